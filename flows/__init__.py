@@ -1,0 +1,16 @@
+"""Prefect flows: which stage follows which."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lexloom.flows.training import RunSummary, train
+
+__all__ = ["RunSummary", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line can start its server while Prefect loads.
+    if name in __all__:
+        return getattr(import_module("lexloom.flows.training"), name)
+    raise AttributeError(f"module 'lexloom.flows' has no attribute {name!r}")

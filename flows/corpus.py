@@ -1,0 +1,67 @@
+"""files → read, clean → deduplicate → tokenise"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from lexloom.corpus.files import CorpusFile, Listing, group_files
+from lexloom.corpus.shards import SEGMENTS
+from lexloom.errors import InputError
+from lexloom.flows.runner import Runner, Size
+from lexloom.flows.summary import CorpusSummary, Documents
+from lexloom.settings import Settings
+from lexloom.storage.cache import Ref
+from lexloom.tasks import corpus
+
+
+def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tuple[list[Ref], CorpusSummary]:
+    """The token shards, in the corpus's order."""
+
+    def size_of(files: Sequence[CorpusFile]) -> Size:
+        return Size(sum(file.size for file in files), "B")
+
+    runner.versions.append((corpus.read.name, corpus.read.version))
+    groups = runner.run(
+        corpus.read.name,
+        [
+            (size_of(files), partial(corpus.read_group, runner.cache, files, settings))
+            for files in group_files(listing.files)
+        ],
+    )
+    shards = [
+        (Size(size, "B"), group / number)
+        for group in groups
+        for number, size in enumerate(group.facts["shards"])
+    ]
+    empty = InputError(
+        f"The corpus is empty: no words are left of {_names(listing)}. Give files that hold text."
+    )
+    if not shards:
+        raise empty
+    total = Size(sum(size.amount for size, _ in shards), "B")
+    verdict = runner.one(corpus.deduplicate, total, texts=[shard for _, shard in shards])
+    tokens = runner.each(
+        corpus.tokenize,
+        [
+            (
+                size,
+                {"segments": shard / SEGMENTS, "dropped": verdict / f"{number}.npy", "text": settings.text},
+            )
+            for number, (size, shard) in enumerate(shards)
+        ],
+    )
+    tokens = [shard for shard in tokens if shard.facts["tokens"]]
+    if not tokens:
+        raise empty
+    read = sum(group.facts["documents"] for group in groups)
+    removed = sum((Counter(output.facts["removed"]) for output in [*groups, verdict]), Counter[str]())
+    return tokens, CorpusSummary(
+        documents=Documents(read=read, kept=read - removed.total(), removed=removed),
+        tokens=sum(shard.facts["tokens"] for shard in tokens),
+        skipped_files=listing.skipped,
+    )
+
+
+def _names(listing: Listing) -> str:
+    others = len(listing.files) - 1
+    return listing.files[0].path + (f" and {others:,} more" if others else "")

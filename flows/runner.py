@@ -1,0 +1,111 @@
+"""Run stages one after another, each on all threads, so that time and memory belong to one stage at once."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from lexloom.flows.summary import StageSummary
+from lexloom.storage.cache import Cache, Ref
+from lexloom.storage.place import Address, Place, work_address
+from lexloom.tasks.stage import Job, Stage, prefect_task
+
+Result = TypeVar("Result")
+
+
+class Size(NamedTuple):
+    """How much work a job is, for a progress bar."""
+
+    amount: float
+    unit: str
+
+
+class Watcher:
+    """Is told how the stages go. This one does nothing with it."""
+
+    def started(self, stage: str, size: Size) -> None: ...
+    def advanced(self, amount: float) -> None: ...
+    def finished(self, stage: str, summary: StageSummary) -> None: ...
+
+
+watcher: ContextVar[Watcher] = ContextVar("watcher", default=Watcher())  # noqa: B039
+
+
+class Runner:
+    def __init__(self, work: Place, cache: Cache, threads: int, as_tasks: bool) -> None:
+        self.work, self.cache, self.threads, self._as_tasks = work, cache, threads, as_tasks
+        self.stages: dict[str, StageSummary] = {}
+        self.versions: list[tuple[str, int]] = []
+        self._stopping = threading.Event()
+
+    def one(self, stage: Stage, size: Size, /, **arguments: Any) -> Ref:
+        return self.each(stage, [(size, arguments)])[0]
+
+    def each(self, stage: Stage, calls: Sequence[tuple[Size, Mapping[str, Any]]]) -> list[Ref]:
+        self.versions.append((stage.name, stage.version))
+        return self.run(stage.name, [(size, partial(stage.run, self.cache, given)) for size, given in calls])
+
+    def run(self, name: str, calls: Sequence[tuple[Size, Callable[[], tuple[Result, bool]]]]) -> list[Result]:
+        watching = watcher.get()
+        watching.started(name, Size(sum(size.amount for size, _ in calls), calls[0][0].unit))
+        started, cpu = time.perf_counter(), time.process_time()
+        jobs = [Job(call, self._listener(watching, size)) for size, call in calls]
+        with self._submitted(name, jobs) as futures:
+            try:
+                outcomes = [future.result() for future in futures]
+            except BaseException:
+                self._stopping.set()  # the other jobs end at their next report
+                raise
+        self.stages[name] = StageSummary(
+            tasks=len(jobs),
+            cached=sum(cached for _, cached in outcomes),
+            seconds=round(time.perf_counter() - started, 3),
+            cpu_seconds=round(time.process_time() - cpu, 3),
+        )
+        watching.finished(name, self.stages[name])
+        return [result for result, _ in outcomes]
+
+    def _listener(self, watching: Watcher, size: Size) -> Callable[[float], None]:
+        reported = 0.0
+
+        def listen(share: float) -> None:
+            nonlocal reported
+            if self._stopping.is_set():
+                raise CancelledError
+            watching.advanced((share - reported) * size.amount)
+            reported = share
+
+        return listen
+
+    @contextmanager
+    def _submitted(self, name: str, jobs: list[Job]) -> Iterator[Iterator[Any]]:
+        def all_of(submit: Callable[[Job], Any]) -> Iterator[Any]:
+            yield from [submit(job) for job in jobs]
+
+        if self._as_tasks:
+            from prefect.task_runners import ThreadPoolTaskRunner
+
+            with ThreadPoolTaskRunner[Any](self.threads) as tasks:
+                # As a bound method, because Prefect would search a dataclass for futures.
+                yield all_of(lambda job: tasks.submit(prefect_task(name), {"job": job.__call__}))
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                yield all_of(pool.submit)
+
+
+@contextmanager
+def running(work: Address | None, threads: int, as_tasks: bool = True) -> Iterator[Runner]:
+    """With `as_tasks` off, stages share the cache but are not Prefect tasks, and need no server."""
+    place = Place.at(work_address(work))
+    place.prepare("--work")
+    # The library spreads BLAS calls over its own threads.
+    with TemporaryDirectory(prefix="lexloom-") as scratch, threadpool_limits(1, "blas"):
+        yield Runner(place, Cache(place / "cache", Path(scratch)), threads, as_tasks)

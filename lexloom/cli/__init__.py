@@ -1,0 +1,20 @@
+"""The command line. Commands import what they need as they run, so that `--help` is quick."""
+
+import typer
+
+from lexloom.cli import looking, training
+from lexloom.cli.process import guarded
+
+app = typer.Typer(
+    help="Turn English or Chinese text into versioned word embeddings.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (training.demo, training.run, training.tokenize, looking.neighbors):
+    app.command()(guarded(command))
+
+
+def main() -> None:
+    app(prog_name="lexloom")

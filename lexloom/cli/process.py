@@ -1,0 +1,79 @@
+"""What a command does to its own process: limits, Prefect's environment, Ctrl-C and the exit status."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import NoReturn, ParamSpec
+
+from lexloom.errors import InputError, LexloomError
+
+Parameters = ParamSpec("Parameters")
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+GRACE_SECONDS = 1.5
+
+# What must happen even if the process ends without unwinding.
+last_steps: list[Callable[[], None]] = []
+
+
+def limit_threads(threads: int) -> None:
+    """Polars and BLAS read these once, as they are imported."""
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+def prepare_prefect(verbose: bool) -> None:
+    """Call before Prefect is imported, so that a private server starts meanwhile."""
+    os.environ.setdefault("DO_NOT_TRACK", "1")
+    if not verbose:
+        os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+        os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+    if not os.environ.get("PREFECT_API_URL"):
+        from lexloom.flows import server
+
+        private = server.shared()
+        last_steps.append(private.stop)
+        os.environ["PREFECT_HOME"] = str(private.home / "client")
+        for name in ("PREFECT_API_URL", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):
+            os.environ.pop(name, None)
+
+
+def _exit_now(status: int) -> NoReturn:
+    try:
+        while last_steps:
+            last_steps.pop()()
+        if status == INTERRUPTED:
+            print("Interrupted. Finished stages are kept for the next run.", file=sys.stderr)
+        sys.stdout.flush()
+    finally:
+        os._exit(status)
+
+
+def _on_interrupt(number: int, frame: object) -> NoReturn:
+    # Stages stop at their next progress report, but a library's long call makes none.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    timer = threading.Timer(GRACE_SECONDS, _exit_now, [INTERRUPTED])
+    timer.daemon = True
+    timer.start()
+    raise KeyboardInterrupt
+
+
+def guarded(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
+    """Turn expected failures into one message and an exit status."""
+
+    @wraps(command)
+    def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+        signal.signal(signal.SIGINT, _on_interrupt)
+        try:
+            command(*args, **kwargs)
+        except KeyboardInterrupt:
+            _exit_now(INTERRUPTED)
+        except BrokenPipeError:  # as in `| head`
+            _exit_now(FAILED)
+        except (LexloomError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+    return run

@@ -1,0 +1,1 @@
+"""From files to tokens: reading, cleaning, deduplication, tokenising and the vocabulary."""

@@ -1,0 +1,147 @@
+"""A corpus file as text, and what readers make of it."""
+
+import codecs
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
+
+from fsspec.compression import compr
+
+from lexloom.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError
+
+MAX_RECORD = 20_000_000  # characters
+# Real text shrinks to a tenth at best, and logs to a fiftieth.
+MAX_EXPANSION = 200
+EXPANSION_GRACE = 50_000_000
+
+# Bytes that do not decode become a character that no valid text holds, so that the line can be named.
+UNDECODED = "\udfff"
+codecs.register_error("lexloom.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+
+
+class Record(NamedTuple):
+    text: str
+    line: int  # where it starts, from 1; in a table without lines, the row
+    id: str | None = None
+    is_plain: bool = False  # plain text, of which each paragraph is a document
+    piece: int = 0  # counts from 1 through the pieces of a line that was too long to hold
+
+
+class BadRecord(NamedTuple):
+    """One that can be passed over, with the rest of the file still readable."""
+
+    line: int
+    problem: str
+
+
+Records = Iterator[Record | BadRecord]
+
+
+class Unreadable(Exception):
+    """The rest of the file cannot be read. The caller adds the file's name."""
+
+    def __init__(self, line: int | None, problem: str) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+def too_long(line: int) -> Unreadable:
+    return Unreadable(
+        line,
+        f"a record is longer than the limit of {MAX_RECORD:,} characters. "
+        "Check that it is closed; split it, or save it as plain text, which has no limit",
+    )
+
+
+def undecoded(line: int, encoding: str) -> BadRecord:
+    return BadRecord(
+        line,
+        f"these bytes are not {encoding}. Set corpus.encoding to the file's encoding, "
+        "such as gb18030, big5, utf-16 or latin-1",
+    )
+
+
+class _Decompressed(io.RawIOBase):
+    def __init__(self, raw: IO[bytes], compression: str) -> None:
+        self._raw, self._compression, self._size = raw, compression, 0
+        self._file = compr[compression](raw, mode="rb")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count: int = self._file.readinto(buffer)
+        except (EOFError, zlib.error, lzma.LZMAError, ZstdError, OSError) as error:
+            # gzip and bz2 report damage as an OSError too, but one with no error number.
+            if isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", None):
+                raise
+            problem = (
+                f"it is cut short, damaged or not {self._compression} ({error}). Fetch or write it again"
+            )
+            raise Unreadable(None, problem) from None
+        self._size += count
+        if self._size > max(EXPANSION_GRACE, MAX_EXPANSION * self._raw.tell()):
+            problem = (
+                f"it expands past the limit of {MAX_EXPANSION} times. If it is real text, decompress it first"
+            )
+            raise Unreadable(None, problem)
+        return count
+
+
+def decompressed(raw: IO[bytes], compression: str | None) -> IO[bytes]:
+    return io.BufferedReader(_Decompressed(raw, compression), 1 << 18) if compression else raw
+
+
+class Text:
+    """Decoded text with no byte order mark, in which every line ends in a line feed."""
+
+    def __init__(self, binary: IO[bytes], encoding: str) -> None:
+        self.encoding = encoding
+        self._file = io.TextIOWrapper(binary, encoding, errors="lexloom.mark")
+        try:
+            self.head = self._file.read(4096).lstrip("\ufeff")
+        except UnicodeError:  # UTF-16 without its mark, which the error handler never sees
+            raise Unreadable(
+                1, f"it has no byte order mark. Set corpus.encoding to {encoding}-le or -be"
+            ) from None
+        self._unread = io.StringIO(self.head)
+        # Such bytes are valid UTF-8, and would read as the right letters only for English.
+        if self.head.count("\0") > len(self.head) / 4:
+            problem = "it is full of zero bytes, so it is binary or UTF-16. Remove it, or set corpus.encoding to utf-16"
+            raise Unreadable(1, problem)
+
+    def read(self, size: int) -> str:
+        start = self._unread.read(size)
+        return start + self._file.read(size - len(start))
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number."""
+        number = 0
+        while True:
+            number += 1
+            line = self._unread.readline()
+            if not line.endswith("\n"):
+                line += self._file.readline(MAX_RECORD + 1)
+            if not line:
+                return
+            if len(line) > MAX_RECORD:
+                raise too_long(number)
+            yield number, line
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise InputError(f"{path}{f', line {error.line}' if error.line else ''}: {error}.") from None

@@ -1,0 +1,1 @@
+"""From tokens to vectors: counting, SVD, word2vec, subwords and fusion."""

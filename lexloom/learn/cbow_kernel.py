@@ -1,0 +1,287 @@
+"""CBOW with negative sampling, a block of centre words at a time.
+
+The centres of a block share their negatives and their window radius. Scores and both gradients are then
+three small matrix products that stay in cache, where a pair at a time would wait on memory.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lexloom.arrays import Floats, Integers
+from lexloom.learn.examples import BLOCK, Examples
+from lexloom.learn.simd import (
+    CACHE_LINE,
+    WIDTH,
+    aligned_zeros,
+    broadcast,
+    clip,
+    fma,
+    item,
+    kernel,
+    load,
+    padded,
+    prefetch,
+    step,
+    store,
+    total,
+)
+from lexloom.learn.tiles import TILE, add_mixtures, dot_products
+
+# On repetitive text a block pushes one negative the same way BLOCK times, which can collapse training.
+MAX_NEGATIVE_ERROR = 4.0
+# Every word trains the position weights, so one block in several is enough, with small, clipped steps.
+POSITION_PERIOD = 8
+POSITION_RATE = 0.04
+MAX_POSITION_STEP = 0.01
+WIDE = 4 * WIDTH
+
+
+class Scratch(NamedTuple):
+    hidden: Floats  # BLOCK rows: each centre's mean context
+    change: Floats  # BLOCK rows: what to add to each centre's context words
+    errors: Floats  # BLOCK columns, with a row for each negative and then one for the centres themselves
+    shares: Floats  # 1 / the number of contexts, or 0 for a centre without any
+    centres: Floats
+    rows: Integers  # where the rows of `hidden` and `change` start
+
+
+def new_scratch(width: int, negatives: int) -> Scratch:
+    shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (1, BLOCK), (1, BLOCK)]
+    hidden, change, errors, shares, centres = (aligned_zeros(*shape).ravel() for shape in shapes)
+    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width)
+
+
+def _window_summer(lanes: int) -> Callable[..., Floats]:
+    @step
+    def window_sum(
+        source: Floats,
+        rows: Integers,
+        span: tuple[int, int],
+        weights: Floats,
+        first: int,
+        stride: int,
+        at: int,
+    ) -> Floats:
+        result: Floats = broadcast(0, lanes)
+        for index in range(span[0], span[1]):
+            result = fma(
+                load(source, item(rows, index) + at, lanes), load(weights, first + at, lanes), result
+            )
+            first += stride
+        return result
+
+    return window_sum
+
+
+_sum_wide, _sum_narrow = _window_summer(WIDE), _window_summer(WIDTH)
+
+
+@step
+def _prefetch_row(table: Floats, row: int, width: int) -> None:
+    for at in range(row, row + width, CACHE_LINE):
+        prefetch(table, at)
+
+
+@step
+def _add_scaled(out: Floats, to: int, factor: float, source: Floats, row: int, width: int) -> None:
+    for at in range(0, width, WIDTH):
+        moved = fma(broadcast(factor, WIDTH), load(source, row + at, WIDTH), load(out, to + at, WIDTH))
+        store(out, to + at, moved)
+
+
+@step
+def _reach(examples: Examples, position: int, radius: int) -> tuple[int, int]:
+    """The positions within `radius` that lie in the same segment."""
+    low, high = item(examples.segment_starts, position), item(examples.segment_ends, position)
+    return max(low, position - radius), min(high, position + radius + 1)
+
+
+@step
+def _sigmoid(x: Floats) -> Floats:
+    """(1 + tanh(x / 2)) / 2, with tanh by its continued fraction. Right to 1e-4."""
+    half = broadcast(0.5, BLOCK)
+    y = clip(x * half, broadcast(-4.9, BLOCK), broadcast(4.9, BLOCK))
+    square, last = y * y, broadcast(135135, BLOCK)
+    above = fma(fma(square + broadcast(378, BLOCK), square, broadcast(17325, BLOCK)), square, last)
+    below = fma(broadcast(28, BLOCK), square, broadcast(3150, BLOCK))
+    below = fma(fma(below, square, broadcast(62370, BLOCK)), square, last)
+    result: Floats = fma(y * above / below, half, half)
+    return result
+
+
+@step
+def _average_contexts(
+    inputs: Floats,
+    positions: Floats,
+    examples: Examples,
+    start: int,
+    radius: int,
+    scratch: Scratch,
+    width: int,
+) -> None:
+    middle, wide_end = len(positions) // width // 2, width - width % WIDE
+    for centre in range(BLOCK):
+        span = _reach(examples, start + centre, radius)
+        contexts = span[1] - span[0] - 1  # the centre itself has a position weight of zero
+        share = scratch.shares[centre] = 1 / contexts if contexts else 0
+        first = (middle + span[0] - start - centre) * width
+        for at in range(0, wide_end, WIDE):
+            summed = _sum_wide(inputs, examples.rows, span, positions, first, width, at)
+            store(scratch.hidden, centre * width + at, summed * broadcast(share, WIDE))
+        for at in range(wide_end, width, WIDTH):
+            summed = _sum_narrow(inputs, examples.rows, span, positions, first, width, at)
+            store(scratch.hidden, centre * width + at, summed * broadcast(share, WIDTH))
+
+
+@step
+def _find_errors(
+    outputs: Floats,
+    centres: Integers,
+    negatives: Integers,
+    used: int,
+    rate: float,
+    scratch: Scratch,
+    width: int,
+) -> None:
+    """Fill `scratch.errors` with rate * (label - predicted probability)."""
+    errors, own = scratch.errors, len(negatives) * BLOCK
+    dot_products(errors, outputs, negatives, scratch.hidden, scratch.rows, width)
+    for centre in range(BLOCK):
+        row, product = item(centres, centre), broadcast(0, WIDTH)
+        for at in range(0, width, WIDTH):
+            hidden = load(scratch.hidden, centre * width + at, WIDTH)
+            product = fma(load(outputs, row + at, WIDTH), hidden, product)
+        errors[own + centre] = total(product)
+        scratch.centres[centre] = row
+    zero, one = broadcast(0, BLOCK), broadcast(1, BLOCK)
+    has_context = clip(load(scratch.shares, 0, BLOCK) * broadcast(1e6, BLOCK), zero, one)
+    store(errors, own, (one - _sigmoid(load(errors, own, BLOCK))) * has_context * broadcast(rate, BLOCK))
+    for negative in range(len(negatives)):
+        gap = load(scratch.centres, 0, BLOCK) - broadcast(item(negatives, negative), BLOCK)
+        error = _sigmoid(load(errors, negative * BLOCK, BLOCK)) * has_context * clip(gap * gap, zero, one)
+        scale = -rate * MAX_NEGATIVE_ERROR / max(total(error), MAX_NEGATIVE_ERROR) if negative < used else 0
+        store(errors, negative * BLOCK, error * broadcast(scale, BLOCK))
+
+
+@step
+def _find_position_steps(
+    steps: Floats, inputs: Floats, examples: Examples, start: int, radius: int, change: Floats, width: int
+) -> None:
+    middle = len(steps) // width // 2
+    for centre in range(BLOCK):
+        low, high = _reach(examples, start + centre, radius)
+        for context in range(low, high):
+            row, to = item(examples.rows, context), (middle + context - start - centre) * width
+            for at in range(0, width, WIDTH):
+                word, wanted = load(inputs, row + at, WIDTH), load(change, centre * width + at, WIDTH)
+                store(steps, to + at, fma(word, wanted, load(steps, to + at, WIDTH)))
+
+
+@step
+def _move_positions(positions: Floats, steps: Floats, radius: int, width: int) -> None:
+    middle = len(steps) // width // 2
+    rate, zero = broadcast(POSITION_RATE, WIDTH), broadcast(0, WIDTH)
+    limit = broadcast(MAX_POSITION_STEP, WIDTH)
+    for offset in range(middle - radius, middle + radius + 1):
+        for at in range(offset * width, (offset + 1) * width, WIDTH):
+            if offset != middle:
+                move = clip(load(steps, at, WIDTH) * rate, zero - limit, limit)
+                store(positions, at, load(positions, at, WIDTH) + move)
+            store(steps, at, zero)
+
+
+@step
+def _move_contexts(
+    inputs: Floats,
+    positions: Floats,
+    examples: Examples,
+    start: int,
+    radius: int,
+    scratch: Scratch,
+    width: int,
+) -> None:
+    """Give each context word the whole change of every centre that it helped to predict, as word2vec does."""
+    middle, wide_end = len(positions) // width // 2, width - width % WIDE
+    for context in range(_reach(examples, start, radius)[0], _reach(examples, start + BLOCK - 1, radius)[1]):
+        low, high = _reach(examples, context, radius)
+        span = max(low - start, 0), min(high - start, BLOCK)
+        row, first = item(examples.rows, context), (middle + context - start - span[0]) * width
+        for at in range(0, wide_end, WIDE):
+            summed = _sum_wide(scratch.change, scratch.rows, span, positions, first, -width, at)
+            store(inputs, row + at, load(inputs, row + at, WIDE) + summed)
+        for at in range(wide_end, width, WIDTH):
+            summed = _sum_narrow(scratch.change, scratch.rows, span, positions, first, -width, at)
+            store(inputs, row + at, load(inputs, row + at, WIDTH) + summed)
+
+
+@kernel
+def train_blocks(
+    inputs: Floats,
+    outputs: Floats,
+    positions: Floats,
+    position_steps: Floats,
+    examples: Examples,
+    negatives_used: int,
+    rate: float,
+    scratch: Scratch,
+    width: int,
+) -> None:
+    """One gradient step for each block of `examples`. The weights are flat, with rows of `width`.
+
+    `positions` has a row for each offset from -window to window, the middle one zero. `position_steps` is
+    zeros of the same size, or empty to leave them as they are.
+    """
+    _train_blocks(inputs, outputs, positions, position_steps, examples, negatives_used, rate, scratch, width)
+
+
+@step
+def _train_blocks(
+    inputs: Floats,
+    outputs: Floats,
+    positions: Floats,
+    position_steps: Floats,
+    examples: Examples,
+    negatives_used: int,
+    rate: float,
+    scratch: Scratch,
+    width: int,
+) -> None:
+    hidden, change, errors, rows = scratch.hidden, scratch.change, scratch.errors, scratch.rows
+    count = len(errors) // BLOCK - 1
+    window = len(positions) // width // 2
+    last_row, last_negative = len(examples.rows) - 1, len(examples.negatives) - 1
+    for block in range(len(examples.radii)):
+        start, radius = block * BLOCK, item(examples.radii, block)
+        centres = examples.rows[start : start + BLOCK]
+        negatives = examples.negatives[block * count : (block + 1) * count]
+        _average_contexts(inputs, positions, examples, start, radius, scratch, width)
+        _find_errors(outputs, centres, negatives, negatives_used, rate, scratch, width)
+        for centre in range(BLOCK):
+            error, row = broadcast(errors[count * BLOCK + centre], WIDTH), item(centres, centre)
+            for at in range(0, width, WIDTH):
+                store(change, centre * width + at, load(outputs, row + at, WIDTH) * error)
+        for part in range(0, BLOCK, TILE):
+            # Fetch the next block's rows a few at a time, while the products keep the CPU busy.
+            for ahead in range(start + BLOCK + part, start + BLOCK + part + TILE):
+                _prefetch_row(outputs, item(examples.rows, min(ahead, last_row)), width)
+                _prefetch_row(inputs, item(examples.rows, min(ahead + window, last_row)), width)
+            add_mixtures(
+                change, rows[part : part + TILE], errors[part:], (1, BLOCK), outputs, negatives, width
+            )
+        for part in range(0, count, TILE):
+            for ahead in range((block + 1) * count + part, (block + 1) * count + part + TILE):
+                _prefetch_row(outputs, item(examples.negatives, min(ahead, last_negative)), width)
+            some = negatives[part : part + TILE]
+            add_mixtures(outputs, some, errors[part * BLOCK :], (BLOCK, 1), hidden, rows, width)
+        for centre in range(BLOCK):
+            _add_scaled(
+                outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width
+            )
+        moves_positions = len(position_steps) > 0 and block % POSITION_PERIOD == 0
+        if moves_positions:
+            _find_position_steps(position_steps, inputs, examples, start, radius, change, width)
+        _move_contexts(inputs, positions, examples, start, radius, scratch, width)
+        if moves_positions:
+            _move_positions(positions, position_steps, radius, width)

@@ -1,0 +1,98 @@
+"""Count one shard's co-occurrences, over the shard's own words.
+
+Positions are sorted by word, and each word's row is summed in one dense accumulator: no hash table, and
+nothing to spill. Weights are integers, so that sums are exact in any order.
+"""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Flags, Integers, blocks, offsets_of
+from lexloom.corpus.tokens import Segments, TokenShard
+from lexloom.learn.cells import WORDS, Rows, write_cells
+from lexloom.learn.simd import item, kernel
+
+UNIT = 55440  # the weight of an adjacent context: every distance up to 12 divides it
+BLOCK_TOKENS = 100_000
+
+
+def distance_weights(window: int) -> Integers:
+    """The weights of the nearest `window` contexts on the left, and on the right."""
+    weights = np.rint(UNIT / np.arange(1, window + 1)).astype(np.int64)
+    return np.stack([weights, weights])
+
+
+@kernel
+def _index(
+    text: Segments, is_stopword: Flags, next_slot: Integers, contexts: Integers, lefts: Integers
+) -> None:
+    """List the non-stopwords, with -1 around each segment. By word, note each token's nearest on the left."""
+    last = 0
+    contexts[0] = -1
+    for segment in range(len(text.offsets) - 1):
+        for position in range(text.offsets[segment], text.offsets[segment + 1]):
+            word = item(text.tokens, position)
+            lefts[next_slot[word]] = last
+            next_slot[word] += 1
+            contexts[last + 1] = word
+            last += not item(is_stopword, word)
+        last += 1
+        contexts[last] = -1
+
+
+@kernel
+def _count_rows(
+    contexts: Integers,
+    lefts: Integers,
+    starts: Integers,
+    is_stopword: Flags,
+    weights: Integers,
+    sums: Integers,
+    out: Rows,
+) -> None:
+    size = 0
+    for row in range(len(starts) - 1):
+        to_right = 1 if is_stopword[row] else 2
+        for slot in range(starts[row], starts[row + 1]):
+            left = item(lefts, slot)
+            for side in range(2):
+                nearest, direction = left + side * to_right, 2 * side - 1
+                for rank in range(weights.shape[1]):
+                    context = item(contexts, nearest + direction * rank)
+                    if context < 0 or weights[side, rank] == 0:
+                        break
+                    before = item(sums, context)
+                    sums[np.uint32(context)] = before + weights[side, rank]
+                    out.contexts[np.uint64(size)] = context
+                    size += before == 0
+        out.offsets[row + 1] = size
+        for cell in range(out.offsets[row], size):
+            context = np.uint32(item(out.contexts, cell))
+            out.weights[np.uint64(cell)] = sums[context]
+            sums[context] = 0
+
+
+def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterator[Rows]:
+    """Every word's row, a block at a time. A word's contexts are the nearest non-stopwords on each side."""
+    words = len(is_stopword)
+    counts = np.bincount(text.tokens, minlength=words)
+    starts = offsets_of(counts)
+    contexts = np.empty(len(text.tokens) + len(text.offsets) + 1, np.int32)
+    lefts = np.empty(len(text.tokens), np.int32)
+    _index(text, is_stopword, starts.copy(), contexts, lefts)
+    sums = np.zeros(words, np.int64)
+    for first, end in blocks(starts, BLOCK_TOKENS):
+        most = int(np.minimum(counts[first:end] * weights.size, words).sum()) + 1
+        out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.int64))
+        _count_rows(contexts, lefts, starts[first : end + 1], is_stopword[first:end], weights, sums, out)
+        yield Rows(out.offsets, out.contexts[: out.offsets[-1]], out.weights[: out.offsets[-1]])
+
+
+def count_shard(shard: TokenShard, stopwords: Collection[str], weights: Integers, folder: Path) -> int:
+    """Write the shard's words and cells. Gives the number of cells."""
+    is_stopword = shard.words.is_in(list(stopwords)).to_numpy(writable=True)
+    pl.DataFrame({"word": shard.words}).write_parquet(folder / WORDS)
+    return write_cells(count_rows(shard.segments.where(~shard.held_out), is_stopword, weights), folder)

@@ -1,0 +1,86 @@
+"""Products of tall matrices, a block of rows to a thread.
+
+The blocks do not depend on the number of threads, so neither do the results, while BLAS keeps to one.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from lexloom.arrays import Floats, Integers, blocks
+from lexloom.learn.parallel import for_each, in_threads
+from lexloom.learn.simd import aligned_zeros, broadcast, fma, item, kernel, load, prefetch, store
+
+PANEL = 64  # columns at a time: their sums stay in registers, and the common words' rows in cache
+BLOCK_ROWS = 4096
+BLOCK_CELLS = 500_000
+LOOK_AHEAD = 16
+
+
+@kernel
+def _multiply_panel(offsets: Integers, columns: Integers, values: Floats, panel: Floats, out: Floats) -> None:
+    last = len(columns) - 1
+    for row in range(len(offsets) - 1):
+        summed = broadcast(0, PANEL)
+        for cell in range(offsets[row], offsets[row + 1]):
+            ahead = item(columns, min(cell + LOOK_AHEAD, last)) * PANEL
+            for line in range(0, PANEL, 16):
+                prefetch(panel, ahead + line)
+            summed = fma(
+                broadcast(item(values, cell), PANEL), load(panel, item(columns, cell) * PANEL, PANEL), summed
+            )
+        store(out, row * PANEL, summed)
+
+
+def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int) -> Floats:
+    """`matrix @ dense`, in float32."""
+    result = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
+    panel = aligned_zeros(len(dense), PANEL)
+    values = matrix.data.astype(np.float32, copy=False)
+
+    def multiply(job: tuple[int, int, int]) -> None:
+        column, first, end = job
+        out = np.empty((end - first, PANEL), np.float32)
+        _multiply_panel(matrix.indptr[first : end + 1], matrix.indices, values, panel.ravel(), out.ravel())
+        result[first:end, column : column + PANEL] = out[:, : dense.shape[1] - column]
+
+    row_blocks = blocks(matrix.indptr, BLOCK_CELLS)
+    for column in range(0, dense.shape[1], PANEL):
+        panel[:, : dense.shape[1] - column] = dense[:, column : column + PANEL]
+        for_each(multiply, ((column, *block) for block in row_blocks), threads)
+    return result
+
+
+def _slices(rows: int) -> list[slice]:
+    return [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
+
+
+def product(tall: Floats, small: Floats, threads: int) -> Floats:
+    """`tall @ small`, in float32."""
+    result, small = np.empty((len(tall), small.shape[1]), np.float32), small.astype(np.float32)
+
+    def multiply(rows: slice) -> None:
+        np.matmul(tall[rows], small, out=result[rows])
+
+    for_each(multiply, _slices(len(tall)), threads)
+    return result
+
+
+def inner(a: Floats, b: Floats, threads: int) -> Floats:
+    """`a.T @ b`, summed over blocks in float64."""
+    start: Floats = np.zeros((a.shape[1], b.shape[1]))
+    return sum(in_threads(lambda rows: a[rows].T @ b[rows], _slices(len(a)), threads), start)
+
+
+def principal_axes(tall: Floats, threads: int) -> tuple[Floats, Floats]:
+    """The singular values, largest first, and the right singular vectors as columns with fixed signs."""
+    squares, axes = np.linalg.eigh(inner(tall, tall, threads))
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
+    return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
+
+
+def reduced(tall: Floats, dim: int, power: float, threads: int) -> tuple[Floats, Floats]:
+    """U·Σ^power for the `dim` largest singular values, and those values."""
+    values, axes = (part[..., :dim] for part in principal_axes(tall, threads))
+    # Below this, float32 has only noise left, which a power under 1 would magnify.
+    real = values > values[0] * 1e-3
+    return product(tall, axes * (real * np.where(real, values, 1) ** (power - 1)), threads), values

@@ -1,0 +1,28 @@
+"""Threads for kernels that release the GIL. Numba's own `parallel=True` can abort when tasks overlap."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    """`map(work, jobs)`, with few jobs in flight so that memory is bounded and stopping is prompt."""
+    if threads == 1:
+        yield from map(work, jobs)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def for_each(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
+    deque(in_threads(work, jobs, threads), maxlen=0)

@@ -1,0 +1,199 @@
+"""A float32 vector type for Numba kernels. LLVM maps it onto whatever registers the host has.
+
+Arrays are flat, positions count floats, and nothing checks bounds. Numba notices a change only in a
+kernel's own file, so after editing this one delete the `*.nbi` files under `__pycache__`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, codegen, config, types
+from numba.extending import intrinsic, models, overload, register_model
+
+from lexloom.arrays import Floats
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+FLOAT, INT = ir.FloatType(), ir.IntType(32)
+CACHE_LINE = 16
+
+
+def _register_width() -> int:
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
+
+
+WIDTH = _register_width()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: cached on disk, and free of the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def step(function: Function) -> Function:
+    """Compile part of a kernel. It cannot allocate, and so pays for no reference counts."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def padded(count: int, multiple: int = WIDTH) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """A matrix that starts on a cache line, so that no vector load straddles two."""
+    buffer = np.zeros(rows * columns + CACHE_LINE, np.float32)
+    start = -(buffer.ctypes.data // 4) % CACHE_LINE
+    return buffer[start : start + rows * columns].reshape(rows, columns)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.ir = ir.VectorType(FLOAT, count)
+        super().__init__(f"Lanes({count})")
+
+
+register_model(Lanes)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, lanes.ir))
+
+
+def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(typer))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+    assert signature.args[0].layout == "C"
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    position = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [position]), pointee.as_pointer())
+
+
+def _llvm(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **flags)
+
+
+@_primitive
+def load(_: Any, array: Any, position: Any, count: Any) -> Any:
+    lanes = Lanes(count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, lanes.ir), align=4, typ=lanes.ir)
+
+    return lanes(array, position, count), emit
+
+
+@_primitive
+def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, lanes.ir), align=4)
+
+    return types.void(array, position, lanes), emit
+
+
+@_primitive
+def item(_: Any, array: Any, position: Any) -> Any:
+    """`array[position]`, without the test for a negative position."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_data_type(array.dtype)
+        return context.unpack_value(
+            builder, array.dtype, _address(context, builder, signature, arguments, kind)
+        )
+
+    return array.dtype(array, position), emit
+
+
+@_primitive
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        for_reading, into_level_2, as_data = INT(0), INT(2), INT(1)
+        _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, for_reading, into_level_2, as_data])
+
+    return types.void(array, position), emit
+
+
+@_primitive
+def broadcast(_: Any, value: Any, count: Any) -> Any:
+    lanes = Lanes(count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(lanes.ir(ir.Undefined), arguments[0], INT(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(INT, lanes.count)(None))
+
+    return lanes(types.float32, count), emit
+
+
+@_primitive
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction where the CPU has it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _llvm(builder, f"llvm.fmuladd.v{a.count}f32", a.ir, arguments)
+
+    return a(a, b, c), emit
+
+
+@_primitive
+def clip(_: Any, lanes: Any, low: Any, high: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, low, high = arguments
+        value = builder.select(builder.fcmp_ordered("<", value, low), low, value)
+        return builder.select(builder.fcmp_ordered(">", value, high), high, value)
+
+    return lanes(lanes, low, high), emit
+
+
+@_primitive
+def totals(_: Any, vectors: Any) -> Any:
+    """The sum of each vector of a tuple, as the lanes of one. Folding them together shares the shuffles."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def pick(a: Any, b: Any, lanes: list[int]) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(INT, len(lanes))(lanes))
+
+        parts = cgutils.unpack_tuple(builder, arguments[0])
+        run = vectors.dtype.count  # adjacent lanes that belong to one sum
+        while len(parts) > 1 or run > 1:
+            pairs = list(zip(parts[::2], parts[1::2], strict=False)) or [(parts[0], parts[0])]
+            lanes = list(range(parts[0].type.count * min(len(parts), 2)))
+            if run == 1:
+                parts = [pick(a, b, lanes) for a, b in pairs]
+                continue
+            run //= 2
+            low = [lane for lane in lanes if lane // run % 2 == 0]
+            high = [lane + run for lane in low]
+            parts = [builder.fadd(pick(a, b, low), pick(a, b, high)) for a, b in pairs]
+        return parts[0]
+
+    return Lanes(vectors.count)(vectors), emit
+
+
+@_primitive
+def total(_: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{lanes.count}f32"
+        return _llvm(builder, name, FLOAT, [FLOAT(-0.0), *arguments], fastmath=("reassoc",))
+
+    return types.float32(lanes), emit
+
+
+def _define(python_operator: Any, instruction: str) -> None:
+    @_primitive
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return a(a, b), lambda context, builder, signature, values: getattr(builder, instruction)(*values)
+
+    overload(python_operator)(
+        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) and a == b else None
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

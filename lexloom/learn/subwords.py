@@ -1,0 +1,94 @@
+"""What a word's form says about its vector: ridge regression on character n-grams.
+
+This takes seconds after training, where fastText spends most of its time on n-grams during it.
+"""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lexloom import progress
+from lexloom.arrays import Flags, Floats, unit_rows
+from lexloom.errors import DivergedError
+from lexloom.learn.linalg import sparse_product
+from lexloom.model.ngrams import ALPHABET_SIZES, NgramTable, ngrams_of
+
+STEPS = 12
+TABLE_RIDGE = 1.0
+TABLE_RARITY = 0.35
+TABLE_ROWS = 250_000
+
+
+class FormRidge:
+    """Solved in the dual, with an unknown per word. An n-gram that only one word has adds to the diagonal."""
+
+    def __init__(
+        self, words: pl.Series, sizes: range, rarity: float, threads: int, most: int | None = None
+    ) -> None:
+        """An n-gram's feature is the number of words that have it, to the power `-rarity`."""
+        pairs = ngrams_of(words, sizes)
+        counts = pairs.group_by("ngram").len()
+        shared = counts.filter(pl.col("len") > 1).sort(-pl.col("len").cast(pl.Int64), "ngram")[:most]
+        cells = pairs.join(shared.with_row_index("column"), on="ngram", maintain_order="left")
+        rows, columns = (cells[name].cast(pl.Int32).to_numpy() for name in ("word", "column"))
+        self.ngrams = shared["ngram"]
+        self.scales = (shared["len"].to_numpy() ** -rarity).astype(np.float32)
+        self._features = sparse.csr_array((self.scales[columns], (rows, columns)), (len(words), len(shared)))
+        self._transposed = self._features.T.tocsr()
+        self._own = np.bincount(pairs["word"].to_numpy(), minlength=len(words)) - np.diff(
+            self._features.indptr
+        )
+        self._threads = threads
+
+    def _through_shared(self, duals: Floats) -> Floats:
+        return sparse_product(self._features, self.coefficients(duals), self._threads)
+
+    def solve(self, targets: Floats, ridge: Floats | float, fitted: Flags) -> Floats:
+        """Preconditioned conjugate gradients on every column at once. Only the `fitted` words take part."""
+
+        def dots(a: Floats, b: Floats) -> Floats:
+            return np.maximum(np.einsum("ij,ij->j", a, b), np.float32(1e-30))
+
+        diagonal = (self._own + ridge).astype(np.float32)[:, None]
+        inverse = fitted[:, None] / (diagonal + self._features.power(2).sum(axis=1)[:, None])
+        duals, residual = np.zeros_like(targets), targets.copy()
+        direction = residual * inverse
+        size = dots(residual, direction)
+        for done in range(STEPS):
+            progress.report(0.4 + 0.6 * done / STEPS)  # the rest of either stage that solves takes less
+            image = self._through_shared(direction)
+            image += diagonal * direction
+            length = size / dots(direction, image)
+            duals += length * direction
+            residual -= length * image
+            np.multiply(residual, inverse, out=image)
+            size, before = dots(residual, image), size
+            direction *= size / before
+            direction += image
+        return duals
+
+    def coefficients(self, duals: Floats) -> Floats:
+        return sparse_product(self._transposed, duals, self._threads)
+
+    def predict(self, duals: Floats) -> Floats:
+        return self._through_shared(duals) + self._own[:, None].astype(np.float32) * duals
+
+
+def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
+    """The table for unseen words, fitted to the rows of `vectors` that are not zero."""
+    ridge = FormRidge(words, ALPHABET_SIZES, TABLE_RARITY, threads, TABLE_ROWS)
+    table = ridge.coefficients(ridge.solve(vectors, TABLE_RIDGE, vectors.any(axis=1)))
+    table *= ridge.scales[:, None]
+    order = ridge.ngrams.arg_sort().to_numpy()
+    return NgramTable(ridge.ngrams.gather(order), table.astype(np.float16)[order])
+
+
+def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, NgramTable]:
+    """The vectors to publish, at unit length, and their table. A word that learned nothing gets its form's."""
+    vectors = unit_rows(learned)
+    table = fit_table(words, vectors, threads)
+    is_blank = ~vectors.any(axis=1)
+    vectors[is_blank] = table.embed(words.filter(is_blank))
+    if is_blank.all() or not (np.isfinite(learned).all() and np.isfinite(table.vectors).all()):
+        raise DivergedError("The vectors came out empty or not finite, and nothing was published.")
+    return vectors, table

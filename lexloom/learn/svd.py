@@ -1,0 +1,54 @@
+"""Vectors from counts: positive pointwise mutual information, then a randomised SVD."""
+
+import numpy as np
+from scipy import sparse
+
+from lexloom import progress
+from lexloom.arrays import Floats, Integers
+from lexloom.learn.cells import Rows, square_matrix
+from lexloom.learn.linalg import PANEL, reduced, sparse_product
+from lexloom.learn.simd import item, kernel, padded
+
+CONTEXT_POWER = 0.75  # lifts rare contexts, whose PMI would otherwise be the highest
+SINGULAR_POWER = 0.5
+OVERSAMPLING = 24
+POWER_ITERATIONS = 3
+
+
+@kernel
+def _ratios_above_one(counts: Rows, row_factors: Floats, context_factors: Floats, out: Rows) -> None:
+    size = 0
+    for row, factor in enumerate(row_factors):
+        for cell in range(counts.offsets[row], counts.offsets[row + 1]):
+            context: Integers = item(counts.contexts, cell)
+            ratio = item(counts.weights, cell) * factor * item(context_factors, context)
+            out.contexts[size], out.weights[size] = context, ratio
+            size += ratio > 1
+        out.offsets[row + 1] = size
+
+
+def ppmi(counts: sparse.csr_array) -> sparse.csr_array:
+    words, contexts = counts.sum(axis=1), counts.sum(axis=0).astype(np.float64) ** CONTEXT_POWER
+    out = Rows(
+        np.zeros(len(words) + 1, np.int64), np.empty(counts.nnz, np.int32), np.empty(counts.nnz, np.float32)
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):  # no cell reads the factor of an empty row or column
+        _ratios_above_one(
+            Rows(counts.indptr, counts.indices, counts.data), 1 / words, contexts.sum() / contexts, out
+        )
+    ratios = out.weights[: out.offsets[-1]]
+    return square_matrix(Rows(out.offsets, out.contexts[: len(ratios)], np.log(ratios, out=ratios)))
+
+
+def truncated_svd(matrix: sparse.csr_array, dim: int, seed: int, threads: int) -> tuple[Floats, Floats]:
+    """U·Σ^0.5 and Σ, by subspace iteration (Halko, Martinsson and Tropp 2011)."""
+    rank = min(padded(dim + OVERSAMPLING, PANEL), matrix.shape[1])
+    transposed = matrix.T.tocsr()
+    left: Floats = np.random.default_rng(seed).standard_normal((matrix.shape[0], rank), np.float32)
+    for done in range(POWER_ITERATIONS + 1):
+        progress.report(done / (POWER_ITERATIONS + 1))
+        right, _ = reduced(sparse_product(transposed, left, threads), rank, 0, threads)
+        left = sparse_product(matrix, right, threads)
+        if done < POWER_ITERATIONS:
+            left, _ = reduced(left, rank, 0, threads)
+    return reduced(left, dim, SINGULAR_POWER, threads)

@@ -1,0 +1,1 @@
+"""What a downstream team calls. Nothing here needs the trainer."""

@@ -1,0 +1,170 @@
+"""Every setting, with its default and its help."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from lexloom.errors import InputError
+
+
+def _read_list(value: object) -> object:
+    if not isinstance(value, str | Path):
+        return value
+    try:
+        lines = Path(value).expanduser().read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise ValueError(f'give a list such as ["a", "b"], or a UTF-8 file of one a line ({error})') from None
+    return [line.strip() for line in lines if line.strip()]
+
+
+# A file is read at once, so that cache keys and versions hold its entries and not its path.
+WordList = Annotated[tuple[str, ...], BeforeValidator(_read_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class CorpusSettings(Section):
+    encoding: str = "utf-8"
+    """The text encoding of every file."""
+    shard_size: int = Field(16_000_000, ge=1)
+    """Bytes of cleaned text after which a shard ends."""
+
+
+class TextSettings(Section):
+    lowercase: bool = True
+    """Fold letters to lower case."""
+
+
+class VocabularySettings(Section):
+    min_count: int = Field(5, ge=1)
+    """Words seen fewer times get no vector of their own, and are not published."""
+    max_size: int | None = Field(None, ge=1)
+    """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
+    keep: WordList = ()
+    """Words to keep whatever their count."""
+    block: WordList = ()
+    """Words to leave out whatever their count, even if `keep` lists them."""
+
+
+class CountSettings(Section):
+    window: int = Field(5, ge=1, le=100)
+    """How many contexts to count on each side of a word."""
+    sample: float = Field(1e-4, ge=0, lt=1)
+    """Words with a larger share of the corpus are scaled down, as by word2vec's subsampling. 0 is off."""
+
+
+class TrainSettings(Section):
+    engine: Literal["native", "gensim"] = "native"
+    """Which trainer runs CBOW."""
+    window: int = Field(10, ge=1, le=100)
+    """The most words on each side that predict a word."""
+    negatives: int = Field(16, ge=1, le=256)
+    """Random words that each prediction is set against."""
+    epochs: int = Field(12, ge=1)
+    """Passes over the corpus."""
+    sample: float = Field(1e-4, ge=0, lt=1)
+    """Words with a larger share of the corpus are skipped at random. 0 is off."""
+    learning_rate: float = Field(0.05, gt=0)
+    """The first step size. It falls in a straight line to nearly zero."""
+    position_weights: bool | None = None
+    """Learn a weight vector per offset, which brings in word order. Unset: on with the native engine."""
+
+    @model_validator(mode="after")
+    def _engine_has_position_weights(self) -> Self:
+        if self.position_weights and self.engine == "gensim":
+            raise ValueError("gensim has no position weights; unset train.position_weights or train.engine")
+        return self
+
+
+class Settings(Section):
+    recipe: Literal["fused", "cbow", "svd"] = "fused"
+    """`fused` joins CBOW, counts and word form. The others publish one branch alone."""
+    dim: int = Field(200, ge=1, le=4096)
+    """The length of a vector."""
+    seed: int = Field(1, ge=0, lt=2**32)
+    """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
+    threads: int | None = Field(None, ge=1)
+    """The most threads at work. Unset: one for each core."""
+    corpus: CorpusSettings = Field(default_factory=CorpusSettings)
+    text: TextSettings = Field(default_factory=TextSettings)
+    vocabulary: VocabularySettings = Field(default_factory=VocabularySettings)
+    count: CountSettings = Field(default_factory=CountSettings)
+    train: TrainSettings = Field(default_factory=TrainSettings)
+
+    @property
+    def thread_count(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.threads or cores or 1
+
+
+def all_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting's dotted key, with its pydantic field."""
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from all_keys(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tree.items():
+        if isinstance(value, Mapping | Section):
+            yield from _flatten(dict(value), f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _nearest_key(wrong: str, keys: Sequence[str]) -> str:
+    def likeness(key: str) -> float:
+        return sum(
+            difflib.SequenceMatcher(None, a, b).ratio()
+            for a, b in [(wrong, key), (wrong.rpartition(".")[2], key.rpartition(".")[2])]
+        )
+
+    return max(keys, key=likeness)
+
+
+def check_settings(values: Settings | Mapping[str, Any] | None) -> Settings:
+    """Settings from a mapping, nested or with dotted keys. A wrong key or value is an `InputError`."""
+    if isinstance(values, Settings):
+        return values
+    keys = list(dict(all_keys()))
+    tree: dict[str, Any] = {}
+    for key, value in _flatten(values or {}):
+        if key not in keys:
+            raise InputError(f"There is no setting {key!r}. Did you mean {_nearest_key(key, keys)!r}?")
+        section, _, name = key.rpartition(".")
+        (tree.setdefault(section, {}) if section else tree)[name] = value
+    try:
+        return Settings.model_validate(tree)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
+        given = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
+        raise InputError(f"Bad setting {key}{given}: {fault['msg'].removeprefix('Value error, ')}.") from None
+
+
+def read_settings(config: Path | None, assignments: Sequence[str]) -> Settings:
+    """Settings from a TOML file, overridden by `section.key=value` assignments."""
+    try:
+        values = dict(_flatten(tomllib.loads(config.read_text(encoding="utf-8-sig")))) if config else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the settings in {config}, which must be UTF-8 TOML: {error}") from None
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--set takes section.key=value, such as train.epochs=5, not {assignment!r}.")
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key] = text  # a bare word, such as recipe=svd
+    return check_settings(values)

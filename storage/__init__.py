@@ -1,0 +1,1 @@
+"""The stage cache and the version registry, through fsspec. Knows files, not embeddings."""

@@ -1,0 +1,63 @@
+"""Stages from files to tokens and a vocabulary."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lexloom.corpus import dedup, shards, vocabulary
+from lexloom.corpus.files import CorpusFile
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.tokens import TokenShard, word_counts
+from lexloom.model.folder import VOCABULARY
+from lexloom.settings import CorpusSettings, Settings, TextSettings, VocabularySettings
+from lexloom.storage.cache import Cache, Ref, digest_of
+from lexloom.storage.digests import file_digests
+from lexloom.tasks.stage import Facts, Keyed, stage
+
+
+@stage("read", version=1, libraries=("polars", "gensim"))
+def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text: TextSettings) -> Facts:
+    return vars(shards.write_shards(files, settings, Tokenizer(text), out))
+
+
+def read_group(cache: Cache, files: Sequence[CorpusFile], settings: Settings) -> tuple[Ref, bool]:
+    """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
+    memory = cache.root / "digests" / f"{digest_of(files[0].path)}.json"
+    digests = file_digests(files, memory)
+    content = [
+        (digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)
+    ]
+    return read.run(
+        cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": settings.text}
+    )
+
+
+@stage("deduplicate", version=1)
+def deduplicate(out: Path, texts: list[Path]) -> Facts:
+    dropped, duplicates = dedup.find_duplicates(texts)
+    for number, segments in enumerate(dropped):
+        np.save(out / f"{number}.npy", segments)
+    return {"removed": {"duplicate": duplicates}}
+
+
+@stage("tokenize", version=1, libraries=("polars",))
+def tokenize(out: Path, segments: Path, dropped: Path, text: TextSettings) -> Facts:
+    texts = shards.read_table(segments)["text"]
+    shard = TokenShard.of(
+        Tokenizer(text).encode(texts.gather(np.delete(np.arange(len(texts)), np.load(dropped))))
+    )
+    shard.save(out)
+    # A sum does not depend on how the segments are ordered or sharded.
+    return {"tokens": len(shard.segments.tokens), "content": int(shard.hashes.sum())}
+
+
+@stage("vocabulary", version=1)
+def choose_vocabulary(
+    out: Path, tokens: list[Path], settings: VocabularySettings, text: TextSettings
+) -> Facts:
+    words = vocabulary.choose_words(
+        vocabulary.total_counts(map(word_counts, tokens)), settings, Tokenizer(text)
+    )
+    words.rechunk().write_parquet(out / VOCABULARY)
+    return {"words": len(words), "seen": int((words["count"] > 0).sum())}

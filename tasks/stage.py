@@ -1,0 +1,133 @@
+"""One decorator gives every stage its cache and its Prefect task."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel
+
+from lexloom import progress
+from lexloom.storage.cache import Cache, Ref, digest_of
+
+if TYPE_CHECKING:
+    from prefect import Task
+
+Facts = dict[str, Any]
+RETRY_DELAYS = [1.0, 2.0, 4.0]
+_library_version = cache(version)
+
+
+class Keyed(NamedTuple):
+    """An argument for which something else stands in the cache key: a file's content for its path, say."""
+
+    value: Any
+    key: Any
+
+
+def unkeyed(value: Any) -> Keyed:
+    """An argument that cannot change the output."""
+    return Keyed(value, None)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of a stage."""
+
+    run: Callable[[], tuple[Any, bool]]  # gives the result, and whether it was there already
+    on_progress: Callable[[float], None]
+
+    def __call__(self) -> tuple[Any, bool]:
+        with progress.reporting_to(self.on_progress):
+            progress.report(0)
+            outcome = self.run()
+            progress.report(1)
+        return outcome
+
+
+def _failed_on_io(task: Any, task_run: Any, state: Any) -> bool:
+    return isinstance(state.result(raise_on_failure=False), OSError)
+
+
+@cache
+def prefect_task(name: str) -> "Task[[Callable[[], tuple[Any, bool]]], Any]":
+    """Prefect's own cache is off: its records ignore a file's content and outlive a deleted output."""
+    from prefect import Task
+    from prefect.cache_policies import NO_CACHE
+    from prefect.states import Completed
+
+    def run_stage(job: Callable[[], tuple[Any, bool]]) -> Any:
+        outcome = job()
+        return Completed(name="Cached", data=outcome) if outcome[1] else outcome
+
+    return Task(
+        run_stage,
+        name=name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(RETRY_DELAYS),
+        retry_delay_seconds=RETRY_DELAYS,
+        retry_condition_fn=_failed_on_io,
+    )
+
+
+def _keyed(value: Any) -> Any:
+    match value:
+        case Keyed():
+            return _keyed(value.key)
+        case Ref():
+            return value.digest
+        case BaseModel():
+            return value.model_dump(mode="json")
+        case list() | tuple():
+            return [_keyed(element) for element in value]
+    return value
+
+
+def _resolved(value: Any, stage_cache: Cache) -> Any:
+    match value:
+        case Keyed():
+            return value.value
+        case Ref():
+            return stage_cache.fetch(value)
+        case list():
+            return [_resolved(element, stage_cache) for element in value]
+    return value
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    version: int
+    libraries: tuple[str, ...]
+    work: Callable[..., Facts]
+
+    @cached_property
+    def identity(self) -> list[Any]:
+        return [self.name, self.version, {library: _library_version(library) for library in self.libraries}]
+
+    def run(self, stage_cache: Cache, arguments: Mapping[str, Any]) -> tuple[Ref, bool]:
+        """The output for these arguments, and whether it was cached."""
+        key = digest_of([self.identity, {name: _keyed(value) for name, value in arguments.items()}])
+        if found := stage_cache.find(self.name, key):
+            return found, True
+
+        def work(out: Path) -> Facts:
+            return self.work(
+                out, **{name: _resolved(value, stage_cache) for name, value in arguments.items()}
+            )
+
+        return stage_cache.build(self.name, key, work), False
+
+
+def stage(
+    name: str, version: int, libraries: tuple[str, ...] = ()
+) -> Callable[[Callable[..., Facts]], Stage]:
+    """Make a stage of a function that fills the folder `out` and returns a few facts about it.
+
+    Its arguments are its cache key, so pass only the settings that it reads. A `Ref` arrives as a local
+    path. Raise `version` whenever the output changes, and list the `libraries` that decide it.
+    """
+    return lambda work: Stage(name, version, libraries, work)
