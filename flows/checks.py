@@ -12,9 +12,7 @@ def find_corpus(corpus: Sources, store: Address | None, work: Address | None, se
     return find_files(corpus, exclude=[store_address(store), work_address(work)])
 
 
-def check_run(
-    corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings
-) -> Listing:
+def check_run(corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings) -> Listing:
     check_name(name)
     listed_words(settings.vocabulary, Tokenizer(settings.text))
     listing = find_corpus(corpus, store, work, settings)

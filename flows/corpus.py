@@ -29,13 +29,9 @@ def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tup
         ],
     )
     shards = [
-        (Size(size, "B"), group / number)
-        for group in groups
-        for number, size in enumerate(group.facts["shards"])
+        (Size(size, "B"), group / number) for group in groups for number, size in enumerate(group.facts["shards"])
     ]
-    empty = InputError(
-        f"The corpus is empty: no words are left of {_names(listing)}. Give files that hold text."
-    )
+    empty = InputError(f"The corpus is empty: no words are left of {_names(listing)}. Give files that hold text.")
     if not shards:
         raise empty
     total = Size(sum(size.amount for size, _ in shards), "B")
@@ -43,10 +39,7 @@ def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tup
     tokens = runner.each(
         corpus.tokenize,
         [
-            (
-                size,
-                {"segments": shard / SEGMENTS, "dropped": verdict / f"{number}.npy", "text": settings.text},
-            )
+            (size, {"segments": shard / SEGMENTS, "dropped": verdict / f"{number}.npy", "text": settings.text})
             for number, (size, shard) in enumerate(shards)
         ],
     )

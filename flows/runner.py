@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeVar
 
@@ -58,9 +59,9 @@ class Runner:
         watching.started(name, Size(sum(size.amount for size, _ in calls), calls[0][0].unit))
         started, cpu = time.perf_counter(), time.process_time()
         jobs = [Job(call, self._listener(watching, size)) for size, call in calls]
-        with self._submitted(name, jobs) as futures:
+        with self._submitter(name) as submit:
             try:
-                outcomes = [future.result() for future in futures]
+                outcomes = _results([submit(job) for job in jobs])
             except BaseException:
                 self._stopping.set()  # the other jobs end at their next report
                 raise
@@ -86,19 +87,31 @@ class Runner:
         return listen
 
     @contextmanager
-    def _submitted(self, name: str, jobs: list[Job]) -> Iterator[Iterator[Any]]:
-        def all_of(submit: Callable[[Job], Any]) -> Iterator[Any]:
-            yield from [submit(job) for job in jobs]
-
+    def _submitter(self, name: str) -> Iterator[Callable[[Job], Any]]:
         if self._as_tasks:
             from prefect.task_runners import ThreadPoolTaskRunner
 
             with ThreadPoolTaskRunner[Any](self.threads) as tasks:
                 # As a bound method, because Prefect would search a dataclass for futures.
-                yield all_of(lambda job: tasks.submit(prefect_task(name), {"job": job.__call__}))
+                yield lambda job: tasks.submit(prefect_task(name), {"job": job.__call__})
         else:
             with ThreadPoolExecutor(self.threads) as pool:
-                yield all_of(pool.submit)
+                yield pool.submit
+
+
+def _results(futures: list[Any]) -> list[Any]:
+    """In order, or the first failure as soon as there is one."""
+    finished: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    for _ in futures:
+        future = None
+        while future is None:
+            # Once Polars is imported, Ctrl-C no longer interrupts a wait that has no timeout.
+            with suppress(Empty):
+                future = finished.get(timeout=0.1)
+        future.result()
+    return [future.result() for future in futures]
 
 
 @contextmanager

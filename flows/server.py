@@ -52,9 +52,7 @@ class PrivateServer:
                 start_new_session=True,  # Ctrl-C is for the parent, which still has to report the run's end
             )
         for name in ("no_proxy", "NO_PROXY"):
-            os.environ[name] = ",".join(
-                filter(None, [os.environ.get(name) or os.environ.get(name.upper()), HOST])
-            )
+            os.environ[name] = ",".join(filter(None, [os.environ.get(name) or os.environ.get(name.upper()), HOST]))
         atexit.register(self.stop)
 
     def wait_until_ready(self) -> None:

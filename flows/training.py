@@ -23,18 +23,13 @@ from lexloom.tasks.stage import Keyed, unkeyed
 __all__ = ["RunSummary", "train"]
 
 
-def _count_and_factorize(
-    runner: Runner, tokens: list[Ref], vocabulary: Ref, settings: Settings
-) -> tuple[Ref, Ref]:
+def _count_and_factorize(runner: Runner, tokens: list[Ref], vocabulary: Ref, settings: Settings) -> tuple[Ref, Ref]:
     options = {"stopwords": BUILT_IN, "window": settings.count.window}
     counts = runner.each(
-        learning.count,
-        [(Size(shard.facts["tokens"], "tokens"), {"tokens": shard, **options}) for shard in tokens],
+        learning.count, [(Size(shard.facts["tokens"], "tokens"), {"tokens": shard, **options}) for shard in tokens]
     )
     cells = Size(sum(shard.facts["cells"] for shard in counts), "cells")
-    merged = runner.one(
-        learning.merge, cells, counts=counts, vocabulary=vocabulary, sample=settings.count.sample
-    )
+    merged = runner.one(learning.merge, cells, counts=counts, vocabulary=vocabulary, sample=settings.count.sample)
     return merged, runner.one(
         learning.factorize,
         Size(merged.facts["cells"], "cells"),
@@ -69,9 +64,7 @@ def _learn(runner: Runner, tokens: list[Ref], vocabulary: Ref, settings: Setting
         case "fused":
             merged, factorized = _count_and_factorize(runner, tokens, vocabulary, settings)
             trained = _train_cbow(runner, tokens, vocabulary, settings)
-            learned = runner.one(
-                learning.fuse, words, trained=trained, factorized=factorized, merged=merged, **common
-            )
+            learned = runner.one(learning.fuse, words, trained=trained, factorized=factorized, merged=merged, **common)
     return runner.one(learning.fit_subwords, words, learned=learned / VECTORS, **common)
 
 
@@ -115,9 +108,7 @@ def train(
             "metrics": scores.facts,
         }
         fingerprint = _fingerprint(runner, tokens, settings)
-        publish = partial(
-            release.publish, runner.cache, registry, [chosen, model], fingerprint, settings, facts
-        )
+        publish = partial(release.publish, runner.cache, registry, [chosen, model], fingerprint, settings, facts)
         [manifest] = runner.run("publish", [(words, publish)])
     return RunSummary(
         **dict(summary),

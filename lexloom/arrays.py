@@ -1,5 +1,6 @@
 """Array types and the few NumPy idioms that several packages share."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,11 @@ def unit_rows(matrix: Floats) -> Floats:
     return matrix / row_lengths(matrix)[:, None]
 
 
+def filled_rows(matrix: Floats) -> Flags:
+    """Which rows are not all zeros."""
+    return np.asarray(matrix.any(axis=1))
+
+
 def offsets_of(lengths: ArrayLike) -> Integers:
     """Where each of several runs starts when they are laid end to end, then where the last ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
@@ -36,4 +42,4 @@ def blocks(offsets: Integers, size: int) -> list[tuple[int, int]]:
     """Group consecutive runs into (first, past the last) blocks of about `size` items each."""
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
     edges = np.unique(np.concatenate([[0], cuts, [len(offsets) - 1]])).tolist()
-    return list(zip(edges, edges[1:], strict=False))
+    return list(pairwise(edges))

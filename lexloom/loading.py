@@ -19,7 +19,5 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
     manifest = read_manifest(folder) or {}
     check_format(manifest, folder)
     if space is not None and manifest["space"] != space:
-        raise InputError(
-            f"{model} is in space {manifest['space']}, not {space}. Load a version of that space."
-        )
+        raise InputError(f"{model} is in space {manifest['space']}, not {space}. Load a version of that space.")
     return Embeddings(local_copy(folder, manifest), manifest)

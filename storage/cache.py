@@ -1,6 +1,5 @@
 """The stage cache: a folder for each key, which counts once its manifest exists. The first writer wins."""
 
-import hashlib
 import json
 import shutil
 import uuid
@@ -21,7 +20,10 @@ def digest_of(value: Any) -> str:
 
 
 def digest_file(file: IO[bytes]) -> str:
-    return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+    digest = xxhash.xxh3_128()
+    while block := file.read(1 << 20):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,7 @@ class Cache:
         sizes = {path: info["size"] for path, info in place.fs.find(place.path, detail=True).items()}
         if any(sizes.get((place / name).path) != file["size"] for name, file in manifest["files"].items()):
             return None
-        return Ref(
-            folder, {name: file["digest"] for name, file in manifest["files"].items()}, manifest["facts"]
-        )
+        return Ref(folder, {name: file["digest"] for name, file in manifest["files"].items()}, manifest["facts"])
 
     def build(self, stage: str, key: str, work: Callable[[Path], dict[str, Any]]) -> Ref:
         """Have `work` fill a folder and give facts about it, then make that the entry for the key."""

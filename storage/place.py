@@ -85,9 +85,7 @@ class Place:
                 with draft_folder(folder):
                     pass
             except OSError as error:
-                raise InputError(
-                    f"Cannot write in {folder}: {error.strerror}. Choose another {option}."
-                ) from None
+                raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another {option}.") from None
 
     def names(self) -> list[str]:
         try:

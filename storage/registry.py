@@ -105,9 +105,7 @@ class Registry:
             known = ", ".join([*sorted((self._root / "aliases").names()), *map(str, versions[-10:])])
             raise InputError(f"{self.name} has no version {selector!r}. It has: {known}.")
         models = ", ".join(sorted(name for name in self.store.names() if _NAME.fullmatch(name))) or "none"
-        raise InputError(
-            f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store."
-        )
+        raise InputError(f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store.")
 
 
 def read_manifest(folder: Place) -> dict[str, Any] | None:
@@ -135,9 +133,7 @@ def local_copy(folder: Place, manifest: Mapping[str, Any]) -> Path:
     """The version on a local disk: where it is, or else downloaded once and verified."""
     if folder.local:
         return folder.local
-    copy = (
-        platformdirs.user_cache_path("lexloom") / "versions" / hashlib.sha256(to_json(manifest)).hexdigest()
-    )
+    copy = platformdirs.user_cache_path("lexloom") / "versions" / hashlib.sha256(to_json(manifest)).hexdigest()
     if not copy.exists():
         with draft_folder(copy.parent) as draft:
             folder.download([check_name(name, "version's file") for name in manifest["files"]], draft)

@@ -25,12 +25,8 @@ def read_group(cache: Cache, files: Sequence[CorpusFile], settings: Settings) ->
     """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
     memory = cache.root / "digests" / f"{digest_of(files[0].path)}.json"
     digests = file_digests(files, memory)
-    content = [
-        (digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)
-    ]
-    return read.run(
-        cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": settings.text}
-    )
+    content = [(digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)]
+    return read.run(cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": settings.text})
 
 
 @stage("deduplicate", version=1)
@@ -44,20 +40,14 @@ def deduplicate(out: Path, texts: list[Path]) -> Facts:
 @stage("tokenize", version=1, libraries=("polars",))
 def tokenize(out: Path, segments: Path, dropped: Path, text: TextSettings) -> Facts:
     texts = shards.read_table(segments)["text"]
-    shard = TokenShard.of(
-        Tokenizer(text).encode(texts.gather(np.delete(np.arange(len(texts)), np.load(dropped))))
-    )
+    shard = TokenShard.of(Tokenizer(text).encode(texts.gather(np.delete(np.arange(len(texts)), np.load(dropped)))))
     shard.save(out)
     # A sum does not depend on how the segments are ordered or sharded.
     return {"tokens": len(shard.segments.tokens), "content": int(shard.hashes.sum())}
 
 
 @stage("vocabulary", version=1)
-def choose_vocabulary(
-    out: Path, tokens: list[Path], settings: VocabularySettings, text: TextSettings
-) -> Facts:
-    words = vocabulary.choose_words(
-        vocabulary.total_counts(map(word_counts, tokens)), settings, Tokenizer(text)
-    )
+def choose_vocabulary(out: Path, tokens: list[Path], settings: VocabularySettings, text: TextSettings) -> Facts:
+    words = vocabulary.choose_words(vocabulary.total_counts(map(word_counts, tokens)), settings, Tokenizer(text))
     words.rechunk().write_parquet(out / VOCABULARY)
     return {"words": len(words), "seen": int((words["count"] > 0).sum())}

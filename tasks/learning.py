@@ -18,11 +18,7 @@ OUTPUTS = "outputs.npy"
 
 @stage("count", version=1)
 def count(out: Path, tokens: Path, stopwords: list[str], window: int) -> Facts:
-    return {
-        "cells": counting.count_shard(
-            TokenShard.load(tokens), stopwords, counting.distance_weights(window), out
-        )
-    }
+    return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, counting.distance_weights(window), out)}
 
 
 @stage("merge", version=1)
@@ -43,21 +39,13 @@ def factorize(out: Path, merged: Path, dim: int, seed: int, threads: int) -> Fac
 
 @stage("train", version=1, libraries=("gensim",))
 def train(
-    out: Path,
-    tokens: list[Path],
-    vocabulary: Path,
-    dim: int,
-    settings: TrainSettings,
-    seed: int,
-    threads: int,
+    out: Path, tokens: list[Path], vocabulary: Path, dim: int, settings: TrainSettings, seed: int, threads: int
 ) -> Facts:
     words = read_table(vocabulary)
     with TemporaryDirectory(dir=out) as scratch:
         text, held_out = training_text(tokens, words["word"], Path(scratch))
         counts = words["count"].to_numpy()
-        weights, losses = word2vec.train_cbow(
-            text, held_out, counts, dim, settings, seed, threads, Path(scratch)
-        )
+        weights, losses = word2vec.train_cbow(text, held_out, counts, dim, settings, seed, threads, Path(scratch))
     np.save(out / VECTORS, weights.inputs)
     np.save(out / OUTPUTS, weights.outputs)
     return {"held_out_loss": losses}

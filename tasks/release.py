@@ -32,19 +32,12 @@ def _public(settings: Settings) -> dict[str, Any]:
     """The settings without the blocked words, which the store's readers are not meant to see."""
     public = settings.model_dump(mode="json")
     _, block = listed_words(settings.vocabulary, Tokenizer(settings.text))
-    public["vocabulary"]["block"] = sorted(
-        f"sha256:{hashlib.sha256(word.encode()).hexdigest()}" for word in block
-    )
+    public["vocabulary"]["block"] = sorted(f"sha256:{hashlib.sha256(word.encode()).hexdigest()}" for word in block)
     return public
 
 
 def publish(
-    cache: Cache,
-    registry: Registry,
-    outputs: list[Ref],
-    fingerprint: str,
-    settings: Settings,
-    facts: Mapping[str, Any],
+    cache: Cache, registry: Registry, outputs: list[Ref], fingerprint: str, settings: Settings, facts: Mapping[str, Any]
 ) -> tuple[dict[str, Any], bool]:
     """The version's manifest, and whether it was published before. The store is this stage's cache."""
     earlier = registry.find(fingerprint)

@@ -115,16 +115,12 @@ class Stage:
             return found, True
 
         def work(out: Path) -> Facts:
-            return self.work(
-                out, **{name: _resolved(value, stage_cache) for name, value in arguments.items()}
-            )
+            return self.work(out, **{name: _resolved(value, stage_cache) for name, value in arguments.items()})
 
         return stage_cache.build(self.name, key, work), False
 
 
-def stage(
-    name: str, version: int, libraries: tuple[str, ...] = ()
-) -> Callable[[Callable[..., Facts]], Stage]:
+def stage(name: str, version: int, libraries: tuple[str, ...] = ()) -> Callable[[Callable[..., Facts]], Stage]:
     """Make a stage of a function that fills the folder `out` and returns a few facts about it.
 
     Its arguments are its cache key, so pass only the settings that it reads. A `Ref` arrives as a local

@@ -19,9 +19,7 @@ class _RateColumn(ProgressColumn):
     def render(self, task: Task) -> Text:
         if not task.speed:
             return Text()
-        scale, prefix = next(
-            (s, p) for s, p in [(1e6, "M"), (1e3, "k"), (1, "")] if task.speed >= s or s == 1
-        )
+        scale, prefix = next((s, p) for s, p in [(1e6, "M"), (1e3, "k"), (1, "")] if task.speed >= s or s == 1)
         return Text(f"{task.speed / scale:.1f}{prefix} {task.fields['unit']}/s")
 
 
@@ -66,16 +64,12 @@ def progress_bars() -> Iterator[None]:
 
 def corpus_lines(summary: CorpusSummary) -> Iterator[str]:
     documents = summary.documents
-    removed = ", ".join(
-        f"{count:,} {reason.replace('_', ' ')}" for reason, count in documents.removed.items()
-    )
+    removed = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in documents.removed.items())
     yield f"  corpus   {summary.tokens:,} tokens in {documents.kept:,} of {documents.read:,} documents"
     if removed:
         yield f"  removed  {removed}"
     if skipped := summary.skipped_files:
-        more = (
-            f" and {len(skipped) - LISTED_FILES:,} more (see --json)" if len(skipped) > LISTED_FILES else ""
-        )
+        more = f" and {len(skipped) - LISTED_FILES:,} more (see --json)" if len(skipped) > LISTED_FILES else ""
         yield f"  skipped  {', '.join(skipped[:LISTED_FILES])}{more}: of no known format"
 
 

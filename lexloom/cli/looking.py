@@ -22,11 +22,7 @@ def neighbors(
     found = [(word, word in embeddings, embeddings.neighbors(word, k)) for word in words]
     if as_json:
         rows = [
-            {
-                "word": word,
-                "known": known,
-                "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest],
-            }
+            {"word": word, "known": known, "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest]}
             for word, known, nearest in found
         ]
         print(json.dumps(rows, indent=2, ensure_ascii=False))

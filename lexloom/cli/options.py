@@ -7,16 +7,11 @@ from typer import Argument, Option
 
 Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files, folders, globs or URLs.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="NAME, NAME@ALIAS, NAME@3 or a version's folder.")]
-Store = Annotated[
-    str | None, Option(help="Where versions are published. [default: LEXLOOM_STORE or ./lexloom-store]")
-]
-Work = Annotated[
-    str | None, Option(help="Where private work files go. [default: LEXLOOM_WORK or ./lexloom-work]")
-]
+Store = Annotated[str | None, Option(help="Where versions are published. [default: LEXLOOM_STORE or ./lexloom-store]")]
+Work = Annotated[str | None, Option(help="Where private work files go. [default: LEXLOOM_WORK or ./lexloom-work]")]
 Config = Annotated[Path | None, Option(help="A TOML file of settings.")]
 Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="One setting, such as train.epochs=5. Repeatable."),
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting, such as train.epochs=5. Repeatable.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value, and all else to standard error.")]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show Prefect's log.")]

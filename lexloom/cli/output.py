@@ -16,9 +16,7 @@ def check_output(output: Path, inputs: Iterable[str], as_json: bool) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Give -o the name of a file.")
     if output.exists() and output.resolve() in (Path(path).resolve() for path in inputs):
-        raise InputError(
-            f"{output} is part of the corpus, and would be overwritten. Give -o a file outside it."
-        )
+        raise InputError(f"{output} is part of the corpus, and would be overwritten. Give -o a file outside it.")
 
 
 @contextmanager

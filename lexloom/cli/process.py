@@ -6,11 +6,10 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import NoReturn, ParamSpec
+from typing import NoReturn
 
 from lexloom.errors import InputError, LexloomError
 
-Parameters = ParamSpec("Parameters")
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 GRACE_SECONDS = 1.5
 
@@ -60,14 +59,14 @@ def _on_interrupt(number: int, frame: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def guarded(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Turn expected failures into one message and an exit status."""
 
     @wraps(command)
-    def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+    def run(**options: object) -> None:
         signal.signal(signal.SIGINT, _on_interrupt)
         try:
-            command(*args, **kwargs)
+            command(**options)
         except KeyboardInterrupt:
             _exit_now(INTERRUPTED)
         except BrokenPipeError:  # as in `| head`

@@ -40,9 +40,7 @@ def _train(
         from lexloom.flows.training import train
 
         summary = train([*corpus], name, store, work, settings)
-    print(
-        *run_lines(summary, str(Place.at(work_address(work)))), sep="\n", file=sys.stderr if as_json else None
-    )
+    print(*run_lines(summary, str(Place.at(work_address(work)))), sep="\n", file=sys.stderr if as_json else None)
     if as_json:
         print(summary.model_dump_json(indent=2))
     return summary
@@ -110,9 +108,4 @@ def tokenize(
     if as_json:
         print(summary.model_dump_json(indent=2))
     else:
-        print(
-            f"Wrote {output}",
-            *corpus_lines(summary),
-            sep="\n",
-            file=sys.stderr if str(output) == "-" else None,
-        )
+        print(f"Wrote {output}", *corpus_lines(summary), sep="\n", file=sys.stderr if str(output) == "-" else None)

@@ -15,5 +15,7 @@ def find_duplicates(shards: Sequence[Path]) -> tuple[list[Integers], int]:
     tables = [read_table(shard / DOCUMENTS, ["hash", "segments"]) for shard in shards]
     is_copy = ~pl.concat(tables)["hash"].is_first_distinct().to_numpy()
     parts = np.split(is_copy, np.cumsum([len(table) for table in tables])[:-1])
-    dropped = [np.flatnonzero(np.repeat(part, t["segments"])) for part, t in zip(parts, tables, strict=True)]
+    dropped: list[Integers] = [
+        np.flatnonzero(np.repeat(part, t["segments"])) for part, t in zip(parts, tables, strict=True)
+    ]
     return dropped, int(is_copy.sum())

@@ -51,9 +51,7 @@ class CorpusFile:
         try:
             file: IO[bytes] = self.fs.open(self.path, "rb")
         except PermissionError:
-            raise InputError(
-                f"{self.path} may not be read. Allow that, or move it out of the corpus."
-            ) from None
+            raise InputError(f"{self.path} may not be read. Allow that, or move it out of the corpus.") from None
         return file
 
     def has_changed(self) -> bool:
@@ -81,9 +79,7 @@ def _followed(fs: fsspec.AbstractFileSystem, info: dict[str, Any]) -> dict[str, 
 
 
 def _identity(fs: fsspec.AbstractFileSystem, path: str) -> str:
-    return (
-        os.path.realpath(path) if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path.rstrip("/"))
-    )
+    return os.path.realpath(path) if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path.rstrip("/"))
 
 
 def _walk(fs: fsspec.AbstractFileSystem, info: dict[str, Any], seen: set[str]) -> Iterator[dict[str, Any]]:
@@ -115,9 +111,7 @@ def _locate(source: str) -> tuple[fsspec.AbstractFileSystem, str]:
 
 def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: bool = False) -> Listing:
     """Expand files, folders, globs and URLs. Hidden files and the folders to `exclude` are not corpus."""
-    names = [
-        os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)
-    ]
+    names = [os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     listing = Listing()
     excluded = tuple(_identity(*_locate(folder)) + "/" for folder in exclude)
     seen: set[str] = set()
@@ -134,9 +128,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
         if not entries:
             raise InputError(f"There is no file or folder {source!r}. Check the path, or the pattern.")
         if entries[0]["type"] == "other" and not entries[0].get("islink"):
-            raise InputError(
-                f"{source} is a pipe or a device, which cannot be read twice. Save it to a file."
-            )
+            raise InputError(f"{source} is a pipe or a device, which cannot be read twice. Save it to a file.")
         seen.update(folder.rstrip("/") for folder in own)
         for info in (info for entry in entries for info in _walk(fs, entry, seen)):
             if glob.has_magic(path) and _identity(fs, info["name"]).startswith(own):
@@ -150,13 +142,9 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
                 listing.skipped.append(file.path)
     if not listing.files:
         skipped = (
-            f" {listing.skipped[0]} is of no known format; set corpus.format to read it."
-            if listing.skipped
-            else ""
+            f" {listing.skipped[0]} is of no known format; set corpus.format to read it." if listing.skipped else ""
         )
-        raise InputError(
-            f"The corpus is empty: there are no text files in {', '.join(names) or 'it'}.{skipped}"
-        )
+        raise InputError(f"The corpus is empty: there are no text files in {', '.join(names) or 'it'}.{skipped}")
     return listing
 
 

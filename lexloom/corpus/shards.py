@@ -82,9 +82,7 @@ def _clean(records: pl.DataFrame, tokenizer: Tokenizer, tally: Tally) -> tuple[p
     ), found["text"]
 
 
-def write_shards(
-    files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path
-) -> Tally:
+def write_shards(files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path) -> Tally:
     """Shards go in the subfolders 0, 1, … and are cut from the start, so that appending moves no edge."""
     tally = Tally()
     waiting: list[tuple[pl.DataFrame, pl.Series]] = []

@@ -5,6 +5,7 @@ are then split in Python, once each.
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class Tokenizer:
         words, tokens, offsets = self.encode(segments["text"])
         flat = words.gather(tokens).to_list()
         edges = offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))].tolist()
-        return [flat[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+        return [flat[start:end] for start, end in pairwise(edges)]
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenize_all([text])[0]

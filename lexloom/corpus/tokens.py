@@ -69,9 +69,7 @@ class TokenShard:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        tokens, offsets, hashes = (
-            np.load(folder / f"{name}.npy") for name in ("tokens", "offsets", "hashes")
-        )
+        tokens, offsets, hashes = (np.load(folder / f"{name}.npy") for name in ("tokens", "offsets", "hashes"))
         return cls(word_counts(folder)["word"], Segments(tokens, offsets), hashes)
 
 

@@ -72,7 +72,7 @@ class Scorer:
 
     def _numbered(self, items: Sequence[Sequence[str]], size: int) -> tuple[Integers, Flags]:
         places = np.array([[self._places.get(word.lower(), -1) for word in item] for item in items], np.int64)
-        known = (places.reshape(-1, size) >= 0).all(axis=1)
+        known = places.reshape(-1, size).min(axis=1) >= 0
         return places.reshape(-1, size)[known], known
 
     def analogies(self, sections: Mapping[str, Sequence[Sequence[str]]]) -> dict[str, Score]:

@@ -24,9 +24,7 @@ def standard_scores(scorer: Scorer) -> dict[str, Score]:
     sections = scorer.analogies(read_analogies(gensim_file(ANALOGIES)))
     return {
         "analogy": pooled(list(sections.values())),
-        "analogy_semantic": pooled(
-            [score for name, score in sections.items() if not name.startswith("gram")]
-        ),
+        "analogy_semantic": pooled([score for name, score in sections.items() if not name.startswith("gram")]),
         "analogy_syntactic": pooled([score for name, score in sections.items() if name.startswith("gram")]),
         **{name: scorer.similarity(read_pairs(gensim_file(file))) for name, file in SIMILARITIES.items()},
     }

@@ -29,7 +29,8 @@ from lexloom.learn.simd import (
 )
 from lexloom.learn.tiles import TILE, add_mixtures, dot_products
 
-# On repetitive text a block pushes one negative the same way BLOCK times, which can collapse training.
+# On repetitive text a block pushes one row the same way many times over, which makes training diverge.
+# So the copies of a centre word share one word's weight, and one negative's errors sum to this at most.
 MAX_NEGATIVE_ERROR = 4.0
 # Every word trains the position weights, so one block in several is enough, with small, clipped steps.
 POSITION_PERIOD = 8
@@ -56,19 +57,11 @@ def new_scratch(width: int, negatives: int) -> Scratch:
 def _window_summer(lanes: int) -> Callable[..., Floats]:
     @step
     def window_sum(
-        source: Floats,
-        rows: Integers,
-        span: tuple[int, int],
-        weights: Floats,
-        first: int,
-        stride: int,
-        at: int,
+        source: Floats, rows: Integers, span: tuple[int, int], weights: Floats, first: int, stride: int, at: int
     ) -> Floats:
         result: Floats = broadcast(0, lanes)
         for index in range(span[0], span[1]):
-            result = fma(
-                load(source, item(rows, index) + at, lanes), load(weights, first + at, lanes), result
-            )
+            result = fma(load(source, item(rows, index) + at, lanes), load(weights, first + at, lanes), result)
             first += stride
         return result
 
@@ -112,14 +105,16 @@ def _sigmoid(x: Floats) -> Floats:
 
 
 @step
+def _differs(centres: Floats, row: int) -> Floats:
+    """0 for each centre that is this word, and 1 for the others."""
+    gap = load(centres, 0, BLOCK) - broadcast(row, BLOCK)
+    result: Floats = clip(gap * gap, broadcast(0, BLOCK), broadcast(1, BLOCK))
+    return result
+
+
+@step
 def _average_contexts(
-    inputs: Floats,
-    positions: Floats,
-    examples: Examples,
-    start: int,
-    radius: int,
-    scratch: Scratch,
-    width: int,
+    inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
     middle, wide_end = len(positions) // width // 2, width - width % WIDE
     for centre in range(BLOCK):
@@ -137,13 +132,7 @@ def _average_contexts(
 
 @step
 def _find_errors(
-    outputs: Floats,
-    centres: Integers,
-    negatives: Integers,
-    used: int,
-    rate: float,
-    scratch: Scratch,
-    width: int,
+    outputs: Floats, centres: Integers, negatives: Integers, used: int, rate: float, scratch: Scratch, width: int
 ) -> None:
     """Fill `scratch.errors` with rate * (label - predicted probability)."""
     errors, own = scratch.errors, len(negatives) * BLOCK
@@ -156,11 +145,15 @@ def _find_errors(
         errors[own + centre] = total(product)
         scratch.centres[centre] = row
     zero, one = broadcast(0, BLOCK), broadcast(1, BLOCK)
+    copies = broadcast(BLOCK, BLOCK)
+    for centre in range(BLOCK):
+        copies = copies - _differs(scratch.centres, item(centres, centre))
     has_context = clip(load(scratch.shares, 0, BLOCK) * broadcast(1e6, BLOCK), zero, one)
-    store(errors, own, (one - _sigmoid(load(errors, own, BLOCK))) * has_context * broadcast(rate, BLOCK))
+    weights = has_context / copies
+    store(errors, own, (one - _sigmoid(load(errors, own, BLOCK))) * weights * broadcast(rate, BLOCK))
     for negative in range(len(negatives)):
-        gap = load(scratch.centres, 0, BLOCK) - broadcast(item(negatives, negative), BLOCK)
-        error = _sigmoid(load(errors, negative * BLOCK, BLOCK)) * has_context * clip(gap * gap, zero, one)
+        error = _sigmoid(load(errors, negative * BLOCK, BLOCK)) * weights
+        error = error * _differs(scratch.centres, item(negatives, negative))
         scale = -rate * MAX_NEGATIVE_ERROR / max(total(error), MAX_NEGATIVE_ERROR) if negative < used else 0
         store(errors, negative * BLOCK, error * broadcast(scale, BLOCK))
 
@@ -194,13 +187,7 @@ def _move_positions(positions: Floats, steps: Floats, radius: int, width: int) -
 
 @step
 def _move_contexts(
-    inputs: Floats,
-    positions: Floats,
-    examples: Examples,
-    start: int,
-    radius: int,
-    scratch: Scratch,
-    width: int,
+    inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
     """Give each context word the whole change of every centre that it helped to predict, as word2vec does."""
     middle, wide_end = len(positions) // width // 2, width - width % WIDE
@@ -267,18 +254,14 @@ def _train_blocks(
             for ahead in range(start + BLOCK + part, start + BLOCK + part + TILE):
                 _prefetch_row(outputs, item(examples.rows, min(ahead, last_row)), width)
                 _prefetch_row(inputs, item(examples.rows, min(ahead + window, last_row)), width)
-            add_mixtures(
-                change, rows[part : part + TILE], errors[part:], (1, BLOCK), outputs, negatives, width
-            )
+            add_mixtures(change, rows[part : part + TILE], errors[part:], (1, BLOCK), outputs, negatives, width)
         for part in range(0, count, TILE):
             for ahead in range((block + 1) * count + part, (block + 1) * count + part + TILE):
                 _prefetch_row(outputs, item(examples.negatives, min(ahead, last_negative)), width)
             some = negatives[part : part + TILE]
             add_mixtures(outputs, some, errors[part * BLOCK :], (BLOCK, 1), hidden, rows, width)
         for centre in range(BLOCK):
-            _add_scaled(
-                outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width
-            )
+            _add_scaled(outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width)
         moves_positions = len(position_steps) > 0 and block % POSITION_PERIOD == 0
         if moves_positions:
             _find_position_steps(position_steps, inputs, examples, start, radius, change, width)

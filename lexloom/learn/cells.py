@@ -31,9 +31,7 @@ def row_blocks(matrix: sparse.csr_array) -> Iterator[Rows]:
     for first, end in blocks(matrix.indptr, GROUP_CELLS):
         offsets = matrix.indptr[first : end + 1]
         cells = slice(offsets[0], offsets[-1])
-        yield Rows(
-            offsets - offsets[0], matrix.indices[cells].astype(np.int32, copy=False), matrix.data[cells]
-        )
+        yield Rows(offsets - offsets[0], matrix.indices[cells].astype(np.int32, copy=False), matrix.data[cells])
 
 
 def write_cells(row_groups: Iterable[Rows], folder: Path, weight: type = np.int64) -> int:
@@ -60,9 +58,7 @@ def read_cells(folder: Path) -> sparse.csr_array:
         weights = np.empty(size, file.schema_arrow.field("weight").type.to_pandas_dtype())
         lengths, at = np.zeros(words, np.int64), 0
         for batch in file.iter_batches(use_threads=False):
-            rows, contexts[at : at + len(batch)], weights[at : at + len(batch)] = (
-                c.to_numpy() for c in batch
-            )
+            rows, contexts[at : at + len(batch)], weights[at : at + len(batch)] = (c.to_numpy() for c in batch)
             low, high = rows[0], rows[-1] + 1
             lengths[low:high] += np.diff(np.searchsorted(rows, np.arange(low, high + 1, dtype=np.int32)))
             at += len(batch)

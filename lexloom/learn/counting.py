@@ -26,9 +26,7 @@ def distance_weights(window: int) -> Integers:
 
 
 @kernel
-def _index(
-    text: Segments, is_stopword: Flags, next_slot: Integers, contexts: Integers, lefts: Integers
-) -> None:
+def _index(text: Segments, is_stopword: Flags, next_slot: Integers, contexts: Integers, lefts: Integers) -> None:
     """List the non-stopwords, with -1 around each segment. By word, note each token's nearest on the left."""
     last = 0
     contexts[0] = -1

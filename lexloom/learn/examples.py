@@ -26,12 +26,7 @@ class Examples(NamedTuple):
 
 @kernel
 def _subsample(
-    text: Segments,
-    chosen: Integers,
-    thresholds: Integers,
-    state: np.uint64,
-    rows: Integers,
-    lengths: Integers,
+    text: Segments, chosen: Integers, thresholds: Integers, state: np.uint64, rows: Integers, lengths: Integers
 ) -> int:
     kept = 0
     for index, segment in enumerate(chosen):

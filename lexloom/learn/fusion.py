@@ -5,7 +5,7 @@ import polars as pl
 from scipy import sparse
 
 from lexloom import progress
-from lexloom.arrays import Flags, Floats, row_lengths, unit_rows
+from lexloom.arrays import Flags, Floats, filled_rows, row_lengths, unit_rows
 from lexloom.learn.linalg import inner, product, reduced, sparse_product
 from lexloom.learn.subwords import FormRidge
 from lexloom.model.ngrams import HAN
@@ -18,7 +18,7 @@ FORM_SIZES = range(4, 9)
 FORM_COUNT = 300  # form matters less for a word that was seen much more often than this
 # Each pair is for alphabets, then for Han characters, which carry more meaning apiece.
 SVD_WEIGHT = (0.55, 0.8)
-FORM_RIDGE = (3.0, 10.0)
+FORM_RIDGE = (50.0, 10.0)
 FORM_WEIGHT = (1.0, 1.25)
 
 
@@ -40,17 +40,12 @@ def context_view(cooccurrence: sparse.csr_array, vectors: Floats, emphasis: Floa
 
 
 def fuse(
-    vocabulary: pl.DataFrame,
-    inputs: Floats,
-    outputs: Floats,
-    svd: Floats,
-    cooccurrence: sparse.csr_array,
-    threads: int,
+    vocabulary: pl.DataFrame, inputs: Floats, outputs: Floats, svd: Floats, cooccurrence: sparse.csr_array, threads: int
 ) -> Floats:
     """Unit vectors, and zeros for words that no branch learned anything about."""
     counts = vocabulary["count"].to_numpy().astype(np.float32)
     is_han = vocabulary["word"].str.contains(HAN).to_numpy()
-    trained, counted = inputs.any(axis=1), svd.any(axis=1)
+    trained, counted = filled_rows(inputs), filled_rows(svd)
     seen = trained | counted
 
     learned = centred(inputs, trained)

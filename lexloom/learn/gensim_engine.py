@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,13 +16,7 @@ from lexloom.settings import TrainSettings
 
 
 def train_epochs(
-    text: Segments,
-    counts: Integers,
-    dim: int,
-    settings: TrainSettings,
-    seed: int,
-    threads: int,
-    scratch: Path,
+    text: Segments, counts: Integers, dim: int, settings: TrainSettings, seed: int, threads: int, scratch: Path
 ) -> Iterator[tuple[Floats, Floats]]:
     """The input and output weights after each epoch."""
     logging.getLogger("gensim").setLevel(logging.ERROR)  # it warns at each call of `train` after the first
@@ -42,7 +37,7 @@ def train_epochs(
     with TemporaryDirectory(dir=scratch) as folder:
         corpus = Path(folder, "corpus.txt")
         with corpus.open("w") as lines:
-            for start, end in zip(text.offsets, text.offsets[1:], strict=False):
+            for start, end in pairwise(text.offsets):
                 print(" ".join(map(str, text.tokens[start:end].tolist())), file=lines)
         for epoch in range(settings.epochs):
             progress.report(epoch / settings.epochs)

@@ -25,9 +25,7 @@ def _multiply_panel(offsets: Integers, columns: Integers, values: Floats, panel:
             ahead = item(columns, min(cell + LOOK_AHEAD, last)) * PANEL
             for line in range(0, PANEL, 16):
                 prefetch(panel, ahead + line)
-            summed = fma(
-                broadcast(item(values, cell), PANEL), load(panel, item(columns, cell) * PANEL, PANEL), summed
-            )
+            summed = fma(broadcast(item(values, cell), PANEL), load(panel, item(columns, cell) * PANEL, PANEL), summed)
         store(out, row * PANEL, summed)
 
 

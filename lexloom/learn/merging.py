@@ -44,9 +44,7 @@ def _add(total: Rows, shard: Rows, shard_rows: Integers, numbers: Integers, out:
 def _scale(counts: Rows, row_factors: Floats, context_factors: Floats, out: Floats) -> None:
     for row, factor in enumerate(row_factors):
         for cell in range(counts.offsets[row], counts.offsets[row + 1]):
-            out[cell] = (
-                item(counts.weights, cell) * factor * item(context_factors, item(counts.contexts, cell))
-            )
+            out[cell] = item(counts.weights, cell) * factor * item(context_factors, item(counts.contexts, cell))
 
 
 def sum_shards(shards: Sequence[Path], vocabulary: pl.Series) -> Rows:

@@ -51,7 +51,7 @@ def aligned_zeros(rows: int, columns: int) -> Floats:
     return buffer[start : start + rows * columns].reshape(rows, columns)
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
         self.ir = ir.VectorType(FLOAT, count)
@@ -101,9 +101,7 @@ def item(_: Any, array: Any, position: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = context.get_data_type(array.dtype)
-        return context.unpack_value(
-            builder, array.dtype, _address(context, builder, signature, arguments, kind)
-        )
+        return context.unpack_value(builder, array.dtype, _address(context, builder, signature, arguments, kind))
 
     return array.dtype(array, position), emit
 
@@ -188,9 +186,7 @@ def _define(python_operator: Any, instruction: str) -> None:
     def apply(_: Any, a: Any, b: Any) -> Any:
         return a(a, b), lambda context, builder, signature, values: getattr(builder, instruction)(*values)
 
-    overload(python_operator)(
-        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) and a == b else None
-    )
+    overload(python_operator)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) and a == b else None)
 
 
 _define(operator.add, "fadd")

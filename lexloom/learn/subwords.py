@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from lexloom import progress
-from lexloom.arrays import Flags, Floats, unit_rows
+from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 from lexloom.errors import DivergedError
 from lexloom.learn.linalg import sparse_product
 from lexloom.model.ngrams import ALPHABET_SIZES, NgramTable, ngrams_of
@@ -22,9 +22,7 @@ TABLE_ROWS = 250_000
 class FormRidge:
     """Solved in the dual, with an unknown per word. An n-gram that only one word has adds to the diagonal."""
 
-    def __init__(
-        self, words: pl.Series, sizes: range, rarity: float, threads: int, most: int | None = None
-    ) -> None:
+    def __init__(self, words: pl.Series, sizes: range, rarity: float, threads: int, most: int | None = None) -> None:
         """An n-gram's feature is the number of words that have it, to the power `-rarity`."""
         pairs = ngrams_of(words, sizes)
         counts = pairs.group_by("ngram").len()
@@ -35,7 +33,7 @@ class FormRidge:
         self.scales = (shared["len"].to_numpy() ** -rarity).astype(np.float32)
         self._features = sparse.csr_array((self.scales[columns], (rows, columns)), (len(words), len(shared)))
         self._transposed = self._features.T.tocsr()
-        self._own = np.bincount(pairs["word"].to_numpy(), minlength=len(words)) - np.diff(
+        self._own: Integers = np.bincount(pairs["word"].to_numpy(), minlength=len(words)) - np.diff(
             self._features.indptr
         )
         self._threads = threads
@@ -47,7 +45,8 @@ class FormRidge:
         """Preconditioned conjugate gradients on every column at once. Only the `fitted` words take part."""
 
         def dots(a: Floats, b: Floats) -> Floats:
-            return np.maximum(np.einsum("ij,ij->j", a, b), np.float32(1e-30))
+            sums: Floats = np.einsum("ij,ij->j", a, b)
+            return sums.clip(min=1e-30)
 
         diagonal = (self._own + ridge).astype(np.float32)[:, None]
         inverse = fitted[:, None] / (diagonal + self._features.power(2).sum(axis=1)[:, None])
@@ -77,7 +76,7 @@ class FormRidge:
 def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     """The table for unseen words, fitted to the rows of `vectors` that are not zero."""
     ridge = FormRidge(words, ALPHABET_SIZES, TABLE_RARITY, threads, TABLE_ROWS)
-    table = ridge.coefficients(ridge.solve(vectors, TABLE_RIDGE, vectors.any(axis=1)))
+    table = ridge.coefficients(ridge.solve(vectors, TABLE_RIDGE, filled_rows(vectors)))
     table *= ridge.scales[:, None]
     order = ridge.ngrams.arg_sort().to_numpy()
     return NgramTable(ridge.ngrams.gather(order), table.astype(np.float16)[order])
@@ -87,7 +86,7 @@ def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, N
     """The vectors to publish, at unit length, and their table. A word that learned nothing gets its form's."""
     vectors = unit_rows(learned)
     table = fit_table(words, vectors, threads)
-    is_blank = ~vectors.any(axis=1)
+    is_blank = ~filled_rows(vectors)
     vectors[is_blank] = table.embed(words.filter(is_blank))
     if is_blank.all() or not (np.isfinite(learned).all() and np.isfinite(table.vectors).all()):
         raise DivergedError("The vectors came out empty or not finite, and nothing was published.")

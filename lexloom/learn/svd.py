@@ -29,13 +29,9 @@ def _ratios_above_one(counts: Rows, row_factors: Floats, context_factors: Floats
 
 def ppmi(counts: sparse.csr_array) -> sparse.csr_array:
     words, contexts = counts.sum(axis=1), counts.sum(axis=0).astype(np.float64) ** CONTEXT_POWER
-    out = Rows(
-        np.zeros(len(words) + 1, np.int64), np.empty(counts.nnz, np.int32), np.empty(counts.nnz, np.float32)
-    )
+    out = Rows(np.zeros(len(words) + 1, np.int64), np.empty(counts.nnz, np.int32), np.empty(counts.nnz, np.float32))
     with np.errstate(divide="ignore", invalid="ignore"):  # no cell reads the factor of an empty row or column
-        _ratios_above_one(
-            Rows(counts.indptr, counts.indices, counts.data), 1 / words, contexts.sum() / contexts, out
-        )
+        _ratios_above_one(Rows(counts.indptr, counts.indices, counts.data), 1 / words, contexts.sum() / contexts, out)
     ratios = out.weights[: out.offsets[-1]]
     return square_matrix(Rows(out.offsets, out.contexts[: len(ratios)], np.log(ratios, out=ratios)))
 

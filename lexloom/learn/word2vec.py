@@ -65,11 +65,7 @@ def _train_native(
         order = random.permutation(len(text.offsets) - 1)
         offsets = offsets_of(np.diff(text.offsets)[order])
         jobs = (
-            (
-                order[first:end],
-                float(epoch + offsets[first] / offsets[-1]) / settings.epochs,
-                *random.spawn(1),
-            )
+            (order[first:end], float(epoch + offsets[first] / offsets[-1]) / settings.epochs, random.spawn(1)[0])
             for first, end in blocks(offsets, chunk_tokens)
         )
         for done in in_threads(train_chunk, jobs, threads):
@@ -78,13 +74,7 @@ def _train_native(
 
 
 def _train_gensim(
-    text: Segments,
-    counts: Integers,
-    dim: int,
-    settings: TrainSettings,
-    seed: int,
-    threads: int,
-    scratch: Path,
+    text: Segments, counts: Integers, dim: int, settings: TrainSettings, seed: int, threads: int, scratch: Path
 ) -> Iterator[Weights]:
     from lexloom.learn.gensim_engine import train_epochs  # gensim takes over a second to import
 
@@ -117,12 +107,11 @@ class LossProbe:
         with np.errstate(all="ignore"):
             hidden = sum(
                 weights.inputs[words] * position * shares[:, None]
-                for words, shares, position in zip(
-                    self._contexts.T, self._shares.T, weights.positions, strict=True
-                )
+                for words, shares, position in zip(self._contexts.T, self._shares.T, weights.positions, strict=True)
             )
             missed = np.logaddexp(0, -np.einsum("ij,ij->i", hidden, weights.outputs[self._centres])).mean()
-            mistaken = np.logaddexp(0, hidden @ weights.outputs[self._negatives].T).mean()
+            scores = hidden @ weights.outputs[self._negatives].T
+            mistaken = (np.logaddexp(0, scores) * (self._centres[:, None] != self._negatives)).mean()
         count = self._negatives_per_word
         return float((missed + count * mistaken) / ((1 + count) * np.log(2)))
 

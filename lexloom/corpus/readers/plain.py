@@ -12,9 +12,7 @@ _ENDS = [re.compile(rf"(?s).*{end}") for end in (r"\n[^\S\n]*\n", r"\n", r"\s", 
 
 def _without_undecoded(chunk: str, first_line: int, encoding: str) -> Records:
     lines = chunk.split("\n")
-    yield from (
-        undecoded(number, encoding) for number, line in enumerate(lines, first_line) if UNDECODED in line
-    )
+    yield from (undecoded(number, encoding) for number, line in enumerate(lines, first_line) if UNDECODED in line)
     yield Record("\n".join("" if UNDECODED in line else line for line in lines), first_line, is_plain=True)
 
 

@@ -25,7 +25,7 @@ EXPANSION_GRACE = 50_000_000
 
 # Bytes that do not decode become a character that no valid text holds, so that the line can be named.
 UNDECODED = "\udfff"
-codecs.register_error("lexloom.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("lexloom.mark", lambda error: (UNDECODED, error.end))
 
 
 class Record(NamedTuple):
@@ -85,15 +85,11 @@ class _Decompressed(io.RawIOBase):
             # gzip and bz2 report damage as an OSError too, but one with no error number.
             if isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", None):
                 raise
-            problem = (
-                f"it is cut short, damaged or not {self._compression} ({error}). Fetch or write it again"
-            )
+            problem = f"it is cut short, damaged or not {self._compression} ({error}). Fetch or write it again"
             raise Unreadable(None, problem) from None
         self._size += count
         if self._size > max(EXPANSION_GRACE, MAX_EXPANSION * self._raw.tell()):
-            problem = (
-                f"it expands past the limit of {MAX_EXPANSION} times. If it is real text, decompress it first"
-            )
+            problem = f"it expands past the limit of {MAX_EXPANSION} times. If it is real text, decompress it first"
             raise Unreadable(None, problem)
         return count
 
@@ -111,9 +107,7 @@ class Text:
         try:
             self.head = self._file.read(4096).lstrip("\ufeff")
         except UnicodeError:  # UTF-16 without its mark, which the error handler never sees
-            raise Unreadable(
-                1, f"it has no byte order mark. Set corpus.encoding to {encoding}-le or -be"
-            ) from None
+            raise Unreadable(1, f"it has no byte order mark. Set corpus.encoding to {encoding}-le or -be") from None
         self._unread = io.StringIO(self.head)
         # Such bytes are valid UTF-8, and would read as the right letters only for English.
         if self.head.count("\0") > len(self.head) / 4:

@@ -31,9 +31,7 @@ def read_wikiextractor(text: Text, settings: CorpusSettings) -> Records:
             start, first, lines, size = opening, number, [], 0
         elif not start:
             if line.strip():
-                yield BadRecord(
-                    number, "this text is outside any <doc>. Mend it, or set corpus.format to text"
-                )
+                yield BadRecord(number, "this text is outside any <doc>. Mend it, or set corpus.format to text")
         elif line.startswith("</doc>"):
             yield Record("".join(lines), first + 1, start[1])
             start = None
@@ -75,9 +73,7 @@ def read_mediawiki(text: Text, settings: CorpusSettings) -> Records:
                 if root is None:
                     root = element
                     if tag != "mediawiki":
-                        raise Unreadable(
-                            number, "this XML is not a MediaWiki dump. Move it out, or extract its text"
-                        )
+                        raise Unreadable(number, "this XML is not a MediaWiki dump. Move it out, or extract its text")
                 elif tag == "page" and event == "end":
                     if article := _article(element, first):
                         yield article
@@ -85,6 +81,4 @@ def read_mediawiki(text: Text, settings: CorpusSettings) -> Records:
                     first, size = number + 1, 0
         parser.close()
     except ElementTree.ParseError as error:
-        raise Unreadable(
-            error.position[0], f"the XML is broken or cut short ({error}). Fetch it again"
-        ) from None
+        raise Unreadable(error.position[0], f"the XML is broken or cut short ({error}). Fetch it again") from None
