@@ -1,0 +1,38 @@
+"""Made-up corpora whose right answers are known."""
+
+import itertools
+import random
+
+TOPICS = ["fruit", "metal", "river", "sport", "music", "cloud"]
+_SYLLABLES = [a + b for a in "bdgklmnprstvz" for b in "aeiou"]
+_NAMES = random.Random(0).sample(["".join(parts) for parts in itertools.product(_SYLLABLES, repeat=3)], 180)
+# A word's spelling says nothing of its topic, except in FAMILIES, where the stem does.
+WORDS = {topic: _NAMES[number::6] for number, topic in enumerate(TOPICS)}
+FAMILIES = {topic: [topic + ending for ending in ("", "s", "ing", "ed", "er")] for topic in TOPICS}
+TOPIC_OF = {word: topic for topic in TOPICS for word in WORDS[topic] + FAMILIES[topic]}
+
+
+def sentences(count, seed=0):
+    """Each sentence keeps to one topic."""
+    rng = random.Random(seed)
+    made = []
+    for _ in range(count):
+        topic = rng.choice(TOPICS)
+        words = rng.choices([*WORDS[topic], *FAMILIES[topic], "the", "the", "of", "and"], k=rng.randint(8, 24))
+        made.append(" ".join(words).capitalize() + ".")
+    return made
+
+
+def write_corpus(folder, files=3, lines=600):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(files):
+        (folder / f"part-{number}.txt").write_text("\n".join(sentences(lines, number)) + "\n")
+    return folder
+
+
+def topic_purity(embeddings):
+    """The share of words' five nearest neighbours that are of their topic."""
+    same = [
+        TOPIC_OF.get(near) == topic for word, topic in TOPIC_OF.items() for near, _ in embeddings.neighbors(word, 5)
+    ]
+    return sum(same) / len(same)

@@ -1,0 +1,109 @@
+"""Counts, PPMI and SVD against slow, obvious versions."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.tokens import TokenShard
+from lexloom.learn import counting, linalg, merging, svd
+from lexloom.learn.cells import square_matrix
+from lexloom.settings import TextSettings
+
+segments = st.lists(st.lists(st.sampled_from("abcdefgh"), min_size=1, max_size=14), min_size=1, max_size=12)
+
+
+def shard_of(texts):
+    return TokenShard.of(Tokenizer(TextSettings()).encode(pl.Series([" ".join(text) for text in texts])))
+
+
+def count_shards(groups, stopwords, weights, root):
+    folders = [root / str(number) for number in range(len(groups))]
+    for group, folder in zip(groups, folders, strict=True):
+        folder.mkdir()
+        counting.count_shard(shard_of(group), stopwords, weights, folder)
+    return folders
+
+
+def double_loop(texts, stopwords, weights):
+    cells = Counter()
+    for text in texts:
+        for at, word in enumerate(text):
+            for side, neighbours in enumerate([text[:at][::-1], text[at + 1 :]]):
+                contexts = [other for other in neighbours if other not in stopwords]
+                for context, weight in zip(contexts, weights[side], strict=False):
+                    cells[word, context] += weight
+    return +cells
+
+
+@given(segments, st.sets(st.sampled_from("abc")), st.integers(1, 6), st.integers(1, 12))
+def test_any_sharding_gives_the_double_loops_counts(tmp_path_factory, texts, stopwords, window, shard_size):
+    weights = counting.distance_weights(window)
+    groups = [texts[start : start + shard_size] for start in range(0, len(texts), shard_size)]
+    folders = count_shards(groups, stopwords, weights, tmp_path_factory.mktemp("counts"))
+    vocabulary = list("gfedcba")  # h is too rare for it, but still takes up a position
+
+    merged = square_matrix(merging.sum_shards(folders, pl.Series(vocabulary))).tocoo()
+
+    counted = [text for text, held in zip(texts, shard_of(texts).held_out, strict=True) if not held]
+    expected = {pair: weight for pair, weight in double_loop(counted, stopwords, weights).items() if "h" not in pair}
+    assert {(vocabulary[i], vocabulary[j]): w for i, j, w in zip(*merged.coords, merged.data, strict=True)} == expected
+
+
+def test_rows_are_the_same_in_many_blocks(monkeypatch):
+    random = np.random.default_rng(0)
+    texts = [[f"w{word}" for word in random.zipf(1.5, 60) % 200] for _ in range(50)]
+    shard, weights = shard_of(texts), counting.distance_weights(5)
+    monkeypatch.setattr(counting, "BLOCK_TOKENS", 100)
+    rows = [
+        dict(zip(block.contexts[start:end].tolist(), block.weights[start:end].tolist(), strict=True))
+        for block in counting.count_rows(shard.segments, np.zeros(len(shard.words), bool), weights)
+        for start, end in zip(block.offsets, block.offsets[1:], strict=False)
+    ]
+    found = {(shard.words[i], shard.words[j]): weight for i, row in enumerate(rows) for j, weight in row.items()}
+    assert found == double_loop(texts, set(), weights)
+
+
+def test_merge_weighs_by_distance_and_scales_both_ways(tmp_path):
+    folders = count_shards([[list("abc")]], set(), counting.distance_weights(2), tmp_path)
+    merged = merging.merge_counts(folders, pl.Series(list("abc")), np.array([1, 1, 0.5]), np.array([0.1, 1, 1]))
+    np.testing.assert_allclose(merged.toarray(), [[0, 1, 0.5], [0.1, 0, 1], [0.025, 0.5, 0]], rtol=1e-6)
+
+
+def test_ppmi_matches_its_definition():
+    counts = np.random.default_rng(0).poisson(0.7, (30, 30)).astype(np.float32)
+    counts[3] = counts[:, 5] = 0
+    contexts = counts.sum(axis=0) ** 0.75
+    with np.errstate(all="ignore"):
+        pmi = np.log(counts / counts.sum(axis=1, keepdims=True) / (contexts / contexts.sum()))
+    np.testing.assert_allclose(svd.ppmi(sparse.csr_array(counts)).toarray(), np.where(pmi > 0, pmi, 0), atol=1e-5)
+
+
+@pytest.mark.parametrize("columns", [1, 63, 64, 130])
+def test_sparse_product_matches_scipy(columns, monkeypatch):
+    monkeypatch.setattr(linalg, "BLOCK_CELLS", 200)
+    random = np.random.default_rng(0)
+    matrix = sparse.random_array((150, 90), density=0.05, format="csr", dtype=np.float32, rng=random)
+    dense = random.standard_normal((90, columns), np.float32)
+    np.testing.assert_allclose(linalg.sparse_product(matrix, dense, 2), matrix @ dense, atol=1e-5)
+
+
+@pytest.mark.parametrize(("size", "rank"), [(400, 400), (25, 25), (200, 4)])
+def test_svd_matches_a_dense_one(size, rank, monkeypatch):
+    monkeypatch.setattr(linalg, "BLOCK_ROWS", 64)
+    random = np.random.default_rng(0)
+    left, right = (np.linalg.qr(random.standard_normal((size, rank)))[0] for _ in range(2))
+    dense = (left / np.arange(1, rank + 1) @ right.T).astype(np.float32)
+    u, values, _ = np.linalg.svd(dense)
+    expected = u[:, :10] * np.sqrt(values[:10])
+
+    vectors, found = svd.truncated_svd(sparse.csr_array(dense), 10, seed=1, threads=2)
+
+    np.testing.assert_allclose(found, values[:10], atol=1e-3)
+    np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-4)
+    assert vectors.tobytes() == svd.truncated_svd(sparse.csr_array(dense), 10, seed=1, threads=1)[0].tobytes()

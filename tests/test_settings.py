@@ -1,0 +1,36 @@
+import pytest
+
+from lexloom.errors import InputError
+from lexloom.settings import check_settings, read_settings
+
+
+def test_assignments_override_the_file(tmp_path):
+    (tmp_path / "words.txt").write_bytes(b"\xef\xbb\xbfone\r\n\r\n two \r\n")
+    (tmp_path / "lexloom.toml").write_text("\ufeffdim = 50\n[train]\nepochs = 2\nwindow = 3\n")
+    assignments = ["train.epochs=7", "recipe=svd", "train.sample=1e-3", f"vocabulary.keep={tmp_path}/words.txt"]
+    settings = read_settings(tmp_path / "lexloom.toml", [*assignments, 'vocabulary.block=["a"]'])
+    assert (settings.dim, settings.recipe) == (50, "svd")
+    assert (settings.train.epochs, settings.train.window, settings.train.sample) == (7, 3, 0.001)
+    assert (settings.vocabulary.keep, settings.vocabulary.block) == (("one", "two"), ("a",))
+
+
+def test_nested_and_dotted_keys_are_the_same():
+    assert check_settings({"train": {"epochs": 2}}) == check_settings({"train.epochs": 2}) != check_settings(None)
+
+
+@pytest.mark.parametrize(
+    ("assignments", "message"),
+    [
+        (["min_count=2"], "Did you mean 'vocabulary.min_count'"),
+        (["trian.negative=2"], "Did you mean 'train.negatives'"),
+        (["dim=0"], "dim = 0"),
+        (["train.learning_rate=nan"], "train.learning_rate = nan"),
+        (["recipe=glove"], "'fused'"),
+        (["dim"], "section.key=value"),
+        (["vocabulary.keep=missing.txt"], "missing.txt"),
+        (["train.engine=gensim", "train.position_weights=true"], "gensim has no position weights"),
+    ],
+)
+def test_a_wrong_setting_is_named(assignments, message):
+    with pytest.raises(InputError, match=message):
+        read_settings(None, assignments)
