@@ -9,7 +9,9 @@ from lexloom.storage.registry import check_name
 
 
 def find_corpus(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Listing:
-    return find_files(corpus, exclude=[store_address(store), work_address(work)])
+    return find_files(
+        corpus, exclude=[store_address(store), work_address(work)], any_extension=bool(settings.corpus.format)
+    )
 
 
 def check_run(corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings) -> Listing:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from lexloom.corpus.files import CorpusFile, Listing, group_files
+from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.shards import SEGMENTS
 from lexloom.errors import InputError
 from lexloom.flows.runner import Runner, Size
@@ -12,6 +13,7 @@ from lexloom.flows.summary import CorpusSummary, Documents
 from lexloom.settings import Settings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import corpus
+from lexloom.tasks.stage import unkeyed
 
 
 def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tuple[list[Ref], CorpusSummary]:
@@ -21,12 +23,10 @@ def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tup
         return Size(sum(file.size for file in files), "B")
 
     runner.versions.append((corpus.read.name, corpus.read.version))
+    grouped = group_files(listing.files)
     groups = runner.run(
         corpus.read.name,
-        [
-            (size_of(files), partial(corpus.read_group, runner.cache, files, settings))
-            for files in group_files(listing.files)
-        ],
+        [(size_of(files), partial(corpus.read_group, runner.cache, files, settings)) for files in grouped],
     )
     shards = [
         (Size(size, "B"), group / number) for group in groups for number, size in enumerate(group.facts["shards"])
@@ -35,7 +35,15 @@ def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tup
     if not shards:
         raise empty
     total = Size(sum(size.amount for size, _ in shards), "B")
-    verdict = runner.one(corpus.deduplicate, total, texts=[shard for _, shard in shards])
+    verdict = runner.one(
+        corpus.deduplicate,
+        total,
+        texts=[shard for _, shard in shards],
+        settings=settings.dedup,
+        threads=unkeyed(runner.threads),
+    )
+    names = [[listing.label(file) for file in files] for files in grouped]
+    removals = runner.one(corpus.list_removals, total, groups=groups, names=names, verdict=verdict)
     tokens = runner.each(
         corpus.tokenize,
         [
@@ -51,7 +59,10 @@ def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tup
     return tokens, CorpusSummary(
         documents=Documents(read=read, kept=read - removed.total(), removed=removed),
         tokens=sum(shard.facts["tokens"] for shard in tokens),
+        template_lines=verdict.facts["template_lines"],
+        removed_path=str(runner.cache.root / removals.folder / REMOVED),
         skipped_files=listing.skipped,
+        stages=runner.stages,
     )
 
 

@@ -21,7 +21,10 @@ class Documents(BaseModel):
 class CorpusSummary(BaseModel):
     documents: Documents
     tokens: int
+    template_lines: int  # distinct ones
+    removed_path: str  # a Parquet file of the removed documents, with templates.parquet beside it
     skipped_files: list[str]
+    stages: dict[str, StageSummary]
 
 
 class RunSummary(CorpusSummary):
@@ -35,4 +38,3 @@ class RunSummary(CorpusSummary):
     dim: int
     bytes: int
     metrics: dict[str, Score]
-    stages: dict[str, StageSummary]

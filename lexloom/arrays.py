@@ -1,6 +1,8 @@
 """Array types and the few NumPy idioms that several packages share."""
 
+from collections.abc import Iterable
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,3 +45,10 @@ def blocks(offsets: Integers, size: int) -> list[tuple[int, int]]:
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
     edges = np.unique(np.concatenate([[0], cuts, [len(offsets) - 1]])).tolist()
     return list(pairwise(edges))
+
+
+def spooled(parts: Iterable[Integers], dtype: type, file: Path) -> Integers:
+    """The parts end to end, mapped from a file so that they need not fit in memory."""
+    with file.open("wb") as out:
+        size = sum(out.write(part.data) for part in parts)
+    return np.asarray(np.memmap(file, dtype)) if size else np.zeros(0, dtype)

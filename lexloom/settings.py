@@ -1,13 +1,15 @@
 """Every setting, with its default and its help."""
 
+import codecs
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from lexloom.errors import InputError
 
@@ -26,6 +28,29 @@ def _read_list(value: object) -> object:
 WordList = Annotated[tuple[str, ...], BeforeValidator(_read_list)]
 
 
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [str(value)] if isinstance(value, str | int) else value)
+]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("no such text encoding; try utf-8, gb18030, big5, utf-16 or latin-1") from None
+    return codecs.lookup(name).name
+
+
+def _usable_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            if re.search(pattern, ""):
+                raise ValueError(f"{pattern!r} matches empty text; use + for *")
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is not a regular expression ({error})") from None
+    return patterns
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
@@ -33,8 +58,18 @@ class Section(BaseModel):
 
 
 class CorpusSettings(Section):
-    encoding: str = "utf-8"
-    """The text encoding of every file."""
+    format: Literal["text", "jsonl", "json", "csv", "parquet", "html", "wikiextractor", "mediawiki"] | None = None
+    """Read every file as this, whatever its name. `csv` covers TSV. Unset: by extension and first characters."""
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+    """The text encoding of every file, such as `gb18030`, `big5`, `utf-16` or `latin-1`."""
+    text_columns: Names = ()
+    """A table's columns of text. Unset: `text`, `content` or `body`, or else the only column of long text."""
+    id_column: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """The column that names a document in the list of removed ones. Unset: `id`, if there is one."""
+    line_breaks: Literal["auto", "keep", "join"] = "auto"
+    """`keep`: each line is a paragraph. `join`: only a blank line ends one. `auto`: join hard-wrapped prose."""
+    skip_bad_records: bool = False
+    """Count and leave out records that are broken or do not decode, where the run would otherwise stop."""
     shard_size: int = Field(16_000_000, ge=1)
     """Bytes of cleaned text after which a shard ends."""
 
@@ -42,6 +77,35 @@ class CorpusSettings(Section):
 class TextSettings(Section):
     lowercase: bool = True
     """Fold letters to lower case."""
+    fold_digits: bool = False
+    """Write every digit as 0."""
+    mask_private: bool = True
+    """Replace URLs, e-mail addresses and phone, card and identity numbers with placeholders."""
+    mask_patterns: Annotated[Names, AfterValidator(_usable_patterns)] = ()
+    """Python regular expressions whose matches become `<private>`. The patterns themselves are published."""
+    protected_terms: WordList = ()
+    """Terms to keep as one token, such as `SK-II`, `T恤` or `New York`."""
+    simplify: bool = True
+    """Convert traditional Chinese to simplified."""
+    chinese: Literal["words", "characters"] = "words"
+    """What a Chinese token is."""
+    dictionary: WordList = ()
+    """More words for the Chinese segmenter, each perhaps followed by its frequency, as in jieba's files."""
+    pretokenized: bool = False
+    """Split at whitespace and change nothing, except to mask what is private."""
+
+
+class DedupSettings(Section):
+    exact: bool = True
+    """Keep one of the documents that are the same after cleaning."""
+    near: bool = True
+    """Keep the longest of the documents that are nearly the same. That includes exact copies."""
+    threshold: float = Field(0.8, ge=0.3, le=1)
+    """The Jaccard similarity of two documents' 5-grams from which they are nearly the same."""
+    templates: bool = True
+    """Remove the paragraphs that recur across documents."""
+    template_documents: int = Field(5, ge=2)
+    """In how many documents a paragraph must stand to be a template."""
 
 
 class VocabularySettings(Section):
@@ -58,6 +122,14 @@ class VocabularySettings(Section):
 class CountSettings(Section):
     window: int = Field(5, ge=1, le=100)
     """How many contexts to count on each side of a word."""
+    sides: Literal["both", "left"] = "both"
+    """On which sides of a word to count contexts."""
+    weighting: Literal["harmonic", "linear", "flat"] = "harmonic"
+    """The weight of a context at distance d: 1/d, falling in a straight line, or 1."""
+    stopwords: WordList | None = None
+    """Words that are passed over as contexts. Unset: short English and Chinese lists. `[]`: none."""
+    tfidf: bool = False
+    """Scale each context by log(1 + words / words that have that context)."""
     sample: float = Field(1e-4, ge=0, lt=1)
     """Words with a larger share of the corpus are scaled down, as by word2vec's subsampling. 0 is off."""
 
@@ -96,6 +168,7 @@ class Settings(Section):
     """The most threads at work. Unset: one for each core."""
     corpus: CorpusSettings = Field(default_factory=CorpusSettings)
     text: TextSettings = Field(default_factory=TextSettings)
+    dedup: DedupSettings = Field(default_factory=DedupSettings)
     vocabulary: VocabularySettings = Field(default_factory=VocabularySettings)
     count: CountSettings = Field(default_factory=CountSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)

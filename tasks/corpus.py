@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from lexloom.corpus import dedup, shards, vocabulary
+from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import CorpusFile
+from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import TokenShard, word_counts
 from lexloom.model.folder import VOCABULARY
-from lexloom.settings import CorpusSettings, Settings, TextSettings, VocabularySettings
+from lexloom.settings import CorpusSettings, DedupSettings, Settings, TextSettings, VocabularySettings
 from lexloom.storage.cache import Cache, Ref, digest_of
 from lexloom.storage.digests import file_digests
 from lexloom.tasks.stage import Facts, Keyed, stage
 
 
-@stage("read", version=1, libraries=("polars", "gensim"))
+@stage("read", version=1, libraries=("polars", "gensim", "opencc", "selectolax"))
 def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text: TextSettings) -> Facts:
-    return vars(shards.write_shards(files, settings, Tokenizer(text), out))
+    return shards.write_shards(files, settings, Tokenizer(text), out)
 
 
 def read_group(cache: Cache, files: Sequence[CorpusFile], settings: Settings) -> tuple[Ref, bool]:
@@ -26,20 +29,36 @@ def read_group(cache: Cache, files: Sequence[CorpusFile], settings: Settings) ->
     memory = cache.root / "digests" / f"{digest_of(files[0].path)}.json"
     digests = file_digests(files, memory)
     content = [(digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)]
-    return read.run(cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": settings.text})
+    # Reading only cleans, so a new dictionary entry does not repeat it.
+    cleaning = Keyed(settings.text, settings.text.model_dump(exclude={"protected_terms", "chinese", "dictionary"}))
+    return read.run(cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning})
 
 
 @stage("deduplicate", version=1)
-def deduplicate(out: Path, texts: list[Path]) -> Facts:
-    dropped, duplicates = dedup.find_duplicates(texts)
-    for number, segments in enumerate(dropped):
+def deduplicate(out: Path, texts: list[Path], settings: DedupSettings, threads: int) -> Facts:
+    with TemporaryDirectory(dir=out) as scratch:
+        verdict = dedup.find_duplicates(texts, settings, Path(scratch), threads)
+    for number, segments in enumerate(verdict.dropped):
         np.save(out / f"{number}.npy", segments)
-    return {"removed": {"duplicate": duplicates}}
+    verdict.removed.write_parquet(out / REMOVED)
+    verdict.templates.write_parquet(out / TEMPLATES)
+    removed = dict(sorted(verdict.removed["reason"].value_counts().rows()))
+    return {"removed": removed, "template_lines": len(verdict.templates)}
 
 
-@stage("tokenize", version=1, libraries=("polars",))
+@stage("removals", version=1)
+def list_removals(out: Path, groups: list[Path], names: list[list[str]], verdict: Path) -> Facts:
+    """Apart from `deduplicate`, because only this depends on the files' names."""
+    tables = read_table(verdict / REMOVED), read_table(verdict / TEMPLATES)
+    removed, templates = explain(list(zip(groups, names, strict=True)), *tables)
+    removed.write_parquet(out / REMOVED)
+    templates.write_parquet(out / TEMPLATES)
+    return {}
+
+
+@stage("tokenize", version=1, libraries=("polars", "rjieba"))
 def tokenize(out: Path, segments: Path, dropped: Path, text: TextSettings) -> Facts:
-    texts = shards.read_table(segments)["text"]
+    texts = read_table(segments)["text"]
     shard = TokenShard.of(Tokenizer(text).encode(texts.gather(np.delete(np.arange(len(texts)), np.load(dropped)))))
     shard.save(out)
     # A sum does not depend on how the segments are ordered or sharded.

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from lexloom.corpus.shards import read_table
+from lexloom.corpus.columns import read_table
 from lexloom.corpus.tokens import TokenShard, training_text
 from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.learn import cells, counting, fusion, merging, subwords, svd, word2vec
@@ -17,15 +17,16 @@ OUTPUTS = "outputs.npy"
 
 
 @stage("count", version=1)
-def count(out: Path, tokens: Path, stopwords: list[str], window: int) -> Facts:
-    return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, counting.distance_weights(window), out)}
+def count(out: Path, tokens: Path, stopwords: list[str], window: int, weighting: str, sides: str) -> Facts:
+    weights = counting.distance_weights(window, weighting, sides)
+    return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, weights, out)}
 
 
 @stage("merge", version=1)
-def merge(out: Path, counts: list[Path], vocabulary: Path, sample: float) -> Facts:
+def merge(out: Path, counts: list[Path], vocabulary: Path, sample: float, tfidf: bool) -> Facts:
     words = read_table(vocabulary)
     keep = keep_probabilities(words["count"].to_numpy(), sample)
-    merged = merging.merge_counts(counts, words["word"], keep, keep)
+    merged = merging.merge_counts(counts, words["word"], keep, tfidf)
     words.write_parquet(out / cells.WORDS)
     return {"cells": cells.write_cells(cells.row_blocks(merged), out, np.float32)}
 

@@ -10,22 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.corpus.shards import read_table
+from lexloom.corpus.columns import read_table
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import listed_words
-from lexloom.evaluate.intrinsic import Scorer
-from lexloom.evaluate.standard import standard_scores
+from lexloom.evaluate.standard import score_model
+from lexloom.model import probes
 from lexloom.model.folder import FORMAT
 from lexloom.settings import Settings
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.registry import LATEST, PRODUCTION, Registry
 from lexloom.tasks.stage import Facts, stage
 
+TOKENIZER_LIBRARIES = "polars", "opencc", "rjieba"
+
 
 @stage("evaluate", version=1, libraries=("gensim",))  # its release decides the sets
 def evaluate(out: Path, vocabulary: Path, vectors: Path) -> Facts:
-    scorer = Scorer(read_table(vocabulary)["word"].to_list(), np.load(vectors))
-    return {name: asdict(score) for name, score in standard_scores(scorer).items()}
+    return {name: asdict(score) for name, score in score_model(read_table(vocabulary), np.load(vectors)).items()}
 
 
 def _public(settings: Settings) -> dict[str, Any]:
@@ -50,7 +51,8 @@ def publish(
             "space": uuid.uuid4().hex[:12],
             "parent": None,
             **facts,
-            "tokenizer": {"settings": settings.text.model_dump(mode="json")},
+            "tokenizer": probes.describe(settings.text)
+            | {"libraries": {name: version(name) for name in TOKENIZER_LIBRARIES}},
             "settings": _public(settings),
         },
     )

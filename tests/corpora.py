@@ -1,7 +1,13 @@
 """Made-up corpora whose right answers are known."""
 
+import bz2
+import gzip
 import itertools
+import json
+import lzma
 import random
+
+from fsspec.compression import compr
 
 TOPICS = ["fruit", "metal", "river", "sport", "music", "cloud"]
 _SYLLABLES = [a + b for a in "bdgklmnprstvz" for b in "aeiou"]
@@ -36,3 +42,29 @@ def topic_purity(embeddings):
         TOPIC_OF.get(near) == topic for word, topic in TOPIC_OF.items() for near, _ in embeddings.neighbors(word, 5)
     ]
     return sum(same) / len(same)
+
+
+def zstd(data, path):
+    with compr["zstd"](path, mode="wb") as file:
+        file.write(data)
+    return path.read_bytes()
+
+
+PACKERS = {
+    "": lambda data, path: data,
+    ".gz": lambda data, path: gzip.compress(data),
+    ".bz2": lambda data, path: bz2.compress(data),
+    ".xz": lambda data, path: lzma.compress(data),
+    ".zst": zstd,
+}
+
+
+def save(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    data = content.encode() if isinstance(content, str) else content
+    path.write_bytes(PACKERS.get(path.suffix.lower(), PACKERS[""])(data, path))
+    return path
+
+
+def save_records(path, texts):
+    return save(path, "".join(json.dumps({"id": f"d{n}", "text": text}) + "\n" for n, text in enumerate(texts)))

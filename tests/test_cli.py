@@ -81,3 +81,11 @@ def test_neighbors(published):
     ] * 3
     missing = published.cli("neighbors", "model@7", "fruit")
     assert missing.returncode == 2 and "latest, production, 1" in missing.stderr
+
+
+def test_collocates(published):
+    rows = json.loads(published.cli("collocates", "model", "Fruit", "--json").stdout)
+    assert {TOPIC_OF[row["word"]] for row in rows} == {"fruit"}
+    assert [row["ppmi"] for row in rows] == sorted((row["ppmi"] for row in rows), reverse=True)
+    elsewhere = published.cli("collocates", "model", "fruit", "--work", "elsewhere")
+    assert elsewhere.returncode == 2 and "Check --work" in elsewhere.stderr

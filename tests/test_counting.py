@@ -16,6 +16,12 @@ from lexloom.learn.cells import square_matrix
 from lexloom.settings import TextSettings
 
 segments = st.lists(st.lists(st.sampled_from("abcdefgh"), min_size=1, max_size=14), min_size=1, max_size=12)
+weightings = st.builds(
+    counting.distance_weights,
+    st.integers(1, 6),
+    st.sampled_from(["harmonic", "linear", "flat"]),
+    st.sampled_from(["both", "left"]),
+)
 
 
 def shard_of(texts):
@@ -41,9 +47,8 @@ def double_loop(texts, stopwords, weights):
     return +cells
 
 
-@given(segments, st.sets(st.sampled_from("abc")), st.integers(1, 6), st.integers(1, 12))
-def test_any_sharding_gives_the_double_loops_counts(tmp_path_factory, texts, stopwords, window, shard_size):
-    weights = counting.distance_weights(window)
+@given(segments, st.sets(st.sampled_from("abc")), weightings, st.integers(1, 12))
+def test_any_sharding_gives_the_double_loops_counts(tmp_path_factory, texts, stopwords, weights, shard_size):
     groups = [texts[start : start + shard_size] for start in range(0, len(texts), shard_size)]
     folders = count_shards(groups, stopwords, weights, tmp_path_factory.mktemp("counts"))
     vocabulary = list("gfedcba")  # h is too rare for it, but still takes up a position
@@ -71,8 +76,20 @@ def test_rows_are_the_same_in_many_blocks(monkeypatch):
 
 def test_merge_weighs_by_distance_and_scales_both_ways(tmp_path):
     folders = count_shards([[list("abc")]], set(), counting.distance_weights(2), tmp_path)
-    merged = merging.merge_counts(folders, pl.Series(list("abc")), np.array([1, 1, 0.5]), np.array([0.1, 1, 1]))
-    np.testing.assert_allclose(merged.toarray(), [[0, 1, 0.5], [0.1, 0, 1], [0.025, 0.5, 0]], rtol=1e-6)
+    merged = merging.merge_counts(folders, pl.Series(list("abc")), np.array([0.1, 1, 0.5]), tfidf=False)
+    np.testing.assert_allclose(merged.toarray(), [[0, 0.1, 0.025], [0.1, 0, 0.5], [0.025, 0.5, 0]], rtol=1e-6)
+
+
+def test_tfidf_favours_contexts_that_few_words_have(tmp_path):
+    folders = count_shards([[list("abc")]], set(), counting.distance_weights(1), tmp_path)
+    merged = merging.merge_counts(folders, pl.Series(list("abc")), np.ones(3), tfidf=True)
+    rare, common = np.log(1 + 3 / 1), np.log(1 + 3 / 2)
+    np.testing.assert_allclose(merged.toarray(), [[0, common, 0], [rare, 0, rare], [0, common, 0]], rtol=1e-6)
+
+
+def test_distance_weights():
+    assert (counting.distance_weights(4, "linear") / counting.UNIT).tolist() == [[1, 0.75, 0.5, 0.25]] * 2
+    assert (counting.distance_weights(2, "flat", "left") / counting.UNIT).tolist() == [[1, 1], [0, 0]]
 
 
 def test_ppmi_matches_its_definition():

@@ -32,7 +32,7 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
     def states(run):
         found = httpx.post(f"{prefect_api}/task_runs/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
         finished = [task["state_name"] for task in found if task["state_type"] == "COMPLETED"]
-        return len(finished) == 18 and set(finished)  # three shards through three stages, and nine others
+        return len(finished) == 19 and set(finished)  # three shards through three stages, and ten others
 
     assert eventually(lambda: states(first)) == {"Completed"}
     assert eventually(lambda: states(second)) == {"Cached"}

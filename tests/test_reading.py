@@ -1,14 +1,14 @@
-import bz2
-import gzip
 import json
-import lzma
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import polars as pl
 import pytest
-from corpora import sentences
-from fsspec.compression import compr
+from corpora import PACKERS, save, sentences
 
 from lexloom.corpus.files import find_files, group_files
-from lexloom.corpus.readers import plain
+from lexloom.corpus.readers import plain, stream
 from lexloom.errors import InputError
 
 DOCUMENTS = ["The first text, café.", "A second text & more."]
@@ -16,6 +16,11 @@ TOKENS = ["the first text café", "a second text more"]
 LAYOUTS = {
     "a.txt": "\n".join(DOCUMENTS) + "\n",
     "a.jsonl": "".join(json.dumps({"id": n, "text": text}) + "\n\n" for n, text in enumerate(DOCUMENTS)),
+    "a.json": json.dumps([{"Body": text, "n": 1} for text in DOCUMENTS], indent=2),
+    "a.csv": f'id,text\n1,"{DOCUMENTS[0]}"\n2,{DOCUMENTS[1]}\n',
+    "a.tsv": f"label\tCONTENT\n1\t{DOCUMENTS[0]}\n2\t{DOCUMENTS[1]}\n",
+    "a.html": "<!DOCTYPE html><title>No</title><style>p {}</style><nav>Home</nav>\n"
+    "<p>The <b>fi</b>rst\n  text, caf&eacute;.<script>no()</script><div>A second text &amp; more.</div>",
     "wiki_00": "".join(f'<doc id="{n}" url="u" title="t">\n{text}\n\n</doc>\n' for n, text in enumerate(DOCUMENTS)),
     "a.xml": '<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/">\n'
     "<page><ns>0</ns><revision><text>Old</text></revision>\n"
@@ -25,28 +30,6 @@ LAYOUTS = {
     "<page><ns>1</ns><revision><text>Talk</text></revision></page>\n"
     "<page><ns>0</ns><revision><text>A second text &amp;amp; more.</text></revision></page></mediawiki>\n",
 }
-
-
-def zstd(data, path):
-    with compr["zstd"](path, mode="wb") as file:
-        file.write(data)
-    return path.read_bytes()
-
-
-PACKERS = {
-    "": lambda data, path: data,
-    ".gz": lambda data, path: gzip.compress(data),
-    ".bz2": lambda data, path: bz2.compress(data),
-    ".xz": lambda data, path: lzma.compress(data),
-    ".zst": zstd,
-}
-
-
-def save(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    data = content.encode() if isinstance(content, str) else content
-    path.write_bytes(PACKERS.get(path.suffix.lower(), PACKERS[""])(data, path))
-    return path
 
 
 @pytest.mark.parametrize("packing", PACKERS)
@@ -78,6 +61,22 @@ def test_a_truncated_archive_is_refused(tmp_path, tokenize, packing):
         ("a.jsonl", '{"text": "fine"}\n{"text": "cut', "line 2: this is not JSON"),
         ("wiki_00", '<doc id="1">\nfine\n</doc>\n<doc id="2">\ncut', "line 4: .*no </doc>"),
         ("a.xml", "<mediawiki>\n<page>", "line 2: the XML is broken"),
+        ("a.json", '[{"text": "fine"},\n{"text": "fine"}', "line 2: the JSON is broken or cut short"),
+        ("a.json", '[{"text": "fine"},\n{"text": nope},\n{"text": "fine"}]', "line 2: the JSON is broken"),
+        ("a.json", b'[{"text": "fine"},\n{\n"text": "caf\xe9"}]', "line 3: .*corpus.encoding"),
+        (
+            "a.jsonl",
+            '{"text": "a"}\n{"other": "eight words or more of text that would be lost"}',
+            "line 2: .*no 'text'",
+        ),
+        ("a.csv", 'id,text\n1,fine\n2,"never closed\n3,fine\n', "line 3: a quote"),
+        ("a.csv", "id,text\n1,fine\n2,not, quoted\n3,fine\n", "line 3: this row has 3 cells"),
+        ("a.csv", b'id,text\n1,"two\ncaf\xe9"\n', "line 3: .*corpus.encoding"),
+        ("a.html", b"<p>\ncaf\xe9", "line 2: .*corpus.encoding"),
+        ("a.parquet", b"PAR1 and no more", "not Parquet"),
+        ("a.xlsx", b"PK\x03\x04 a spreadsheet", "Office file"),
+        pytest.param("a.txt", "fine\n" + "x" * 10_001, "line 2: a token is longer", id="token"),
+        pytest.param("a.jsonl", '{"text": "' + "ab " * 7_000_000, "line 1: a record is longer", id="record"),
         ("a.xml", "<rss></rss>", "not a MediaWiki dump"),
     ],
 )
@@ -122,3 +121,49 @@ def test_an_added_small_file_changes_one_group(tmp_path):
     before = groups()
     save(tmp_path / "700-more.txt", "text")
     assert 2 < len(before) < 20 and len(before - groups()) == 1
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "big5", "utf-16", "utf-16-be", "latin-1"])
+@pytest.mark.parametrize(("name", "layout"), [("a.txt", "{}\r\n"), ("a.csv", "id,text\r\n1,{}\r\n")])
+def test_other_encodings_work_when_named(tmp_path, tokenize, encoding, name, layout):
+    text, tokens = ("Déjà vu", "déjà vu") if encoding == "latin-1" else ("蘋果很甜", "苹果 很甜")
+    file = save(tmp_path / name, layout.format(text).encode(encoding))
+    assert tokenize(file, {"corpus.encoding": encoding, "text.dictionary": ["很甜"]}) == [tokens]
+    with pytest.raises(InputError, match=r"corpus\.encoding"):
+        tokenize(file)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", b"first one\ncaf\xe9\nlast one\n"),
+        ("a.txt", "first one\n" + "x" * 20_000 + "\nlast one\n"),
+        ("a.jsonl", '{"text": "first one"}\n{"text": \n{"text": "last one"}\n'),
+        ("a.csv", 'id,text\n1,first one\n2,"never closed\n3,last one\n'),
+    ],
+    ids=["bytes", "token", "json", "quote"],
+)
+def test_bad_records_are_skipped_on_request_and_counted(tmp_path, tokenize, name, content):
+    assert tokenize(save(tmp_path / name, content), {"corpus.skip_bad_records": True}) == ["first one", "last one"]
+    assert tokenize.summary.documents.model_dump() == {"read": 3, "kept": 2, "removed": {"bad_record": 1}}
+
+
+@pytest.mark.parametrize("filler", [b"\n", b"a b ", b"a"])
+def test_an_archive_that_expands_without_end_is_refused(tmp_path, tokenize, filler, monkeypatch):
+    monkeypatch.setattr(stream, "EXPANSION_GRACE", 2_000_000)
+    member = save(tmp_path / "a.txt.gz", filler * 1_000_000).read_bytes()
+    (tmp_path / "a.txt.gz").write_bytes(member * 1000)
+    with pytest.raises(InputError, match="the limit of"):
+        tokenize(tmp_path / "a.txt.gz")
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.parquet"])
+def test_a_corpus_on_a_web_server(tmp_path, tokenize, name):
+    save(tmp_path / "a.jsonl.gz", LAYOUTS["a.jsonl"])
+    pl.DataFrame({"text": DOCUMENTS}).write_parquet(tmp_path / "a.parquet")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            assert tokenize(f"http://127.0.0.1:{server.server_port}/{name}?version=2") == TOKENS
+        finally:
+            server.shutdown()

@@ -12,7 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (training.demo, training.run, training.tokenize, looking.neighbors):
+for command in (training.demo, training.run, training.tokenize, looking.neighbors, looking.collocates):
     app.command()(guarded(command))
 
 

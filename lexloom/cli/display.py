@@ -64,10 +64,11 @@ def progress_bars() -> Iterator[None]:
 
 def corpus_lines(summary: CorpusSummary) -> Iterator[str]:
     documents = summary.documents
-    removed = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in documents.removed.items())
+    reasons = documents.removed | {"template_lines": summary.template_lines}
+    removed = ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in reasons.items() if count)
     yield f"  corpus   {summary.tokens:,} tokens in {documents.kept:,} of {documents.read:,} documents"
     if removed:
-        yield f"  removed  {removed}"
+        yield f"  removed  {removed}\n           {summary.removed_path}"
     if skipped := summary.skipped_files:
         more = f" and {len(skipped) - LISTED_FILES:,} more (see --json)" if len(skipped) > LISTED_FILES else ""
         yield f"  skipped  {', '.join(skipped[:LISTED_FILES])}{more}: of no known format"
@@ -84,6 +85,8 @@ def run_lines(summary: RunSummary, work: str) -> Iterator[str]:
         for name, score in summary.metrics.items()
         if score.value is not None and "_" not in name
     ]
-    yield f"  scores   {', '.join(scores) or 'none: the English test sets do not apply to this vocabulary'}"
+    applies = any(score.applicable for score in summary.metrics.values())
+    why_none = "none: the test sets' words are unknown" if applies else "not applicable: the test sets are English"
+    yield f"  scores   {', '.join(scores) or why_none}"
     yield f"  version  {summary.path}"
     yield f"  work     {work}"

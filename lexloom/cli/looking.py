@@ -1,17 +1,16 @@
 """Commands that look at a published model."""
 
-import json
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from lexloom.cli.options import AsJson, Model, Store
+from lexloom.cli.options import AsJson, HowMany, Model, Store, Work, print_json
 
 
 def neighbors(
     model: Model,
     words: Annotated[list[str], Argument(metavar="WORD...")],
-    k: Annotated[int, Option("-k", "--k", min=1, help="How many for each word.")] = 10,
+    k: HowMany = 10,
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
@@ -25,7 +24,7 @@ def neighbors(
             {"word": word, "known": known, "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest]}
             for word, known, nearest in found
         ]
-        print(json.dumps(rows, indent=2, ensure_ascii=False))
+        print_json(rows)
         return
     for word, known, nearest in found:
         print(
@@ -35,3 +34,22 @@ def neighbors(
         )
         for other, cosine in nearest:
             print(f"  {cosine:.3f}  {other}")
+
+
+def collocates(
+    model: Model,
+    word: Annotated[str, Argument(metavar="WORD")],
+    k: HowMany = 20,
+    store: Store = None,
+    work: Work = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a word's strongest contexts by PPMI, from the counts in the work folder."""
+    from lexloom.flows.collocates import collocates
+    from lexloom.loading import load
+
+    found = collocates(load(model, store), word, k, work)
+    if as_json:
+        print_json([dict(zip(("word", "ppmi", "weight"), row, strict=True)) for row in found])
+    else:
+        print("   PPMI    weight  context", *(f"{ppmi:7.2f} {weight:9.2f}  {w}" for w, ppmi, weight in found), sep="\n")

@@ -1,5 +1,6 @@
 """The arguments and options that commands share."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -15,3 +16,8 @@ Assignments = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value, and all else to standard error.")]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show Prefect's log.")]
+HowMany = Annotated[int, Option("-k", "--k", min=1, help="How many to list for a word.")]
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))

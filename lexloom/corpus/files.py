@@ -6,6 +6,8 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 from typing import IO, Any
 
 import fsspec
@@ -19,6 +21,10 @@ COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zs
 FORMATS = {
     **dict.fromkeys(["", ".txt", ".text", ".md"]),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    ".json": "json",
     ".xml": "mediawiki",
 }
 SMALL_FILE = 256_000
@@ -47,9 +53,15 @@ class CorpusFile:
         # Wikipedia's dumps end in .xml-p1p41242
         return re.sub(r"-p\d+p\d+.*", "", posixpath.splitext(name.lower())[1])
 
+    @property
+    def is_streamed(self) -> bool:
+        """Not every web server can send a range."""
+        return _is_web(self.fs)
+
     def open(self) -> IO[bytes]:
+        options = {"block_size": 0} if self.is_streamed else {}
         try:
-            file: IO[bytes] = self.fs.open(self.path, "rb")
+            file: IO[bytes] = self.fs.open(self.path, "rb", **options)
         except PermissionError:
             raise InputError(f"{self.path} may not be read. Allow that, or move it out of the corpus.") from None
         return file
@@ -62,6 +74,19 @@ class CorpusFile:
 class Listing:
     files: list[CorpusFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # of no known format
+
+    @cached_property
+    def _root(self) -> str:
+        first, last = (bound(file.path for file in self.files).split("/")[:-1] for bound in (min, max))
+        return "/".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False)))
+
+    def label(self, file: CorpusFile) -> str:
+        """A file's path below the folder that holds them all, fit to store."""
+        return os.fsencode(file.path[len(self._root) :].lstrip("/")).decode(errors="replace")
+
+
+def _is_web(fs: fsspec.AbstractFileSystem) -> bool:
+    return "http" in fs.protocol
 
 
 def _stamp(info: dict[str, Any]) -> str | None:
@@ -119,7 +144,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
         fs, path = _locate(source)
         if source and fs.exists(path):
             entries = [fs.info(path)]
-            root = path if fs.isdir(path) else posixpath.dirname(path)
+            root = path if entries[0]["type"] == "directory" else posixpath.dirname(path)
             own = tuple(folder for folder in excluded if not (_identity(fs, path) + "/").startswith(folder))
         else:
             root, own = posixpath.dirname(re.split(r"[*?\[]", path)[0]), excluded
@@ -134,6 +159,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
             if glob.has_magic(path) and _identity(fs, info["name"]).startswith(own):
                 continue
             name = info["name"][len(root) :].lstrip("/")
+            name = name.partition("?")[0] if _is_web(fs) else name
             modified = info["mtime"] if isinstance(fs, LocalFileSystem) else 0
             file = CorpusFile(fs, info["name"], name, info["size"] or 0, _stamp(info), modified)
             if any_extension or file.extension in FORMATS or file.path == path:

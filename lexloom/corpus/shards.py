@@ -1,13 +1,12 @@
 """Read and clean a group of files into shards of bounded size.
 
 A shard is a folder with `segments.parquet` (`text`, a row for each segment) and `documents.parquet`, whose
-rows own the segments in order.
+rows own the segments in order. Beside the shards, `rejected.parquet` lists the records that gave no document.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,103 +14,121 @@ import polars as pl
 from lexloom import progress
 from lexloom.arrays import offsets_of
 from lexloom.corpus.files import CorpusFile
-from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.readers import read_records
-from lexloom.corpus.readers.stream import Record
-from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.errors import LexloomError
+from lexloom.corpus.readers.stream import BadRecord, Record, Unreadable
+from lexloom.corpus.tokenizer import MAX_TOKEN, Tokenizer
+from lexloom.errors import InputError, LexloomError
 from lexloom.settings import CorpusSettings
 
-SEGMENTS, DOCUMENTS = "segments.parquet", "documents.parquet"
+SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
 BATCH_CHARACTERS = 1_000_000
-_RECORD = {
-    "file": pl.UInt32,
-    "text": pl.String,
-    "line": pl.Int64,
-    "id": pl.String,
-    "is_plain": pl.Boolean,
-    "piece": pl.UInt64,
-}
+_RECORD = pl.Schema({"file": pl.UInt32, "text": str, "line": int, "id": str, "is_plain": bool, "piece": pl.UInt64})
+_REJECTED = pl.Schema({"file": pl.UInt32, "line": int, "id": str, "reason": str, "detail": str})
 
 
-@dataclass
-class Tally:
-    documents: int = 0
-    removed: Counter[str] = field(default_factory=Counter)
-    shards: list[int] = field(default_factory=list)  # the bytes of text in each
+class _Reading:
+    def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer) -> None:
+        self._files, self._settings, self._tokenizer = files, settings, tokenizer
+        self._bad: list[tuple[int, int, None, str, str]] = []
+        self._empty: list[pl.DataFrame] = []
+
+    def _refusal(self, file: int, line: int | None, problem: str) -> InputError:
+        return InputError(f"{self._files[file].path}{f', line {line}' if line else ''}: {problem}.")
+
+    def _reject(self, file: int, line: int, problem: str) -> None:
+        if not self._settings.skip_bad_records:
+            raise self._refusal(file, line, f"{problem}. To leave such records out, set corpus.skip_bad_records=true")
+        self._bad.append((file, line, None, "bad_record", problem))
+
+    def _records(self) -> Iterator[tuple[int, Record]]:
+        total, done, unreported = sum(file.size for file in self._files) or 1, 0, 0
+        for number, file in enumerate(self._files):
+            try:
+                with file.open() as raw:
+                    for record in read_records(file, raw, self._settings):
+                        unreported += 1 if isinstance(record, BadRecord) else len(record.text) // 100 + 1
+                        if unreported > 1000:
+                            progress.report(min((done + raw.tell()) / total, 1))
+                            unreported = 0
+                        if isinstance(record, BadRecord):
+                            self._reject(number, *record)
+                        else:
+                            yield number, record
+            except Unreadable as error:
+                raise self._refusal(number, error.line, str(error)) from None
+            if file.has_changed():
+                raise LexloomError(f"{file.path} changed while it was being read. Run again once it is written.")
+            done += file.size
+
+    def _clean(self, rows: list[tuple[int, Record]]) -> tuple[pl.DataFrame, pl.Series]:
+        """The documents that have text, and their segments."""
+        numbers, fields = zip(*rows, strict=True)
+        records = pl.DataFrame([numbers, *zip(*fields, strict=True)], _RECORD, orient="col").with_row_index("row")
+        found = self._tokenizer.segments(records["text"], self._settings.line_breaks)
+        empty = records.filter(~pl.col("is_plain") & ~pl.col("row").is_in(found["row"].implode()))
+        self._empty.append(empty.select("file", "line", "id", reason=pl.lit("empty"), detail=pl.lit(None, pl.String)))
+        segments = records[found["row"]].with_columns(
+            text=found["text"],
+            line=pl.col("line") + found["line"] * pl.col("is_plain"),
+            document=(pl.col("is_plain") | pl.col("row").is_first_distinct()).cum_sum(),
+        )
+        for file, line, document in segments[self._tokenizer.overlong(found["text"])][
+            "file", "line", "document"
+        ].rows():
+            self._reject(file, line, f"a token is longer than the limit of {MAX_TOKEN:,} characters. Remove it")
+            segments = segments.filter(pl.col("document") != document)
+        starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
+        offsets = np.append(starts, len(segments))
+        sizes = np.diff(offsets_of(segments["text"].str.len_bytes().to_numpy())[offsets])
+        documents = segments["file", "line", "id", "piece"][starts].with_columns(segments=np.diff(offsets), bytes=sizes)
+        return documents, segments["text"]
+
+    def batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+        rows, size = [], 0
+        for number, record in self._records():
+            rows.append((number, record))
+            size += len(record.text) + 20  # so that empty records fill a batch too
+            if size >= BATCH_CHARACTERS:
+                yield self._clean(rows)
+                rows, size = [], 0
+        if rows:
+            yield self._clean(rows)
+
+    def rejected(self) -> pl.DataFrame:
+        return pl.concat([pl.DataFrame(self._bad, _REJECTED, orient="row"), *self._empty], rechunk=True)
 
 
-def _batches(files: Sequence[CorpusFile], settings: CorpusSettings) -> Iterator[pl.DataFrame]:
-    def table(rows: list[tuple[int, Record]]) -> pl.DataFrame:
-        numbers, records = zip(*rows, strict=True)
-        return pl.DataFrame([numbers, *zip(*records, strict=True)], _RECORD, orient="col")
-
-    total, done, size, rows = sum(file.size for file in files) or 1, 0, 0, []
-    for number, file in enumerate(files):
-        with file.open() as raw:
-            for record in read_records(file, raw, settings):
-                rows.append((number, record))
-                size += len(record.text) + 20  # so that empty records fill a batch too
-                if size >= BATCH_CHARACTERS:
-                    progress.report((done + (file.size if raw.closed else raw.tell())) / total)
-                    yield table(rows)
-                    rows, size = [], 0
-        if file.has_changed():
-            raise LexloomError(f"{file.path} changed while it was being read. Run again once it is written.")
-        done += file.size
-    if rows:
-        yield table(rows)
-
-
-def _clean(records: pl.DataFrame, tokenizer: Tokenizer, tally: Tally) -> tuple[pl.DataFrame, pl.Series]:
-    """The documents that have text, and their segments."""
-    found = tokenizer.segments(records["text"])
-    owners = records.drop("text")[found["row"]]
-    is_first = owners["is_plain"] | (found["row"] != found["row"].shift(1)).fill_null(True)
-    starts = is_first.arg_true().to_numpy().astype(np.int64)
-    offsets = np.append(starts, len(found))
-    documents = owners.with_columns(pl.col("line") + found["line"] * pl.col("is_plain"))[starts]
-    empty = int((~records["is_plain"]).sum()) - int((~documents["is_plain"]).sum())
-    tally.documents += len(documents) + empty
-    tally.removed["empty"] += empty
-    return documents.drop("is_plain").with_columns(
-        segments=np.diff(offsets),
-        bytes=np.diff(offsets_of(found["text"].str.len_bytes().to_numpy())[offsets]),
-        # A long line that repeats itself is not a duplicate, so its pieces differ by their number.
-        hash=hash_runs(hash_texts(found["text"]), offsets) + documents["piece"].to_numpy(),
-    ), found["text"]
-
-
-def write_shards(files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path) -> Tally:
-    """Shards go in the subfolders 0, 1, … and are cut from the start, so that appending moves no edge."""
-    tally = Tally()
-    waiting: list[tuple[pl.DataFrame, pl.Series]] = []
-
-    def write() -> None:
-        documents, segments = (pl.concat(parts, rechunk=True) for parts in zip(*waiting, strict=True))
-        shard = folder / str(len(tally.shards))
-        shard.mkdir()
-        documents.write_parquet(shard / DOCUMENTS)
-        segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
-        tally.shards.append(int(documents["bytes"].sum()))
-        waiting.clear()
-
-    room = settings.shard_size
-    for records in _batches(files, settings):
-        documents, segments = _clean(records, tokenizer, tally)
+def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Iterator[list[tuple[Any, Any]]]:
+    """Cut from the start, at the document that fills a shard, so that appending moves no edge."""
+    parts, room = [], size
+    for documents, segments in batches:
         while len(documents):
             taken = documents.head(int(documents["bytes"].cum_sum().search_sorted(room, "left")) + 1)
             count = int(taken["segments"].sum())
-            waiting.append((taken, segments.head(count)))
+            parts.append((taken, segments.head(count)))
             documents, segments = documents.slice(len(taken)), segments.slice(count)
             room -= int(taken["bytes"].sum())
             if room <= 0:
-                write()
-                room = settings.shard_size
-    if waiting:
-        write()
-    return tally
+                yield parts
+                parts, room = [], size
+    if parts:
+        yield parts
 
 
-def read_table(file: Path, columns: list[str] | None = None) -> pl.DataFrame:
-    return pl.read_parquet(file, columns=columns, glob=False)
+def write_shards(
+    files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path
+) -> dict[str, Any]:
+    """Shards go in the subfolders 0, 1, … Gives their bytes, and how many documents were read and removed."""
+    reading, sizes, read = _Reading(files, settings, tokenizer), [], 0
+    for number, parts in enumerate(_shards(reading.batches(), settings.shard_size)):
+        documents, segments = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
+        shard = folder / str(number)
+        shard.mkdir()
+        documents.write_parquet(shard / DOCUMENTS)
+        segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
+        sizes.append(int(documents["bytes"].sum()))
+        read += len(documents)
+    rejected = reading.rejected()
+    rejected.write_parquet(folder / REJECTED)
+    removed = dict(sorted(rejected["reason"].value_counts().rows()))
+    return {"shards": sizes, "documents": read + len(rejected), "removed": removed}

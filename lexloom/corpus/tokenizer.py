@@ -5,22 +5,30 @@ are then split in Python, once each.
 """
 
 import re
+from collections.abc import Iterable
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Integers, offsets_of, ranges
+from lexloom.arrays import Integers, offsets_of
+from lexloom.corpus.chinese import segmenter
 from lexloom.corpus.cleaning import fold, plain_text
-from lexloom.corpus.layout import paragraphs
+from lexloom.corpus.columns import HAN, numbered, take_runs
+from lexloom.corpus.layout import LineBreaks, paragraphs
+from lexloom.corpus.privacy import PLACEHOLDERS
+from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
 from lexloom.settings import TextSettings
 
+MAX_TOKEN = 10_000  # characters
 _JOINERS = r"['.,&+#_\-]"
 _PART = r"[\p{L}\p{N}--\p{Han}][\p{L}\p{N}\p{M}--\p{Han}]*"
 _PICTURE = r"[\p{Extended_Pictographic}--©®]\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\x{{200D}}{_PICTURE})*"
-_CANDIDATE = rf"{_PART}(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?|\p{{Han}}+|{_EMOJI}"
+_WORD = rf"{_PART}(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?"
+_GAP = re.compile("[ \u3400-\u9fff]")
 _JOINER = re.compile(rf"(\+\+|{_JOINERS})")
 _DIGIT = re.compile(r"\d")
 _DOTTED_ENDINGS = {"js", "net", "com", "org", "io"}
@@ -62,42 +70,75 @@ class Tokenized(NamedTuple):
     offsets: Integers  # where each text's tokens start, then where the last ends
 
 
-def _numbered(strings: pl.Series) -> tuple[pl.Series, Integers]:
-    """The distinct strings in order of appearance, and each string's place among them."""
-    import pyarrow.compute
-
-    encoded = pyarrow.compute.dictionary_encode(strings.to_arrow(compat_level=pl.CompatLevel.oldest()))
-    return pl.Series("word", encoded.dictionary), encoded.indices.to_numpy()
+def _dictionary_entry(line: str) -> tuple[str, int | None]:
+    """jieba's layout: a word, then perhaps its frequency, then perhaps its part of speech."""
+    match = re.fullmatch(r"(.+?)\s+(\d+)(?:\s+[a-z]+)?|([^\x00-\x7f]+)\s+[a-z]+", line)
+    return (match[1] or match[3], int(match[2]) if match[2] else None) if match else (line, None)
 
 
 class Tokenizer:
     def __init__(self, settings: TextSettings) -> None:
         self.settings = settings
+        han = HAN if settings.chinese == "characters" else f"{HAN}+"
+        tokens = [f"{OPEN}[^{CLOSE}]+{CLOSE}", *PLACEHOLDERS, _WORD, han, _EMOJI]
+        self._candidate = r"\S+" if settings.pretokenized else "|".join(tokens)
 
-    def segments(self, texts: pl.Series) -> pl.DataFrame:
+    def segments(self, texts: pl.Series, line_breaks: LineBreaks = "auto") -> pl.DataFrame:
         """The cleaned paragraphs of the texts, with the columns of `layout.paragraphs`."""
-        found = paragraphs(plain_text(texts))
-        return found.with_columns(text=fold(found["text"], self.settings))
+        found = paragraphs(texts, "keep") if self.settings.pretokenized else paragraphs(plain_text(texts), line_breaks)
+        return found.with_columns(text=fold(found["text"], self.settings)).filter(pl.col("text") != "")
 
-    def _split(self, candidate: str) -> list[str]:
-        return _split_at_joiners(candidate)
+    def _cleaned(self, entries: Iterable[str]) -> pl.Series:
+        return fold(plain_text(pl.Series(list(entries), dtype=pl.String)), self.settings)
+
+    @cached_property
+    def _lists(self) -> tuple[list[str], tuple[tuple[str, int | None], ...]]:
+        """The protected terms and the segmenter's entries, spelled as cleaned text is."""
+        if self.settings.pretokenized or not (self.settings.protected_terms or self.settings.dictionary):
+            return [], ()
+        entries = [_dictionary_entry(line) for line in self.settings.dictionary]
+        words = self._cleaned(word for word, _ in entries)
+        # The segmenter sees only Han characters, so an entry with any others is protected instead.
+        is_han = words.str.contains(f"^{HAN}+$")
+        terms = {*self._cleaned(self.settings.protected_terms), *words.filter(~is_han)} - {""}
+        return sorted(terms), tuple((w, entry[1]) for w, entry, han in zip(words, entries, is_han, strict=True) if han)
+
+    def _split(self, candidates: pl.Series) -> list[list[str]]:
+        is_han = candidates.str.contains(f"^{HAN}")
+        cut = segmenter(self._lists[1]) if is_han.any() else _split_at_joiners
+        return [
+            cut(candidate) if han else [candidate[1:-1]] if candidate[0] == OPEN else _split_at_joiners(candidate)
+            for candidate, han in zip(candidates.to_list(), is_han.to_list(), strict=True)
+        ]
+
+    def overlong(self, segments: pl.Series) -> list[int]:
+        """Which cleaned segments have a token of over MAX_TOKEN characters."""
+        rows, half = [], MAX_TOKEN // 2
+        for row in (segments.str.len_bytes() > MAX_TOKEN).arg_true():
+            text = segments[row]
+            # Such a token covers one of these stretches, so nearly every segment is cleared at a glance.
+            if not all(_GAP.search(text, start, start + half) for start in range(0, len(text) - half + 1, half)):
+                words = self.encode(segments[row : row + 1]).words
+                rows += [row] if (words.str.len_chars() > MAX_TOKEN).any() else []
+        return rows
 
     def encode(self, segments: pl.Series) -> Tokenized:
         """Tokenise cleaned segments."""
-        found = segments.str.extract_all(_CANDIDATE)
-        candidates, places = _numbered(found.explode(empty_as_null=False))
-        doubtful = candidates.str.contains(_JOINERS).to_numpy()
-        parts = [self._split(candidate) for candidate in candidates.filter(doubtful)]
+        if terms := self._lists[0]:
+            segments = fence_terms(segments, terms)
+        found = segments.str.extract_all(self._candidate)
+        candidates, places = numbered(found.explode(empty_as_null=False))
+        doubtful = candidates.str.contains(f"{_JOINERS}|{OPEN}|{HAN}{{2}}").to_numpy() & (
+            not self.settings.pretokenized
+        )
+        parts = self._split(candidates.filter(doubtful))
         flat = pl.Series([word for words in parts for word in words], dtype=pl.String)
-        words, numbers = _numbered(pl.concat([candidates.filter(~doubtful), flat]))
-        # `numbers` has the words of each plain candidate, and then those of each doubtful one.
-        order = np.argsort(doubtful, kind="stable")
-        sizes, starts = np.ones(len(candidates), np.int64), np.zeros(len(candidates), np.int64)
-        sizes[doubtful] = [len(words) for words in parts]
-        starts[order] = offsets_of(sizes[order])[:-1]
-        lengths = sizes[places]
-        offsets = offsets_of(lengths)[offsets_of(found.list.len().to_numpy())]
-        return Tokenized(words, numbers[ranges(starts[places], lengths)], offsets)
+        words, numbers = numbered(pl.concat([candidates.filter(~doubtful), flat]))
+        # `numbers` has the word of each plain candidate, and then the words of each doubtful one.
+        sizes = np.concatenate([np.ones(len(candidates) - len(parts)), [len(part) for part in parts]]).astype(np.int32)
+        rank = np.argsort(np.argsort(doubtful, kind="stable")).astype(np.int32)
+        tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[places])
+        return Tokenized(words, tokens, offsets[offsets_of(found.list.len().to_numpy())])
 
     def tokenize_all(self, texts: list[str]) -> list[list[str]]:
         segments = self.segments(pl.Series(texts, dtype=pl.String))

@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Hashes, Integers, offsets_of, ranges
+from lexloom.arrays import Flags, Hashes, Integers, offsets_of, ranges, spooled
+from lexloom.corpus.columns import as_arrow, numbers_in, read_table
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.tokenizer import Tokenized
 
@@ -20,6 +21,11 @@ HELD_OUT_ONE_IN = 100
 class Segments(NamedTuple):
     tokens: Integers  # word numbers
     offsets: Integers  # where each segment starts, then where the last ends
+
+    @staticmethod
+    def joined(parts: Sequence["Segments"]) -> "Segments":
+        lengths = np.concatenate([np.diff(part.offsets) for part in parts])
+        return Segments(np.concatenate([part.tokens for part in parts]), offsets_of(lengths))
 
     def where(self, wanted: Flags) -> "Segments":
         lengths = np.diff(self.offsets)
@@ -57,8 +63,8 @@ class TokenShard:
         spelled = pl.concat([self.words + " ", self.words + "\n"])
         is_last = np.zeros(len(tokens), np.int32)
         is_last[offsets[1:] - 1] = len(self.words)
-        text: str = spelled.gather(tokens + is_last).str.join().item()
-        return text.encode()
+        _, ends, data = as_arrow(spelled).take(tokens + is_last).buffers()
+        return bytes(data[: np.frombuffer(ends, np.int64)[len(tokens)]])
 
     def save(self, folder: Path) -> None:
         counts = np.bincount(self.segments.tokens, minlength=len(self.words))
@@ -74,35 +80,21 @@ class TokenShard:
 
 
 def word_counts(folder: Path) -> pl.DataFrame:
-    return pl.read_parquet(folder / "words.parquet", glob=False)
-
-
-def numbers_in(vocabulary: pl.Series, words: pl.Series) -> Integers:
-    """Each word's place in the vocabulary, or -1."""
-    places = pl.DataFrame({"word": vocabulary}).with_row_index("place")
-    found = pl.DataFrame({"word": words}).join(places, on="word", how="left", maintain_order="left")
-    return found["place"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
-
-
-def _joined(parts: Iterator[Segments], file: Path) -> Segments:
-    lengths = []
-    with file.open("wb") as out:
-        for part in parts:
-            out.write(part.tokens.data)
-            lengths.append(np.diff(part.offsets))
-    offsets = offsets_of(np.concatenate(lengths))
-    return Segments(np.asarray(np.memmap(file, np.int32)) if offsets[-1] else np.zeros(0, np.int32), offsets)
+    return read_table(folder / "words.parquet")
 
 
 def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) -> tuple[Segments, Segments]:
     """The text to train on and the text held out, in the vocabulary's numbers, mapped from `scratch`."""
-    held_out = []
+    lengths, held_out = [], []
 
-    def trained_on() -> Iterator[Segments]:
+    def trained_on() -> Iterator[Integers]:
         for shard in map(TokenShard.load, shards):
             segments = shard.segments.renumbered(numbers_in(vocabulary, shard.words))
             has_context = np.diff(segments.offsets) > 1
             held_out.append(segments.where(has_context & shard.held_out))
-            yield segments.where(has_context & ~shard.held_out)
+            tokens, offsets = segments.where(has_context & ~shard.held_out)
+            lengths.append(np.diff(offsets))
+            yield tokens
 
-    return _joined(trained_on(), scratch / "training"), _joined(iter(held_out), scratch / "held-out")
+    tokens = spooled(trained_on(), np.int32, scratch / "training")
+    return Segments(tokens, offsets_of(np.concatenate(lengths))), Segments.joined(held_out)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import polars as pl
 
@@ -17,10 +18,12 @@ class Score:
     value: float | None  # out of 100; None if too few items are known
     known: int
     items: int
+    applicable: bool = True  # False for a set in another language than the model's
 
 
 def _rows(path: Path) -> Iterator[list[str]]:
-    lines = path.read_text(encoding="utf-8-sig").splitlines()
+    with fsspec.open(str(path), "rt", encoding="utf-8-sig", compression="infer") as file:
+        lines = file.read().splitlines()
     return (line.split() for line in lines if line.strip() and not line.startswith("#"))
 
 

@@ -1,8 +1,13 @@
 """The evaluation that every run gets: the English sets that gensim ships."""
 
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import polars as pl
+
+from lexloom.arrays import Floats
+from lexloom.corpus.columns import HAN
 from lexloom.evaluate.intrinsic import Score, Scorer, pooled, read_analogies, read_pairs
 
 ANALOGIES = "questions-words.txt"
@@ -16,8 +21,13 @@ def gensim_file(name: str) -> Path:
     return Path(spec.origin).parent / "test" / "test_data" / name
 
 
-def standard_files() -> list[Path]:
-    return [gensim_file(name) for name in (ANALOGIES, *SIMILARITIES.values())]
+def score_model(vocabulary: pl.DataFrame, vectors: Floats) -> dict[str, Score]:
+    """The few English words of a Chinese corpus would give scores, but not of the model."""
+    han = vocabulary.filter(pl.col("word").str.contains(HAN))["count"].sum()
+    if han * 2 <= vocabulary["count"].sum():
+        return standard_scores(Scorer(vocabulary["word"].to_list(), vectors))
+    unscored = standard_scores(Scorer([], vectors[:0]))
+    return {name: replace(score, applicable=False) for name, score in unscored.items()}
 
 
 def standard_scores(scorer: Scorer) -> dict[str, Score]:

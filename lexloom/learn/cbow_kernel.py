@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexloom.arrays import Floats, Integers
+from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
 from lexloom.learn.simd import (
     CACHE_LINE,
@@ -19,11 +20,9 @@ from lexloom.learn.simd import (
     clip,
     fma,
     item,
-    kernel,
     load,
     padded,
     prefetch,
-    step,
     store,
     total,
 )

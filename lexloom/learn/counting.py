@@ -12,17 +12,20 @@ import polars as pl
 
 from lexloom.arrays import Flags, Integers, blocks, offsets_of
 from lexloom.corpus.tokens import Segments, TokenShard
+from lexloom.jit import kernel
 from lexloom.learn.cells import WORDS, Rows, write_cells
-from lexloom.learn.simd import item, kernel
+from lexloom.learn.simd import item
 
 UNIT = 55440  # the weight of an adjacent context: every distance up to 12 divides it
 BLOCK_TOKENS = 100_000
 
 
-def distance_weights(window: int) -> Integers:
+def distance_weights(window: int, weighting: str = "harmonic", sides: str = "both") -> Integers:
     """The weights of the nearest `window` contexts on the left, and on the right."""
-    weights = np.rint(UNIT / np.arange(1, window + 1)).astype(np.int64)
-    return np.stack([weights, weights])
+    distances = np.arange(1, window + 1)
+    shares = {"harmonic": 1 / distances, "linear": distances[::-1] / window, "flat": np.ones(window)}[weighting]
+    weights = np.rint(UNIT * shares).astype(np.int64)
+    return np.stack([weights, weights * (sides == "both")])
 
 
 @kernel

@@ -7,7 +7,8 @@ import numpy as np
 from lexloom.arrays import Floats, Integers
 from lexloom.corpus.tokens import Segments
 from lexloom.corpus.vocabulary import keep_probabilities
-from lexloom.learn.simd import item, kernel, padded
+from lexloom.jit import kernel
+from lexloom.learn.simd import item, padded
 from lexloom.learn.tiles import TILE
 
 BLOCK = 16

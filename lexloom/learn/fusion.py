@@ -6,20 +6,20 @@ from scipy import sparse
 
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, filled_rows, row_lengths, unit_rows
+from lexloom.corpus.columns import HAN
 from lexloom.learn.linalg import inner, product, reduced, sparse_product
 from lexloom.learn.subwords import FormRidge
-from lexloom.model.ngrams import HAN
 
 OUTPUT_WEIGHT = 0.5
 CONTEXT_WEIGHT = 0.5
 CONTEXT_RIDGE = 1e-3
 SINGULAR_POWER = 0.7
 FORM_SIZES = range(4, 9)
+FORM_RIDGE = 50.0
 FORM_COUNT = 300  # form matters less for a word that was seen much more often than this
 # Each pair is for alphabets, then for Han characters, which carry more meaning apiece.
 SVD_WEIGHT = (0.55, 0.8)
-FORM_RIDGE = (50.0, 10.0)
-FORM_WEIGHT = (1.0, 1.25)
+FORM_WEIGHT = (1.0, 1.35)
 
 
 def centred(view: Floats, seen: Flags) -> Floats:
@@ -59,6 +59,6 @@ def fuse(
     progress.report(0.3)
 
     ridge = FormRidge(vocabulary["word"], FORM_SIZES, 0, threads)
-    form = centred(ridge.predict(ridge.solve(meaning, np.take(FORM_RIDGE, is_han), seen)), seen)
+    form = centred(ridge.predict(ridge.solve(meaning, FORM_RIDGE, seen)), seen)
     form *= (np.take(FORM_WEIGHT, is_han) * np.sqrt(FORM_COUNT / (FORM_COUNT + counts)))[:, None]
     return unit_rows(meaning + form)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from lexloom.arrays import Floats, Integers, blocks
-from lexloom.learn.parallel import for_each, in_threads
-from lexloom.learn.simd import aligned_zeros, broadcast, fma, item, kernel, load, prefetch, store
+from lexloom.jit import kernel
+from lexloom.learn.simd import aligned_zeros, broadcast, fma, item, load, prefetch, store
+from lexloom.parallel import for_each, in_threads
 
 PANEL = 64  # columns at a time: their sums stay in registers, and the common words' rows in cache
 BLOCK_ROWS = 4096

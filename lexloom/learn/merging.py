@@ -9,11 +9,12 @@ from scipy import sparse
 
 from lexloom import progress
 from lexloom.arrays import Floats, Integers
-from lexloom.corpus.tokens import numbers_in
+from lexloom.corpus.columns import numbers_in, read_table
 from lexloom.errors import NO_CONTEXTS, InputError
+from lexloom.jit import kernel
 from lexloom.learn.cells import WORDS, Rows, read_cells, square_matrix
 from lexloom.learn.counting import UNIT
-from lexloom.learn.simd import item, kernel
+from lexloom.learn.simd import item
 
 
 @kernel
@@ -57,7 +58,7 @@ def sum_shards(shards: Sequence[Path], vocabulary: pl.Series) -> Rows:
     total, spare = empty(0), empty(0)
     for done, folder in enumerate(shards):
         progress.report(done / (len(shards) + 1))
-        words = pl.read_parquet(folder / WORDS, glob=False)["word"]
+        words = read_table(folder / WORDS)["word"]
         shard = read_cells(folder)
         most = int(total.offsets[-1]) + shard.nnz + 1
         if len(spare.contexts) < most:
@@ -68,15 +69,15 @@ def sum_shards(shards: Sequence[Path], vocabulary: pl.Series) -> Rows:
     return Rows(total.offsets, total.contexts[: total.offsets[-1]], total.weights[: total.offsets[-1]])
 
 
-def merge_counts(
-    shards: Sequence[Path], vocabulary: pl.Series, row_factors: Floats, context_factors: Floats
-) -> sparse.csr_array:
-    """Cell (i, j) is the summed weight, in adjacent pairs, times `row_factors[i] * context_factors[j]`."""
+def merge_counts(shards: Sequence[Path], vocabulary: pl.Series, keep: Floats, tfidf: bool) -> sparse.csr_array:
+    """Summed weights, in adjacent pairs. Subsampling is by expectation: a cell shrinks by both words' `keep`."""
     counts = sum_shards(shards, vocabulary)
     if not len(counts.weights):
         raise InputError(NO_CONTEXTS)
+    # For TF-IDF, a word's row is its document.
+    rarity = np.log1p(len(keep) / np.bincount(counts.contexts, minlength=len(keep)).clip(min=1)) if tfidf else 1
     weights = np.empty(len(counts.weights), np.float32)
-    _scale(counts, row_factors / UNIT, context_factors, weights)
+    _scale(counts, keep / UNIT, keep * rarity, weights)
     counts = counts._replace(weights=weights)
     # Transposing twice sorts each row in linear time, so that no trace of the sharding is left.
     return square_matrix(counts).tocsc().tocsr()

@@ -6,9 +6,8 @@ kernel's own file, so after editing this one delete the `*.nbi` files under `__p
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, config, types
@@ -16,7 +15,6 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from lexloom.arrays import Floats
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 CACHE_LINE = 16
 
@@ -27,17 +25,6 @@ def _register_width() -> int:
 
 
 WIDTH = _register_width()
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls: cached on disk, and free of the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def step(function: Function) -> Function:
-    """Compile part of a kernel. It cannot allocate, and so pays for no reference counts."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
 
 
 def padded(count: int, multiple: int = WIDTH) -> int:

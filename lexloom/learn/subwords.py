@@ -41,7 +41,7 @@ class FormRidge:
     def _through_shared(self, duals: Floats) -> Floats:
         return sparse_product(self._features, self.coefficients(duals), self._threads)
 
-    def solve(self, targets: Floats, ridge: Floats | float, fitted: Flags) -> Floats:
+    def solve(self, targets: Floats, ridge: float, fitted: Flags) -> Floats:
         """Preconditioned conjugate gradients on every column at once. Only the `fitted` words take part."""
 
         def dots(a: Floats, b: Floats) -> Floats:

@@ -5,9 +5,10 @@ from scipy import sparse
 
 from lexloom import progress
 from lexloom.arrays import Floats, Integers
+from lexloom.jit import kernel
 from lexloom.learn.cells import Rows, square_matrix
 from lexloom.learn.linalg import PANEL, reduced, sparse_product
-from lexloom.learn.simd import item, kernel, padded
+from lexloom.learn.simd import item, padded
 
 CONTEXT_POWER = 0.75  # lifts rare contexts, whose PMI would otherwise be the highest
 SINGULAR_POWER = 0.5
@@ -48,3 +49,10 @@ def truncated_svd(matrix: sparse.csr_array, dim: int, seed: int, threads: int) -
         if done < POWER_ITERATIONS:
             left, _ = reduced(left, rank, 0, threads)
     return reduced(left, dim, SINGULAR_POWER, threads)
+
+
+def strongest_contexts(counts: sparse.csr_array, word: int, k: int) -> list[tuple[int, float, float]]:
+    """The word's `k` contexts of highest PPMI, each with that and its weight."""
+    row = ppmi(counts)[[word]]
+    best = np.argsort(-row.data, kind="stable")[:k]
+    return [(int(row.indices[at]), float(row.data[at]), float(counts[word, row.indices[at]])) for at in best]

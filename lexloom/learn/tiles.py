@@ -7,7 +7,8 @@ of `TILE`, and `width` is a multiple of the register width.
 from collections.abc import Callable
 
 from lexloom.arrays import Floats, Integers
-from lexloom.learn.simd import WIDTH, broadcast, fma, item, load, step, store, totals
+from lexloom.jit import step
+from lexloom.learn.simd import WIDTH, broadcast, fma, item, load, store, totals
 
 TILE = 4
 # A tile's sums take half of the registers. A power of two, or LLVM builds each broadcast lane by lane.

@@ -12,8 +12,8 @@ from lexloom.corpus.tokens import Segments
 from lexloom.errors import NO_CONTEXTS, DivergedError, InputError
 from lexloom.learn.cbow_kernel import new_scratch, train_blocks
 from lexloom.learn.examples import Sampler
-from lexloom.learn.parallel import in_threads
 from lexloom.learn.simd import aligned_zeros, padded
+from lexloom.parallel import in_threads
 from lexloom.settings import TrainSettings
 
 CHUNK_TOKENS = 100_000

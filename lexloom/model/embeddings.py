@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Floats, row_lengths, unit_rows
+from lexloom.corpus.columns import read_table
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY, check_whole
 from lexloom.model.ngrams import NgramTable
-from lexloom.settings import TextSettings
+from lexloom.model.probes import CheckedTokenizer
 
 
 class Embeddings:
@@ -25,7 +26,7 @@ class Embeddings:
         self.name: str = manifest["name"]
         self.version: int = manifest["version"]
         self.space: str = manifest["space"]
-        self.words: list[str] = pl.read_parquet(folder / VOCABULARY, glob=False)["word"].to_list()
+        self.words: list[str] = read_table(folder / VOCABULARY)["word"].to_list()
         self.vectors: Floats = np.load(folder / VECTORS, mmap_mode="r")
         self._places = {word: place for place, word in enumerate(self.words)}
 
@@ -37,7 +38,7 @@ class Embeddings:
 
     def __contains__(self, word: object) -> bool:
         """Whether the word has a trained vector of its own."""
-        return isinstance(word, str) and self._place(word) is not None
+        return isinstance(word, str) and self.index(word) is not None
 
     @property
     def dim(self) -> int:
@@ -45,18 +46,19 @@ class Embeddings:
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(TextSettings(**self.manifest["tokenizer"]["settings"]))
+        return CheckedTokenizer(self.manifest["tokenizer"])
 
     @cached_property
     def _ngrams(self) -> NgramTable:
-        ngrams = pl.read_parquet(self.folder / NGRAMS, glob=False)["ngram"]
+        ngrams = read_table(self.folder / NGRAMS)["ngram"]
         return NgramTable(ngrams, np.load(self.folder / NGRAM_VECTORS, mmap_mode="r"))
 
     @cached_property
     def _lengths(self) -> Floats:
         return row_lengths(self.vectors)
 
-    def _place(self, word: str) -> int | None:
+    def index(self, word: str) -> int | None:
+        """The word's row in `vectors`, if it has one."""
         return self._places.get(word if word in self._places else self._tokenizer.as_word(word) or "")
 
     def tokenize(self, text: str) -> list[str]:
@@ -96,7 +98,7 @@ class Embeddings:
         if not vector.any():
             return []
         cosines = np.asarray(self.vectors) @ (vector / np.linalg.norm(vector)) / self._lengths
-        excluded = {place for word in without if (place := self._place(word)) is not None}
+        excluded = {place for word in without if (place := self.index(word)) is not None}
         cosines[list(excluded)] = -np.inf
         k = min(k, len(self) - len(excluded))
         best = np.sort(np.argpartition(-cosines, k - 1)[:k])

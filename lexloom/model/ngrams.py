@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Floats, unit_rows
+from lexloom.corpus.columns import HAN
 
-HAN = r"\p{Han}"
 HAN_SIZES = range(1, 4)
 ALPHABET_SIZES = range(3, 9)
 

@@ -6,12 +6,11 @@ import lzma
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 from fsspec.compression import compr
-
-from lexloom.errors import InputError
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
@@ -62,6 +61,13 @@ def too_long(line: int) -> Unreadable:
     )
 
 
+def check_expansion(expanded: int, packed: int) -> None:
+    if expanded > max(EXPANSION_GRACE, MAX_EXPANSION * packed):
+        raise Unreadable(
+            None, f"it expands past the limit of {MAX_EXPANSION} times. If it is real text, unpack it first"
+        )
+
+
 def undecoded(line: int, encoding: str) -> BadRecord:
     return BadRecord(
         line,
@@ -88,9 +94,7 @@ class _Decompressed(io.RawIOBase):
             problem = f"it is cut short, damaged or not {self._compression} ({error}). Fetch or write it again"
             raise Unreadable(None, problem) from None
         self._size += count
-        if self._size > max(EXPANSION_GRACE, MAX_EXPANSION * self._raw.tell()):
-            problem = f"it expands past the limit of {MAX_EXPANSION} times. If it is real text, decompress it first"
-            raise Unreadable(None, problem)
+        check_expansion(self._size, self._raw.tell())
         return count
 
 
@@ -120,22 +124,9 @@ class Text:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number."""
-        number = 0
-        while True:
-            number += 1
-            line = self._unread.readline()
-            if not line.endswith("\n"):
-                line += self._file.readline(MAX_RECORD + 1)
-            if not line:
-                return
+        read_line = partial(self._file.readline, MAX_RECORD + 1)
+        first = io.StringIO(self._unread.read() + read_line())
+        for number, line in enumerate(chain(first, iter(read_line, "")), 1):
             if len(line) > MAX_RECORD:
                 raise too_long(number)
             yield number, line
-
-
-@contextmanager
-def naming(path: str) -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        raise InputError(f"{path}{f', line {error.line}' if error.line else ''}: {error}.") from None

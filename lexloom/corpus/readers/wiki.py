@@ -16,7 +16,7 @@ from lexloom.corpus.readers.stream import (
 )
 from lexloom.settings import CorpusSettings
 
-DOC_START = re.compile(r'<doc(?:\s+id="([^"]*)"[^\n]*)?>\s*$')
+DOC_START = re.compile(r'<doc(?:\s+id="([^"]*)"[^\n]*)?>[^\S\n]*$', re.MULTILINE)
 _UNCLOSED = "this <doc> has no </doc>, so the file may be cut short. Mend it"
 
 
@@ -33,7 +33,11 @@ def read_wikiextractor(text: Text, settings: CorpusSettings) -> Records:
             if line.strip():
                 yield BadRecord(number, "this text is outside any <doc>. Mend it, or set corpus.format to text")
         elif line.startswith("</doc>"):
-            yield Record("".join(lines), first + 1, start[1])
+            body = start.string + "".join(lines)
+            if UNDECODED in body:
+                yield undecoded(first + body.count("\n", 0, body.index(UNDECODED)), text.encoding)
+            else:
+                yield Record(body[len(start.string) :], first, start[1])
             start = None
         else:
             lines.append(line)

@@ -1,0 +1,85 @@
+"""JSON Lines, and a JSON array that is read an element at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lexloom.corpus.readers.rows import Row, table_records
+from lexloom.corpus.readers.stream import (
+    MAX_RECORD,
+    UNDECODED,
+    BadRecord,
+    Records,
+    Text,
+    Unreadable,
+    too_long,
+    undecoded,
+)
+from lexloom.settings import CorpusSettings
+
+CHUNK = 1_000_000
+_DECODER = json.JSONDecoder(strict=False)  # crawls have raw tabs in their strings
+_BETWEEN = re.compile(r"[\s,\ufeff]*")
+
+
+def _row(line: int, value: Any, source: str, encoding: str) -> Row | BadRecord:
+    if UNDECODED in source:
+        return undecoded(line + source.count("\n", 0, source.index(UNDECODED)), encoding)
+    if isinstance(value, dict):
+        return line, value
+    if isinstance(value, str | None):
+        return line, {"text": value} if value else {}
+    return BadRecord(line, "a record must be an object or a string. Mend it")
+
+
+def _lines(text: Text) -> Iterator[Row | BadRecord]:
+    for number, line in text.lines():
+        if source := line.lstrip("\ufeff").strip():
+            try:
+                yield _row(number, None if UNDECODED in source else _DECODER.decode(source), source, text.encoding)
+            except (ValueError, RecursionError) as error:
+                yield BadRecord(number, f"this is not JSON ({getattr(error, 'msg', error)}). Mend it")
+
+
+def _values(text: Text) -> Iterator[Row | BadRecord]:
+    """The elements of an array, or values that follow one another."""
+    buffer, at, line, in_array = "", 0, 1, False
+    while True:
+        start = _BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
+        line, at = line + buffer.count("\n", at, start), start
+        if buffer.startswith("]" if in_array else "[", at):
+            at, in_array = at + 1, not in_array
+            continue
+        try:
+            value, end = _DECODER.raw_decode(buffer, at)
+        except (ValueError, RecursionError) as error:
+            # It may only be that the value goes on past the buffer.
+            place, problem = getattr(error, "pos", at), getattr(error, "msg", str(error))
+            if place >= len(buffer) - 16 or problem.startswith("Unterminated string"):
+                if len(buffer) - at > MAX_RECORD:
+                    raise too_long(line) from None
+                if more := text.read(max(CHUNK, min(len(buffer) - at, MAX_RECORD // 4))):
+                    buffer, at = buffer[at:] + more, 0
+                    continue
+                if at == len(buffer) and not in_array:
+                    return
+            line += buffer.count("\n", at, place)
+            if UNDECODED in buffer[at : place + 1]:
+                raise Unreadable(*undecoded(line, text.encoding)) from None
+            raise Unreadable(line, f"the JSON is broken or cut short ({problem}). Mend it") from None
+        lists = [part for part in value.values() if isinstance(part, list)] if isinstance(value, dict) else []
+        # An export often wraps its records, as in {"count": 2, "items": [...]}.
+        is_wrapper = not in_array and len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict)
+        is_wrapper = is_wrapper and not any(isinstance(part, str) and " " in part for part in value.values())
+        for element in lists[0] if is_wrapper and UNDECODED not in buffer[at:end] else [value]:
+            yield _row(line, element, "" if element is not value else buffer[at:end], text.encoding)
+        line, at = line + buffer.count("\n", at, end), end
+
+
+def read_json_lines(text: Text, settings: CorpusSettings) -> Records:
+    return table_records(_lines(text), settings)
+
+
+def read_json(text: Text, settings: CorpusSettings) -> Records:
+    return table_records(_values(text), settings)

@@ -1,0 +1,43 @@
+"""Protected terms: find them before anything is split, and fence each in as one token."""
+
+import unicodedata
+from collections.abc import Collection
+
+import polars as pl
+
+from lexloom.corpus.privacy import PLACEHOLDERS
+
+# Cleaned text has no control characters, so these cannot be mistaken for text.
+OPEN, CLOSE = "\x01", "\x02"
+
+
+def _is_unspaced(character: str) -> bool:
+    """Of a script that puts no spaces between words: Han, kana, Thai or Lao."""
+    return unicodedata.east_asian_width(character) == "W" or "\u0e00" <= character <= "\u0eff"
+
+
+def _is_inside_word(edge: str, beyond: str) -> bool:
+    continues = bool(beyond) and unicodedata.category(beyond)[0] in "LNM"
+    return continues and not _is_unspaced(edge) and not _is_unspaced(beyond)
+
+
+def _fenced(text: str, starts: list[int], terms: list[str]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, term in sorted(zip(starts, terms, strict=True), key=lambda match: (match[0], -len(match[1]))):
+        end = start + len(term)
+        before, after = text[max(start - 1, 0) : start], text[end : end + 1]
+        is_inside = _is_inside_word(term[0], before) or _is_inside_word(term[-1], after)
+        if start >= done and (term in PLACEHOLDERS or not is_inside):
+            pieces += text[done:start], OPEN, term.replace(" ", "_"), CLOSE
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+def fence_terms(segments: pl.Series, terms: Collection[str]) -> pl.Series:
+    """The leftmost term wins, then the longest. A space in one becomes an underscore."""
+    rows = segments.str.contains_any(list(terms)).arg_true()
+    texts, patterns = segments.gather(rows), [*terms, *PLACEHOLDERS]
+    starts, found = texts.str.find_many(patterns, overlapping=True), texts.str.extract_many(patterns, overlapping=True)
+    fenced = list(map(_fenced, texts, starts.to_list(), found.to_list()))
+    return segments.clone().scatter(rows, pl.Series(fenced, dtype=pl.String))

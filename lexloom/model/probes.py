@@ -1,0 +1,48 @@
+"""Strings whose tokens a version stores, to notice a library upgrade that changes them."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.settings import TextSettings
+
+PROBES = [
+    "The Ｃ++ coder's iPhone-15 can't play 3.5mm café naïveté, says the U.S. <b>well-known</b> R&amp;D 👍🏽",
+    "Straße İstanbul ΟΔΟΣ हिन्दी ﬁne 1,000.50 write to a@example.com or https://example.com/a",
+    "蘋果公司發佈了新的作業系統，南京市长江大桥的研究生命起源",
+    "他来到了网易杭研大厦，乾隆年间头发和干面都很坏，我买了2件T恤和维生素C",
+]
+_HAN = re.compile("[\u3400-\u9fff]")
+
+
+class TokenizerChanged(UserWarning):
+    """Queries may no longer be split as the corpus was."""
+
+
+def describe(settings: TextSettings) -> dict[str, Any]:
+    """What a manifest holds of the tokeniser."""
+    tokens = Tokenizer(settings).tokenize_all(PROBES)
+    return {"settings": settings.model_dump(mode="json"), "probes": dict(zip(PROBES, tokens, strict=True))}
+
+
+class CheckedTokenizer(Tokenizer):
+    """A version's tokeniser. It tries the Chinese probes only once it meets Chinese, which is slow to load."""
+
+    def __init__(self, description: Mapping[str, Any]) -> None:
+        super().__init__(TextSettings(**description["settings"]))
+        self._untried: dict[str, list[str]] = dict(description["probes"])
+
+    def tokenize_all(self, texts: list[str]) -> list[list[str]]:
+        if self._untried:
+            has_han = any(map(_HAN.search, texts))
+            for probe in [probe for probe in self._untried if has_han or not _HAN.search(probe)]:
+                stored, [found] = self._untried.pop(probe, None), super().tokenize_all([probe])
+                if stored not in (None, found):
+                    message = (
+                        f"This version was trained with the tokens {stored}, but the installed libraries give {found}. "
+                        "Install the releases that its manifest lists under tokenizer.libraries, or retrain."
+                    )
+                    warnings.warn(message, TokenizerChanged, stacklevel=3)
+        return super().tokenize_all(texts)

@@ -1,0 +1,162 @@
+"""Cleaning, paragraphs and tokens."""
+
+import textwrap
+
+import polars as pl
+import pytest
+from corpora import save, sentences
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.settings import TextSettings
+
+
+def tokens(text, **changes):
+    return " ".join(Tokenizer(TextSettings(**changes)).tokenize(text))
+
+
+def paragraphs(text, line_breaks="auto", **changes):
+    return Tokenizer(TextSettings(**changes)).segments(pl.Series([text]), line_breaks)["text"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("C++, C#, C++11, iPhone-15, 3.5mm, can’t, Node.js.", "c++ c# c++11 iphone-15 3.5mm can't node.js"),
+        ("AT&T's U.S. self-made T-shirt: $1,000.50,or a+b.Next", "at&t's u.s self made t-shirt 1,000.50 or a b next"),
+        ("ok👍🏽👨‍👩‍👧🇨🇳❤️ Acme™©", "ok 👍🏽 👨‍👩‍👧 🇨🇳 ❤ acme"),
+        ("Cafe\u0301 naïve हिन्दी Tiếng مُحَمَّد", "café naïve हिन्दी tiếng مُحَمَّد"),
+        ("Ｆｕｌｌ\u3000ｗｉｄｔｈ１２ ﬁne", "full width12 fine"),
+        ("ze\u200bro\u00adwi\ufeffdth con\x00trol\ttab\u00a0nbsp\x1fend", "zerowidth control tab nbsp end"),
+        ('<p class="a">Tom&nbsp;&amp;amp; <b>Jer</b>ry<br/>caf&#233;<!-- no --><x-y a="b"></x-y>', "tom jerry café"),
+        ("&lt;script&gt;no()&lt;/script&gt;a<b and c>d <IBM> R&D", "a b and c d ibm r&d"),
+        ("蘋果發布了iPhone-15，很好！", "苹果 发布 了 iphone-15 很 好"),
+    ],
+)
+def test_tokens(text, expected):
+    assert tokens(text) == expected
+
+
+@pytest.mark.parametrize("text", ["这个苹果坏了", "萧乾写过乾隆年间的著名故事", "什么宫商角徵羽调", "坏"])
+def test_simplified_text_stays_as_it_is(text):
+    assert paragraphs(text) == [text]
+
+
+def test_text_settings():
+    assert tokens("由於 乾燥 頭髮") == "由于 干燥 头发"
+    assert tokens("King 蘋果 42", lowercase=False, simplify=False, fold_digits=True) == "King 蘋果 00"
+    assert tokens("买iPhone手机", chinese="characters") == "买 iphone 手 机"
+    assert tokens("Hello , <b> 蘋果手機\u3000a@b.com", pretokenized=True) == "Hello , <b> 蘋果手機 <email>"
+    assert (
+        tokens("我爱云原生和小红书的A股", dictionary=["雲原生", "小红书 5000 nz", "A股"])
+        == "我 爱 云原生 和 小红书 的 a股"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("我买了SK-II和两件T恤，还有维生素C片", "我 买 了 sk-ii 和 两件 t恤 还有 维生素c 片"),
+        ("NEW  YORK, New York Times and Yahoo!", "new_york new_york_times and yahoo!"),
+        ("renew yorkshire, SK-III, éSK-II, 维生素CD", "renew yorkshire sk iii ésk ii 维生素 cd"),
+        ("url www.example.com", "url <url>"),
+    ],
+)
+def test_protected_terms(text, expected):
+    terms = ["SK-II", "T恤", "維生素C", "New York", "New York Times", "Yahoo!", "url"]
+    assert tokens(text, protected_terms=terms) == expected
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "secrets"),
+    [
+        ("<url>", ["https://example.com/a_(b)?c=1&d=2#e", "WWW.example.org", "example.com/users/jo"]),
+        ("<email>", ["Jo.Smith+tag@mail.example.co.uk", "josé@example.com", "ｊｏ＠example.com", "12345678@qq.com"]),
+        ("<phone>", ["+44 20 7946 0958", "(415) 555-0132", "415.555.0132", "13812345678", "138-1234-5678"]),
+        ("<phone>", ["010-12345678", "4155550132", "+8613812345678", "020 7946 0958", "400-820-8820"]),
+        ("<card>", ["4111 1111 1111 1111", "4111-1111-1111-1111", "4111111111111111", "3782 822463 10005"]),
+        ("<id>", ["11010519491231002X", "078-05-1120", "GB82 WEST 1234 5698 7654 32"]),
+    ],
+)
+def test_private_strings_become_placeholders(placeholder, secrets):
+    for secret in secrets:
+        assert tokens(f"Use {secret}, please.") == f"use {placeholder} please"
+        assert tokens(f"联系{secret}谢谢") == f"联系 {placeholder} 谢谢"
+        assert placeholder not in tokens(secret, mask_private=False)
+
+
+def test_ordinary_numbers_stay():
+    text = "1990-1995 2024-01-05 3.14159265358979 1,234,567,890 1000000000 1998 1999 2000 2001"
+    assert tokens(text) == text
+
+
+def test_the_users_patterns():
+    assert tokens("See ORD-123, 王小明 and a@b.com", mask_patterns=[r"ord-\d+", "王小明", "mail"]) == (
+        "see <private> <private> and <email>"
+    )
+
+
+PIECES = [
+    "<b>",
+    "</p>",
+    "&amp;",
+    "&lt;",
+    "&",
+    "lt;",
+    "<",
+    ">",
+    "b",
+    "＜",
+    "\u200b",
+    "\u0301",
+    "İ",
+    "J\u030c",
+    " ",
+    "\n",
+]
+PIECES += ["ß", "Σ", "蘋", "薴", "乾", "a@b.com", "www.", "138", "1234", "-", "5678", "👍", "\u200d", "™", "\r", "Ǆ"]
+dirty = st.lists(st.sampled_from(PIECES) | st.characters(exclude_categories=["Cs"]), max_size=14).map("".join)
+
+
+@settings(max_examples=300)
+@given(dirty, st.booleans())
+def test_cleaning_is_idempotent_and_no_token_holds_whitespace(text, fold_digits):
+    once = paragraphs(text, fold_digits=fold_digits)
+    assert paragraphs("\n\n".join(once), fold_digits=fold_digits) == once
+    assert all(token.split() == [token] for token in Tokenizer(TextSettings()).tokenize(text))
+
+
+PROSE = [" ".join(sentences(4, seed)) for seed in range(20)]
+
+
+@pytest.mark.parametrize("width", [50, 72, 100])
+@pytest.mark.parametrize(("between", "indent"), [("\n\n", ""), ("\n", "    ")])
+def test_hard_wraps_are_undone(width, between, indent):
+    wrapped = between.join(textwrap.fill(paragraph, width, initial_indent=indent) for paragraph in PROSE)
+    assert paragraphs(wrapped) == [paragraph.lower() for paragraph in PROSE]
+
+
+def test_chinese_hard_wraps_are_undone_with_no_space():
+    text = "我们在城市里修建了很多新的道路和桥梁，市民出行更加方便。" * 4
+    assert paragraphs(textwrap.fill(text, 25)) == paragraphs(text)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        sentences(200),
+        [sentence[:-1].lower() for sentence in sentences(200)],
+        [f"Acme Phone {model} Pro, 128 GB, unlocked, with charger and case" for model in range(100, 200)],
+        [f"{number}号的外卖很好吃，送得也快，下次还会再点这家店的菜" for number in range(100, 200)],
+    ],
+)
+def test_one_document_a_line_stays_so(tmp_path, tokenize, lines):
+    assert len(tokenize(save(tmp_path / "a.txt", "\n".join(lines)))) == len(lines)
+    assert tokenize.summary.documents.kept == len(lines)
+
+
+def test_the_line_breaks_setting():
+    assert paragraphs("a\nb\n\nc", "join") == ["a b", "c"]
+    wrapped = textwrap.fill(PROSE[0], 60)
+    assert paragraphs(wrapped, "keep") == wrapped.lower().splitlines()
