@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint lock docs
 
 install: .venv/installed
 
@@ -22,6 +22,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/settings.py > docs/settings.md
 
 # Needs uv. Keeps the present pins where it can; add ARGS=--upgrade to move them.
 lock:

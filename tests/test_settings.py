@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from lexloom.errors import InputError
@@ -34,3 +38,9 @@ def test_nested_and_dotted_keys_are_the_same():
 def test_a_wrong_setting_is_named(assignments, message):
     with pytest.raises(InputError, match=message):
         read_settings(None, assignments)
+
+
+def test_the_reference_is_current():
+    docs = Path(__file__).parents[1] / "docs"
+    generated = subprocess.check_output([sys.executable, docs / "settings.py"]).decode()
+    assert generated == (docs / "settings.md").read_text(encoding="utf-8"), "run `make docs`"

@@ -21,6 +21,7 @@ TOKENS = [A.replace(",", ""), B.replace(";", "")]
         ("a.csv", f'Reviews of March\n\nid,review\n1,"{A}"\n\n,\n2,{B}\n3,\n'),
         ("a.csv", f'Reviews,,\nid,review,stars\n1,"{A}",5\n2,{B},4\n'),
         ("a.csv", f'Text export, March\nid,url,text\n1,u,"{A}"\n2,u,{B}\n'),
+        ("a.csv", f'Order,,Details,\nid,day,stars,review\n1,2,3,"{A}"\n2,2,3,{B}\n'),
         ("a.csv", f',review\n0,"{A}"\n1,{B}\n'),
         ("a.csv", f'1,"{A}"\n0,{B}\n'),
         ("a.csv", f"text\n{A}\n{B}\n"),

@@ -31,6 +31,7 @@ def paragraphs(text, line_breaks="auto", **changes):
         ("ze\u200bro\u00adwi\ufeffdth con\x00trol\ttab\u00a0nbsp\x1fend", "zerowidth control tab nbsp end"),
         ('<p class="a">Tom&nbsp;&amp;amp; <b>Jer</b>ry<br/>caf&#233;<!-- no --><x-y a="b"></x-y>', "tom jerry café"),
         ("&lt;script&gt;no()&lt;/script&gt;a<b and c>d <IBM> R&D", "a b and c d ibm r&d"),
+        ("\x1b[1;32mgreen\x1b[0m", "green"),
         ("蘋果發布了iPhone-15，很好！", "苹果 发布 了 iphone-15 很 好"),
     ],
 )

@@ -29,6 +29,7 @@ _MAY_BE_MARKUP = rf"<[A-Za-z/!?]|{_ENTITY}"
 # A joiner after an emoji is part of it. Elsewhere these characters are unseen and would split words.
 _INVISIBLE = (
     r"(\p{Extended_Pictographic}\p{Emoji_Modifier}?)\x{FE0F}?(\x{200D})"
+    r"|\x1b\[[0-9;]*[A-Za-z]"  # a terminal's colour code
     r"|[\p{Cf}\p{Cc}\p{Variation_Selector}\x{34F}--\s\x1c-\x1f]"
 )
 _UNUSUAL = r"[^\n\t -~À-ÿ–—“”\x{4E00}-\x{9FFF}]"

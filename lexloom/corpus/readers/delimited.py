@@ -87,8 +87,14 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
         return _Layout((False, 0, 0), delimiter, ["text"], 1)
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     named = (row for row in rows[:20] if set(map(plain_name, row[1])) & set(wanted) and all(map(_is_label, row[1])))
-    # A spreadsheet pads its title with empty cells.
-    filled = (row for row in rows if len(row[1]) == width and any(map(str.strip, row[1][width > 1 :])))
+    # A spreadsheet pads its title with empty cells, and likewise a row of headings over groups of columns.
+    filled = (
+        (line, cells)
+        for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [""])], strict=True)
+        if len(cells) == width
+        and any(map(str.strip, cells[width > 1 :]))
+        and (all(cells[1:]) or not all(cell and _is_label(cell) for cell in below))
+    )
     header = next(named, None)
     line, cells = header or next(filled, rows[0])
     widths = [len(other) for number, other in rows if number >= line]
