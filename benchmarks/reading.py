@@ -27,10 +27,10 @@ def lines(words, length):
         yield from map(" ".join, words[random.integers(len(words), size=(1000, length))].tolist())
 
 
-def write_file(path, words, megabytes, separator):
+def write_file(path, words, megabytes, separator, length=60):
     with path.open("w", encoding="utf-8") as file:
         size = 0
-        for line in lines(words, 60):
+        for line in lines(words, length):
             if (size := size + file.write(line + separator)) >= megabytes * 1e6:
                 return
 
@@ -60,6 +60,11 @@ with scratch() as folder:
     print_row("", "Tokens", "Seconds", "CPU seconds", "Peak GB")
     for name, write, full in [
         ("One file of {:,} MB", lambda path, size: write_file(path, words, size, "\n"), options.megabytes),
+        (
+            "The same in short lines, {:,} MB",
+            lambda path, size: write_file(path, words, size, "\n", 16),
+            options.megabytes,
+        ),
         ("One line of {:,} MB", lambda path, size: write_file(path, words, size, " "), options.megabytes),
         ("{:,} files", lambda path, size: write_files(path, words, size), 50_000),
     ]:

@@ -21,7 +21,7 @@ def quality(words, vectors):
     scorer = Scorer(words, vectors)
     scores = standard_scores(scorer)
     analogy = "{:.1f} ({:.1f} / {:.1f})".format(*(scores[name].value for name in scores if "analogy" in name))
-    return analogy, mean(scorer.similarity(items).value for items in pairs)
+    return analogy, mean(scorer.similarity(items).score.value for items in pairs)
 
 
 with scratch() as folder:

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lexloom.flows.training import RunSummary, train
+    from lexloom.flows.training import RunSummary, refresh, train
 
-__all__ = ["RunSummary", "train"]
+__all__ = ["RunSummary", "refresh", "train"]
 
 
 def __getattr__(name: str) -> Any:

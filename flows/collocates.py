@@ -9,22 +9,21 @@ from lexloom.learn.svd import strongest_contexts
 from lexloom.model.embeddings import Embeddings
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Address, Place, work_address
-from lexloom.storage.state import State
+from lexloom.tasks.publishing import find_state
 
 
 def collocates(model: Embeddings, word: str, k: int, work: Address | None) -> list[tuple[str, float, float]]:
     """The word's strongest contexts, each with its PPMI and weight."""
-    label, place = f"{model.name}@{model.version}", Place.at(work_address(work))
+    label, place = model.label, Place.at(work_address(work))
     if (number := model.index(word)) is None:
         raise InputError(f"{word!r} is not in the vocabulary of {label}, so it has no counts.")
     if model.manifest["settings"]["recipe"] == "cbow":
         raise InputError(f"{label} has no counts, since its recipe is cbow. Train with recipe fused or svd.")
     with TemporaryDirectory() as scratch:
-        ref = State(place, model.manifest).recall("counts")
-        try:
-            counts = read_cells(Cache(place / "cache", Path(scratch)).fetch(ref)) if ref else None
-        except FileNotFoundError:
-            counts = None
+        cache = Cache(place, Path(scratch))
+        state = find_state(cache, model.manifest)
+        merged = cache.find(state.facts["counts"]) if state else None
+        counts = read_cells(cache.fetch(merged)) if merged else None
     if counts is None:
         raise InputError(f"The counts of {label} are not in {place}. Check --work, or repeat its run to rebuild them.")
     return [(model.words[at], ppmi, weight) for at, ppmi, weight in strongest_contexts(counts, number, k)]

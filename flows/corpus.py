@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from lexloom.corpus.files import CorpusFile, Listing, group_files
 from lexloom.corpus.removals import REMOVED
@@ -16,8 +18,10 @@ from lexloom.tasks import corpus
 from lexloom.tasks.stage import unkeyed
 
 
-def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tuple[list[Ref], CorpusSummary]:
-    """The token shards, in the corpus's order."""
+def tokenize_corpus(
+    runner: Runner, listing: Listing, settings: Settings
+) -> tuple[list[Ref], CorpusSummary, dict[str, str]]:
+    """The token shards in the corpus's order, what became of the text, and each file's digest."""
 
     def size_of(files: Sequence[CorpusFile]) -> Size:
         return Size(sum(file.size for file in files), "B")
@@ -56,14 +60,35 @@ def tokenize_corpus(runner: Runner, listing: Listing, settings: Settings) -> tup
         raise empty
     read = sum(group.facts["documents"] for group in groups)
     removed = sum((Counter(output.facts["removed"]) for output in [*groups, verdict]), Counter[str]())
-    return tokens, CorpusSummary(
+    summary = CorpusSummary(
         documents=Documents(read=read, kept=read - removed.total(), removed=removed),
         tokens=sum(shard.facts["tokens"] for shard in tokens),
         template_lines=verdict.facts["template_lines"],
-        removed_path=str(runner.cache.root / removals.folder / REMOVED),
+        removed_path=str(runner.cache.work / removals.folder / REMOVED),
         skipped_files=listing.skipped,
         stages=runner.stages,
     )
+    digests = (digest for group in groups for digest in group.facts["digests"])
+    return tokens, summary, dict(zip(chain.from_iterable(names), digests, strict=True))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    tokens: list[Ref]
+    index: Ref
+    summary: CorpusSummary
+    sources: dict[str, str]
+
+    @property
+    def content(self) -> int:
+        """A digest of the kept text, however it is ordered and sharded."""
+        return int(sum(shard.facts["content"] for shard in self.tokens)) % 2**64
+
+
+def index_corpus(runner: Runner, listing: Listing, settings: Settings) -> Corpus:
+    tokens, summary, sources = tokenize_corpus(runner, listing, settings)
+    tokens.sort(key=lambda shard: shard.digest)  # from here on, file names make no difference
+    return Corpus(tokens, runner.one(corpus.index, Size(summary.tokens, "tokens"), tokens=tokens), summary, sources)
 
 
 def _names(listing: Listing) -> str:

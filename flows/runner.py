@@ -1,5 +1,6 @@
 """Run stages one after another, each on all threads, so that time and memory belong to one stage at once."""
 
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from lexloom.flows.summary import StageSummary
 from lexloom.storage.cache import Cache, Ref
+from lexloom.storage.lease import lease
 from lexloom.storage.place import Address, Place, work_address
+from lexloom.storage.runlog import NO_MODEL, RunLog
 from lexloom.tasks.stage import Job, Stage, prefect_task
 
 Result = TypeVar("Result")
@@ -32,6 +35,7 @@ class Size(NamedTuple):
 class Watcher:
     """Is told how the stages go. This one does nothing with it."""
 
+    def waiting(self, name: str) -> None: ...
     def started(self, stage: str, size: Size) -> None: ...
     def advanced(self, amount: float) -> None: ...
     def finished(self, stage: str, summary: StageSummary) -> None: ...
@@ -41,8 +45,8 @@ watcher: ContextVar[Watcher] = ContextVar("watcher", default=Watcher())  # noqa:
 
 
 class Runner:
-    def __init__(self, work: Place, cache: Cache, threads: int, as_tasks: bool) -> None:
-        self.work, self.cache, self.threads, self._as_tasks = work, cache, threads, as_tasks
+    def __init__(self, cache: Cache, log: RunLog, threads: int) -> None:
+        self.cache, self.log, self.threads = cache, log, threads
         self.stages: dict[str, StageSummary] = {}
         self.versions: list[tuple[str, int]] = []
         self._stopping = threading.Event()
@@ -88,7 +92,7 @@ class Runner:
 
     @contextmanager
     def _submitter(self, name: str) -> Iterator[Callable[[Job], Any]]:
-        if self._as_tasks:
+        if self.cache.owner != NO_MODEL:
             from prefect.task_runners import ThreadPoolTaskRunner
 
             with ThreadPoolTaskRunner[Any](self.threads) as tasks:
@@ -115,10 +119,16 @@ def _results(futures: list[Any]) -> list[Any]:
 
 
 @contextmanager
-def running(work: Address | None, threads: int, as_tasks: bool = True) -> Iterator[Runner]:
-    """With `as_tasks` off, stages share the cache but are not Prefect tasks, and need no server."""
+def running(work: Address | None, name: str = NO_MODEL, threads: int = 1) -> Iterator[Runner]:
+    """Wait for the model's lease. With no model, stages share the cache but are not Prefect tasks."""
     place = Place.at(work_address(work))
     place.prepare("--work")
-    # The library spreads BLAS calls over its own threads.
-    with TemporaryDirectory(prefix="lexloom-") as scratch, threadpool_limits(1, "blas"):
-        yield Runner(place, Cache(place / "cache", Path(scratch)), threads, as_tasks)
+    with (
+        lease(place, name, partial(watcher.get().waiting, name)),
+        (log := RunLog(place, name)).recording(),
+        TemporaryDirectory(prefix="lexloom-") as scratch,
+        threadpool_limits(1, "blas"),  # the library spreads BLAS calls over its own threads
+    ):
+        cache = Cache(place, Path(scratch), name, log.note)
+        shutil.rmtree(cache.drafts, ignore_errors=True)  # a killed run's
+        yield Runner(cache, log, threads)

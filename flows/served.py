@@ -1,9 +1,13 @@
-"""Flows that bring their own Prefect server when the caller has none."""
+"""Flows as lexloom needs them: with a server, with no credentials on record, and failed when held back."""
 
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, ParamSpec
 
 from prefect import Flow
+from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.settings import (
     PREFECT_API_AUTH_STRING,
@@ -13,30 +17,78 @@ from prefect.settings import (
     get_current_settings,
     temporary_settings,
 )
+from prefect.states import Failed
 
+from lexloom.errors import LexloomError
 from lexloom.flows import server
+from lexloom.flows.summary import RunSummary
+from lexloom.redaction import redact, redacting_errors
 
 Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 
-class ServedFlow(Flow[Parameters, Result]):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if FlowRunContext.get() or TaskRunContext.get() or get_current_settings().api.url:
-            return super().__call__(*args, **kwargs)
-        private = server.shared()
-        private.wait_until_ready()
-        with temporary_settings(
-            {
-                PREFECT_API_URL: private.url,
-                PREFECT_API_AUTH_STRING: private.password,
-                PREFECT_LOGGING_TO_API_ENABLED: False,
-            },
-            restore_defaults={PREFECT_API_KEY},
-        ):
-            return super().__call__(*args, **kwargs)
+class HeldBack(LexloomError):
+    """What Prefect records of a run whose version did not go into production. Callers get the summary."""
+
+    def __init__(self, summary: RunSummary) -> None:
+        super().__init__(summary.headline)
+        self.summary = summary
 
 
-def served_flow(name: str) -> Callable[[Callable[Parameters, Result]], Flow[Parameters, Result]]:
-    # The flow checks its own parameters, with better messages.
-    return lambda function: ServedFlow(function, name=name, validate_parameters=False, persist_result=False)
+@contextmanager
+def _some_server() -> Iterator[None]:
+    if FlowRunContext.get() or TaskRunContext.get() or get_current_settings().api.url:
+        yield
+        return
+    private = server.shared()
+    private.wait_until_ready()
+    updates: dict[Any, object] = {PREFECT_API_URL: private.url, PREFECT_API_AUTH_STRING: private.password}
+    with temporary_settings(updates | {PREFECT_LOGGING_TO_API_ENABLED: False}, restore_defaults={PREFECT_API_KEY}):
+        yield
+
+
+class ServedFlow(Flow[Parameters, RunSummary]):
+    def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
+        with _some_server():
+            state = super().__call__(*args, return_state=True, **kwargs)
+            try:
+                return state if return_state else state.result()
+            except HeldBack as held:
+                return held.summary
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        def clean(value: Any) -> Any:
+            return (
+                redact(value)
+                if isinstance(value, str)
+                else list(map(clean, value))
+                if isinstance(value, list)
+                else value
+            )
+
+        return {name: clean(value) for name, value in super().serialize_parameters(parameters).items()}
+
+
+def _attach(summary: RunSummary) -> None:
+    # Indented as code, so that nothing in a name or a path is read as Markdown.
+    text = "\n".join(f"    {line}" for line in "\n".join(summary.lines(every_gate=True)).splitlines())
+    create_markdown_artifact(text, key=f"lexloom-{re.sub('[^a-z0-9]', '-', summary.name.lower())}")
+
+
+def served_flow(name: str) -> Callable[[Callable[Parameters, RunSummary]], Flow[Parameters, RunSummary]]:
+    def decorate(function: Callable[Parameters, RunSummary]) -> Flow[Parameters, RunSummary]:
+        @wraps(function)
+        def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+            with redacting_errors():
+                summary = function(*args, **kwargs)
+            _attach(summary)
+            return (
+                Failed(name="HeldBack", message=summary.headline, data=HeldBack(summary))
+                if summary.held_back
+                else summary
+            )
+
+        # The flow checks its own parameters, with better messages.
+        return ServedFlow(run, name=name, validate_parameters=False, persist_result=False)
+
+    return decorate

@@ -1,4 +1,4 @@
-"""A private Prefect server, for runs that are given none. It keeps nothing, and ends with its parent.
+"""A Prefect server on loopback, for runs that are given none. It ends with its parent.
 
 Prefect's own temporary server is slower to start, dies first at Ctrl-C and outlives a killed parent.
 Run as a script, this file is the server.
@@ -24,11 +24,15 @@ from lexloom.errors import LexloomError
 HOST = "127.0.0.1"
 
 
-class PrivateServer:
-    """Starts at once and gets ready in the background."""
+class OwnServer:
+    """Starts at once and gets ready in the background.
 
-    def __init__(self) -> None:
-        self.home = Path(tempfile.mkdtemp(prefix="lexloom-prefect-"))
+    With a `home` it is a full server, with a scheduler, a UI and a history. Otherwise it keeps nothing.
+    """
+
+    def __init__(self, home: Path | None = None, port: int = 0) -> None:
+        self._is_lasting, self.home = bool(home), home or Path(tempfile.mkdtemp(prefix="lexloom-prefect-"))
+        self.home.mkdir(parents=True, exist_ok=True)
         self.password = f"lexloom:{secrets.token_hex()}"  # loopback is open to the machine's other users
         self.url = ""
         environment = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
@@ -36,14 +40,15 @@ class PrivateServer:
             "DO_NOT_TRACK": "1",
             "PREFECT_HOME": str(self.home),
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-            "PREFECT_SERVER_API_AUTH_STRING": self.password,
-            "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
-            "PREFECT_API_DATABASE_MIGRATE_ON_START": "false",
-            "PREFECT_UI_ENABLED": "false",
+            "PREFECT_UI_STATIC_DIRECTORY": str(self.home / "ui"),
         }
+        if not home:
+            environment["PREFECT_SERVER_API_AUTH_STRING"] = self.password
+            for name in ("API_BLOCKS_REGISTER_ON_START", "API_DATABASE_MIGRATE_ON_START", "UI_ENABLED"):
+                environment[f"PREFECT_{name}"] = "false"
         with (self.home / "log").open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__],
+                [sys.executable, "-m", __name__, str(port), str(self._is_lasting)],
                 cwd=self.home,  # away from any prefect.toml or .env of the user's
                 env=environment,
                 stdin=subprocess.PIPE,
@@ -65,18 +70,20 @@ class PrivateServer:
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
-        shutil.rmtree(self.home, ignore_errors=True)
+        if not self._is_lasting:
+            shutil.rmtree(self.home, ignore_errors=True)
 
 
 @cache
-def shared() -> PrivateServer:
+def shared() -> OwnServer:
     """The one for this process."""
-    return PrivateServer()
+    return OwnServer()
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(is_lasting: bool) -> None:
     os.read(sys.stdin.fileno(), 1)  # returns when the pipe closes, however the parent ended
-    shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
+    if not is_lasting:
+        shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
     os._exit(0)
 
 
@@ -98,17 +105,25 @@ async def _create_database(file: Path) -> None:
         draft.replace(template)
 
 
-async def _serve() -> None:
+async def _serve(listener: socket.socket, is_lasting: bool) -> None:
+    url = f"http://{HOST}:{listener.getsockname()[1]}/api"
+    os.environ["PREFECT_UI_API_URL"] = url
     import uvicorn
     from prefect.server.api.server import create_app
 
-    await _create_database(Path("prefect.db"))
-    app = create_app(ephemeral=True, webserver_only=True, final=True)
-    listener = socket.create_server((HOST, 0))
-    print(f"http://{HOST}:{listener.getsockname()[1]}/api", flush=True)
+    if not Path("prefect.db").exists():
+        await _create_database(Path("prefect.db"))
+    app = create_app(ephemeral=not is_lasting, webserver_only=not is_lasting, final=True)
+    print(url, flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe from here on
     await uvicorn.Server(uvicorn.Config(app, log_level="error")).serve([listener])
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    asyncio.run(_serve())
+    port, lasting = int(sys.argv[1]), sys.argv[2] == "True"
+    threading.Thread(target=_end_with_parent, args=[lasting], daemon=True).start()
+    try:
+        bound = socket.create_server((HOST, port))
+    except OSError as error:
+        sys.exit(f"Cannot listen on port {port} ({error.strerror}). Choose another --port.")
+    asyncio.run(_serve(bound, lasting))

@@ -1,5 +1,6 @@
 """Array types and the few NumPy idioms that several packages share."""
 
+import mmap
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +13,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Hashes: TypeAlias = NDArray[np.uint64]
 Flags: TypeAlias = NDArray[np.bool_]
+STRETCH = 1_000_000
 
 
 def row_lengths(matrix: Floats) -> Floats:
@@ -52,3 +54,27 @@ def spooled(parts: Iterable[Integers], dtype: type, file: Path) -> Integers:
     with file.open("wb") as out:
         size = sum(out.write(part.data) for part in parts)
     return np.asarray(np.memmap(file, dtype)) if size else np.zeros(0, dtype)
+
+
+def page_out(mapped: Integers) -> None:
+    """Give back the memory of a `spooled` array. It is read from its file again when it is next used."""
+    if mapped.base is not None and hasattr(mmap, "MADV_DONTNEED"):
+        mapped.base.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+
+
+def among(values: Integers, ordered: Integers) -> Flags:
+    """`np.isin` for a sorted array, in a fraction of the memory."""
+    found = np.zeros(len(values), bool)
+    for start in range(0, len(values) if len(ordered) else 0, STRETCH):
+        part = values[start : start + STRETCH]
+        found[start : start + STRETCH] = ordered.take(ordered.searchsorted(part), mode="clip") == part
+    return found
+
+
+def repeats(hashes: Integers) -> tuple[Integers, Integers]:
+    """Where a value stands again, and where it stood first."""
+    ordered = np.sort(hashes)
+    places = np.flatnonzero(among(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    _, firsts, groups = np.unique(hashes[places], return_index=True, return_inverse=True)
+    is_later = firsts[groups] != np.arange(len(places))
+    return places[is_later], places[firsts[groups]][is_later]

@@ -16,3 +16,9 @@ class InputError(LexloomError, ValueError):
 
 class DivergedError(LexloomError):
     """Training produced weights that are not finite, or that predict worse than none."""
+
+
+def is_io_error(error: object) -> bool:
+    """The clients under fsspec let some errors of their own through."""
+    package = type(error).__module__.partition(".")[0]
+    return isinstance(error, OSError) or package in ("aiobotocore", "aiohttp", "botocore")

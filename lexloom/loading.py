@@ -2,11 +2,19 @@
 
 from lexloom.errors import InputError
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import check_format
-from lexloom.storage.place import Address
-from lexloom.storage.registry import local_copy, locate, read_manifest
+from lexloom.redaction import redacting_errors
+from lexloom.storage.place import Address, Place
+from lexloom.storage.registry import locate, split_model
+from lexloom.storage.versions import downloaded, local_copy
 
 __all__ = ["Embeddings", "load"]
+
+
+def _pinned(model: Address, store: Address | None) -> Place | None:
+    """The folder, if it can be told without asking the store."""
+    if not (named := split_model(model, store)):
+        return Place.at(model)
+    return named[0].folder(int(named[1])) if named[1].isdecimal() else None
 
 
 def load(model: Address, store: Address | None = None, space: str | None = None) -> Embeddings:
@@ -15,9 +23,15 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
     `store` is a path or fsspec URL: by default `LEXLOOM_STORE`, or else `./lexloom-store`. With `space`, a
     version in any other space is refused, since its vectors would mean nothing to a model built on that one.
     """
-    folder = locate(model, store)
-    manifest = read_manifest(folder) or {}
-    check_format(manifest, folder)
-    if space is not None and manifest["space"] != space:
-        raise InputError(f"{model} is in space {manifest['space']}, not {space}. Load a version of that space.")
-    return Embeddings(local_copy(folder, manifest), manifest)
+    with redacting_errors():
+        if (pinned := _pinned(model, store)) and (earlier := downloaded(pinned)):
+            path, manifest = earlier
+        else:
+            folder, manifest = locate(model, store)
+            path = local_copy(folder, manifest)
+    embeddings = Embeddings(path, manifest)
+    if space is not None and embeddings.space != space:
+        raise InputError(
+            f"{embeddings.label} is in space {embeddings.space}, not {space}. Load a version of that space."
+        )
+    return embeddings

@@ -157,6 +157,28 @@ class TrainSettings(Section):
         return self
 
 
+class RefreshSettings(Section):
+    max_change: float = Field(0.3, ge=0)
+    """Train from scratch once this share of the text has been added or removed since the last full training."""
+    replay: float = Field(1.5, ge=0)
+    """Old text to train on again, as a multiple of the new."""
+    epoch_share: float = Field(0.4, gt=0)
+    """A refresh's passes over that text, as a share of `train.epochs`."""
+    rate_share: float = Field(0.2, gt=0)
+    """A refresh's first step size, as a share of `train.learning_rate`."""
+
+
+class GateSettings(Section):
+    max_loss: float = Field(0.4, ge=0, le=1)
+    """The largest share of production's tokens, or of its words, that a new version may lose."""
+    max_held_out_drop: float = Field(1.0, ge=0)
+    """The points by which the prediction of held-out text may fall, beyond its noise."""
+    max_score_drop: float = Field(2.0, ge=0)
+    """The points by which a benchmark's score may fall, beyond its noise."""
+    min_neighbors: float = Field(0.5, ge=0, le=1)
+    """The share of words' ten nearest that must still be among their thirty nearest."""
+
+
 class Settings(Section):
     recipe: Literal["fused", "cbow", "svd"] = "fused"
     """`fused` joins CBOW, counts and word form. The others publish one branch alone."""
@@ -166,17 +188,24 @@ class Settings(Section):
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
     threads: int | None = Field(None, ge=1)
     """The most threads at work. Unset: one for each core."""
+    checkpoint_seconds: float = Field(10, ge=0)
+    """The least time between two checkpoints of training, which are taken at the end of an epoch."""
     corpus: CorpusSettings = Field(default_factory=CorpusSettings)
     text: TextSettings = Field(default_factory=TextSettings)
     dedup: DedupSettings = Field(default_factory=DedupSettings)
     vocabulary: VocabularySettings = Field(default_factory=VocabularySettings)
     count: CountSettings = Field(default_factory=CountSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
+    refresh: RefreshSettings = Field(default_factory=RefreshSettings)
+    gates: GateSettings = Field(default_factory=GateSettings)
 
     @property
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.threads or cores or 1
+
+
+GivenSettings = Settings | Mapping[str, Any] | str | Path | None
 
 
 def all_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -188,10 +217,11 @@ def all_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[tu
             yield prefix + name, field
 
 
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in tree.items():
         if isinstance(value, Mapping | Section):
-            yield from _flatten(dict(value), f"{prefix}{name}.")
+            given = value.model_dump(exclude_unset=True) if isinstance(value, Section) else value
+            yield from flatten(given, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value
 
@@ -206,13 +236,21 @@ def _nearest_key(wrong: str, keys: Sequence[str]) -> str:
     return max(keys, key=likeness)
 
 
-def check_settings(values: Settings | Mapping[str, Any] | None) -> Settings:
-    """Settings from a mapping, nested or with dotted keys. A wrong key or value is an `InputError`."""
-    if isinstance(values, Settings):
-        return values
+def given_values(given: GivenSettings) -> dict[str, Any]:
+    """Only what was given, by dotted key: in settings, a mapping (nested or not) or a TOML file."""
+    if isinstance(given, str | Path):
+        try:
+            given = tomllib.loads(Path(given).read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the settings in {given}, which must be UTF-8 TOML: {error}") from None
+    return dict(flatten(given.model_dump(exclude_unset=True) if isinstance(given, Settings) else given or {}))
+
+
+def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Settings:
+    """A wrong key or value is an `InputError`."""
     keys = list(dict(all_keys()))
     tree: dict[str, Any] = {}
-    for key, value in _flatten(values or {}):
+    for key, value in (given_values(inherited) | given_values(given)).items():
         if key not in keys:
             raise InputError(f"There is no setting {key!r}. Did you mean {_nearest_key(key, keys)!r}?")
         section, _, name = key.rpartition(".")
@@ -222,16 +260,13 @@ def check_settings(values: Settings | Mapping[str, Any] | None) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
-        given = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
-        raise InputError(f"Bad setting {key}{given}: {fault['msg'].removeprefix('Value error, ')}.") from None
+        shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
+        raise InputError(f"Bad setting {key}{shown}: {fault['msg'].removeprefix('Value error, ')}.") from None
 
 
-def read_settings(config: Path | None, assignments: Sequence[str]) -> Settings:
-    """Settings from a TOML file, overridden by `section.key=value` assignments."""
-    try:
-        values = dict(_flatten(tomllib.loads(config.read_text(encoding="utf-8-sig")))) if config else {}
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the settings in {config}, which must be UTF-8 TOML: {error}") from None
+def read_values(config: Path | None, assignments: Sequence[str]) -> dict[str, Any]:
+    """From a TOML file, overridden by `section.key=value` assignments."""
+    values = given_values(config)
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
@@ -240,4 +275,4 @@ def read_settings(config: Path | None, assignments: Sequence[str]) -> Settings:
             values[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             values[key] = text  # a bare word, such as recipe=svd
-    return check_settings(values)
+    return values

@@ -1,7 +1,6 @@
-"""The stage cache: a folder for each key, which counts once its manifest exists. The first writer wins."""
+"""Folders of the work folder that appear whole. One counts once its manifest exists, and the first writer wins."""
 
 import json
-import shutil
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,9 +27,9 @@ def digest_file(file: IO[bytes]) -> str:
 
 @dataclass(frozen=True)
 class Ref:
-    """What stages pass on: a stage's output folder, or a file or folder inside it."""
+    """What stages pass on: an entry's folder, or a file or folder inside it."""
 
-    folder: str  # below the cache's root
+    folder: str  # below the work folder
     files: dict[str, str]  # the digest of each file meant
     facts: dict[str, Any]  # a few numbers about the output
     part: str = ""
@@ -47,66 +46,61 @@ class Ref:
 
 
 class Cache:
-    def __init__(self, root: Place, scratch: Path) -> None:
-        """A cache that is not on a local disk is mirrored in `scratch`, as far as it is used."""
-        self.root = root
-        self._mirror = root.local or scratch
+    """An entry is a path below the work folder, such as `cache/svd/<key>`."""
 
-    def find(self, stage: str, key: str) -> Ref | None:
-        entry = self.root / stage / key
+    def __init__(
+        self, work: Place, scratch: Path, owner: str = "", on_use: Callable[[str], None] = lambda entry: None
+    ) -> None:
+        """A work folder that is not on a local disk is mirrored in `scratch`, as far as it is used."""
+        self.work, self.owner, self.on_use = work, owner, on_use
+        self._mirror = work.local or scratch
+        self.drafts = self._mirror / "drafts" / owner
+
+    def find(self, entry: str) -> Ref | None:
         try:
-            manifest = (entry / MANIFEST).read_json()
+            manifest = (self.work / entry / MANIFEST).read_json()
         except ValueError:
             return None
         if manifest is None:
             return None
-        folder = f"{stage}/{key}/{manifest['upload']}".rstrip("/")
-        place = self.root / folder
-        sizes = {path: info["size"] for path, info in place.fs.find(place.path, detail=True).items()}
-        if any(sizes.get((place / name).path) != file["size"] for name, file in manifest["files"].items()):
+        folder = f"{entry}/{manifest['upload']}".rstrip("/")
+        sizes = (self.work / folder).sizes()
+        if any(sizes.get(name) != file["size"] for name, file in manifest["files"].items()):
             return None
         return Ref(folder, {name: file["digest"] for name, file in manifest["files"].items()}, manifest["facts"])
 
-    def build(self, stage: str, key: str, work: Callable[[Path], dict[str, Any]]) -> Ref:
-        """Have `work` fill a folder and give facts about it, then make that the entry for the key."""
-        entry = self.root / stage / key
-        with draft_folder(self._mirror / stage) as draft:
+    def build(self, entry: str, work: Callable[[Path], dict[str, Any]]) -> Ref:
+        """Have `work` fill a folder and give facts about it, then make that the entry."""
+        place = self.work / entry
+        with draft_folder(self.drafts) as draft:
             facts = work(draft)
             files = {}
             for name, path in files_in(draft).items():
                 with path.open("rb") as file:
                     files[name] = {"size": path.stat().st_size, "digest": digest_file(file)}
-            if entry.fs.exists((entry / MANIFEST).path if not entry.local else entry.path) and not self.find(
-                stage, key
-            ):
-                self._discard(entry)
+            if (place.names() if place.local else MANIFEST in place.names()) and not self.find(entry):
+                place.remove()  # damaged
             # An object store cannot rename, so each writer uploads apart and the manifest names the winner.
-            manifest = {"facts": facts, "files": files, "upload": "" if entry.local else uuid.uuid4().hex}
-            if entry.local:
+            upload = "" if place.local else uuid.uuid4().hex
+            manifest = {"facts": facts, "files": files, "upload": upload}
+            if place.local:
                 (draft / MANIFEST).write_bytes(to_json(manifest))
             else:
-                (entry / manifest["upload"]).upload(draft)
-                (entry / MANIFEST).write_json(manifest)
-                (self._mirror / stage / key).mkdir(exist_ok=True)
-            move_folder(draft, self._mirror / stage / key / str(manifest["upload"]))
-        if not (ref := self.find(stage, key)):
-            raise FileNotFoundError(f"{entry} was removed as it was written")
+                (place / upload).upload(draft)
+                (place / MANIFEST).write_json(manifest)
+            move_folder(draft, self._mirror / entry / upload)
+        if not (ref := self.find(entry)):
+            raise FileNotFoundError(f"{place} was removed as it was written")
         return ref
-
-    @staticmethod
-    def _discard(damaged: Place) -> None:
-        if damaged.local:
-            shutil.rmtree(damaged.local, ignore_errors=True)
-        else:
-            damaged.fs.rm(damaged.path, recursive=True)
 
     def fetch(self, ref: Ref) -> Path:
         """A local path for the file or folder."""
         folder = self._mirror / ref.folder
-        if not self.root.local:
+        if not self.work.local:
             for name in ref.files:
                 if not (folder / name).exists():
-                    with draft_folder((folder / name).parent) as draft:
-                        (self.root / ref.folder).download([name], draft)
+                    with draft_folder(self.drafts) as draft:
+                        (self.work / ref.folder).download([name], draft)
+                        (folder / name).parent.mkdir(parents=True, exist_ok=True)
                         (draft / name).replace(folder / name)
         return folder / ref.part

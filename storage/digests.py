@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import IO, Protocol
 
-from lexloom.storage.cache import digest_file
+from lexloom.storage.cache import digest_file, digest_of
 from lexloom.storage.place import Place
 
 # A file written twice within one tick of its file system's clock keeps its time.
@@ -29,7 +29,7 @@ def file_digests(files: Sequence[File], memory: Place) -> list[str]:
     settled = time.time() - CLOCK_TICK
     digests, remembered = [], {}
     for file in files:
-        key = ascii((file.path, file.stamp))
+        key = digest_of([file.path, file.stamp])  # a URL may hold credentials
         if not (digest := known.get(key)):
             with file.open() as data:
                 digest = digest_file(data)

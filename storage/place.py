@@ -1,13 +1,15 @@
 """A path on any file system, with the two writes that must be all or nothing."""
 
+import errno
 import json
 import os
 import posixpath
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from lexloom.errors import InputError
+from lexloom.redaction import redact
 
 Address = str | os.PathLike[str]
 
@@ -25,6 +28,10 @@ def store_address(store: Address | None) -> str:
 
 def work_address(work: Address | None) -> str:
     return os.fspath(work or os.environ.get("LEXLOOM_WORK") or "lexloom-work")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def to_json(value: Any) -> bytes:
@@ -48,6 +55,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 def move_folder(draft: Path, target: Path) -> None:
     """Rename, unless another writer was first."""
+    target.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.rename(target)
     except OSError:
@@ -66,13 +74,14 @@ class Place:
             # A remembered listing would hide what another run has just written.
             return cls(*fsspec.url_to_fs(os.fspath(address), use_listings_cache=False))
         except (ValueError, ImportError) as error:
-            raise InputError(f"Cannot open {address}: {error}") from None
+            hint = ' Install lexloom with its extra "s3".' if os.fspath(address).startswith("s3") else ""
+            raise InputError(redact(f"Cannot open {address} ({error}).{hint}")) from None
 
     def __truediv__(self, name: object) -> "Place":
         return Place(self.fs, posixpath.join(self.path, str(name)))
 
     def __str__(self) -> str:
-        return self.path if self.local else self.fs.unstrip_protocol(self.path)
+        return self.path if self.local else redact(self.fs.unstrip_protocol(self.path))
 
     @property
     def local(self) -> Path | None:
@@ -80,18 +89,40 @@ class Place:
 
     def prepare(self, option: str) -> None:
         """Make sure, before any work is done, that this folder can be written."""
-        if folder := self.local:
-            try:
-                with draft_folder(folder):
-                    pass
-            except OSError as error:
-                raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another {option}.") from None
+        probe = self / f".probe-{uuid.uuid4().hex}"
+        try:
+            probe.touch()
+            probe.remove()
+        except Exception as error:
+            is_wrong = isinstance(error, PermissionError | FileNotFoundError | FileExistsError | NotADirectoryError)
+            if not is_wrong and getattr(error, "errno", None) != errno.EROFS:
+                raise
+            raise InputError(f"Cannot write in {self}: {error}. Choose another {option}.") from None
 
     def names(self) -> list[str]:
         try:
             return [posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.path, detail=False)]
         except (FileNotFoundError, NotADirectoryError):
             return []
+
+    def sizes(self) -> dict[str, int]:
+        """Of every file below this folder, by its path from here."""
+        found = self.fs.find(self.path, detail=True)
+        return {path[len(self.path) :].lstrip("/"): info["size"] for path, info in found.items()}
+
+    def touch(self) -> None:
+        if file := self.local:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        self.fs.pipe_file(self.path, b"\n")
+
+    def remove(self) -> None:
+        """A file or a whole folder, if it is there. Not by fsspec's `rm`, which reads the path as a pattern."""
+        with suppress(FileNotFoundError):
+            if self.local and self.local.is_dir():
+                shutil.rmtree(self.local)
+            else:
+                for path in self.fs.find(self.path):
+                    self.fs.rm_file(path)
 
     def numbers(self) -> list[int]:
         """The entries that are named by a number, in order."""
@@ -119,14 +150,12 @@ class Place:
             else:
                 self.fs.pipe_file(self.path, to_json(value), mode="overwrite" if replace else "create")
         except FileExistsError:
-            if not self.fs.isfile(self.path):
-                raise
-            return False
+            # A client that retries after a lost reply finds its own file.
+            return bool(self.fs.cat_file(self.path) == to_json(value))
         return True
 
     def upload(self, folder: Path) -> None:
         for name, file in files_in(folder).items():
-            self.fs.makedirs(posixpath.dirname((self / name).path), exist_ok=True)
             self.fs.put_file(str(file), (self / name).path)
 
     def download(self, names: list[str], folder: Path) -> None:

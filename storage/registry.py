@@ -1,21 +1,19 @@
 """A model's numbered, immutable versions, and the aliases that point at them."""
 
-import hashlib
 import os
 import re
 import shutil
-from collections.abc import Mapping
-from datetime import UTC, datetime
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from lexloom.errors import InputError, LexloomError
-from lexloom.storage.place import Address, Place, draft_folder, move_folder, store_address, to_json
+from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Alias, Move
+from lexloom.storage.place import Address, Place, draft_folder, now, store_address, to_json
+from lexloom.storage.versions import FORMAT, MANIFEST, Manifest, check_whole, checksum, read_manifest
 
-MANIFEST = "manifest.json"
-LATEST, PRODUCTION = "latest", "production"
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
@@ -28,13 +26,8 @@ def check_name(name: str, kind: str = "model") -> str:
     return name
 
 
-def _checksum(file: Path) -> dict[str, Any]:
-    with file.open("rb") as data:
-        return {"size": file.stat().st_size, "sha256": hashlib.file_digest(data, "sha256").hexdigest()}
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def model_names(store: Place) -> list[str]:
+    return sorted(name for name in store.names() if _NAME.fullmatch(name) and (store / name / "claims").names())
 
 
 class Registry:
@@ -42,34 +35,67 @@ class Registry:
         self.name = check_name(name)
         self.store = Place.at(store_address(store))
         self._root = self.store / name
+        self.latest, self.production = self.alias(LATEST), self.alias(PRODUCTION)
+
+    def alias(self, alias: str) -> Alias:
+        return Alias(self._root / "aliases" / check_name(alias, "version's alias"))
+
+    def aliased(self) -> dict[str, int | None]:
+        return {alias: self.alias(alias).last().version for alias in (LATEST, PRODUCTION)}
 
     def folder(self, version: int) -> Place:
         return self._root / "versions" / version
 
-    def manifest(self, version: int) -> dict[str, Any] | None:
-        return read_manifest(self.folder(version))
+    def versions(self) -> list[int]:
+        numbers = (self._root / "versions").numbers()
+        return [version for version in numbers if self.store.fs.exists((self.folder(version) / MANIFEST).path)]
 
-    def find(self, fingerprint: str) -> dict[str, Any] | None:
-        manifests = map(self.manifest, reversed((self._root / "versions").numbers()))
-        return next((found for found in manifests if found and found["fingerprint"] == fingerprint), None)
+    def manifests(self) -> Iterator[Manifest]:
+        """Of the versions that can be read, newest first."""
+        for version in reversed((self._root / "versions").numbers()):
+            with suppress(LexloomError):
+                if manifest := read_manifest(self.folder(version)):
+                    yield manifest
 
-    def publish(self, files: Mapping[str, Path], details: Mapping[str, Any]) -> dict[str, Any]:
-        """Add a version, which appears whole or not at all. Gives its manifest."""
+    def find(self, fingerprint: str) -> Manifest | None:
+        return next((manifest for manifest in self.manifests() if manifest["fingerprint"] == fingerprint), None)
+
+    def resolve(self, selector: str | int) -> tuple[Place, Manifest]:
+        """A version's folder and manifest, by its number or an alias."""
+        version = int(selector) if str(selector).isdecimal() else self.alias(str(selector)).last().version
+        if version is not None and (manifest := read_manifest(self.folder(version))):
+            return self.folder(version), manifest
+        if versions := self.versions():
+            known = ", ".join([*(alias for alias, at in self.aliased().items() if at), *map(str, versions[-10:])])
+            raise InputError(f"{self.name} has no version {selector!r}. It has: {known}.")
+        models = ", ".join(model_names(self.store)) or "none"
+        raise InputError(f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store.")
+
+    def current_settings(self) -> dict[str, Any] | None:
+        """Those of the production version, or else of the latest."""
+        version = self.production.last().version or self.latest.last().version
+        return self.resolve(version)[1]["settings"] if version else None
+
+    def publish(self, files: Mapping[str, Path], details: Mapping[str, Any]) -> Manifest:
+        """Add a version, which appears whole or not at all. Its claim stays, so that no number is used twice."""
         claims = self._root / "claims"
         version = max([0, *claims.numbers(), *(self._root / "versions").numbers()]) + 1
-        while not (claims / f"{version}.json").write_json({"time": _now()}):
+        while not (claims / f"{version}.json").write_json({"time": now(), "writer": uuid.uuid4().hex}):
             version += 1
-        checksums = {name: _checksum(file) for name, file in files.items()}
-        manifest = {"name": self.name, "version": version, "created": _now(), **details, "files": checksums}
+        manifest = {"format": FORMAT, "name": self.name, "version": version, "created": now(), **details, "files": {}}
+        for name, file in files.items():
+            with file.open("rb") as data:
+                manifest["files"][name] = checksum(data)
         place = self.folder(version)
         if folder := place.local:
-            with draft_folder(folder.parent) as draft:
+            with draft_folder(folder.parent.parent) as draft:
                 (draft / MANIFEST).write_bytes(to_json(manifest))
                 for name, file in files.items():
                     shutil.copyfile(file, draft / name)
                 for file in draft.iterdir():
                     with file.open("r+b") as written:
                         os.fsync(written.fileno())
+                folder.parent.mkdir(exist_ok=True)
                 draft.rename(folder)
         else:
             for name, file in files.items():
@@ -77,68 +103,53 @@ class Registry:
             (place / MANIFEST).write_json(manifest)
         return manifest
 
-    def _last_move(self, alias: str) -> tuple[int, int | None]:
-        records = self._root / "aliases" / check_name(alias, "version's alias")
-        last = max(records.numbers(), default=0)
-        return last, (records / f"{last}.json").read_json()["version"] if last else None
+    def unfinished(self) -> list[Place]:
+        """What publishers left when they died, or are still writing."""
+        begun = set((self._root / "versions").numbers()) - set(self.versions())
+        drafts = [self._root / name for name in self._root.names() if name.startswith(".draft-")]
+        return [*map(self.folder, sorted(begun)), *drafts]
 
-    def alias(self, alias: str) -> int | None:
-        return self._last_move(alias)[1]
+    def delete(self, version: int) -> None:
+        (self.folder(version) / MANIFEST).remove()  # first, so that it is gone at once
+        self.folder(version).remove()
 
-    def advance(self, alias: str, version: int) -> None:
-        """Point the alias at the version, unless it has reached that or a later one.
+    def _set_production(self, after: Move, selector: str | int, action: str) -> Move:
+        folder, manifest = self.resolve(selector)
+        check_whole(folder, manifest)
+        if not (move := self.production.move(after, manifest["version"], action)):
+            raise LexloomError(f"{self.name}'s production moved meanwhile. Look at its versions, then try again.")
+        return move
 
-        Each move creates the next numbered record, and only one writer can: a compare-and-swap.
-        """
-        while True:
-            last, current = self._last_move(alias)
-            record = self._root / "aliases" / alias / f"{last + 1}.json"
-            if (current or 0) >= version or record.write_json({"version": version, "time": _now()}):
-                return
+    def promote(self, selector: str | int) -> Move:
+        """Whatever its gates said. This also ends the hold after a rollback."""
+        return self._set_production(self.production.last(), selector, "promote")
 
-    def resolve(self, selector: str) -> Place:
-        """The folder of a version, given by its number or an alias."""
-        version = int(selector) if selector.isdecimal() else self.alias(selector)
-        if version is not None and self.manifest(version):
-            return self.folder(version)
-        if versions := (self._root / "versions").numbers():
-            known = ", ".join([*sorted((self._root / "aliases").names()), *map(str, versions[-10:])])
-            raise InputError(f"{self.name} has no version {selector!r}. It has: {known}.")
-        models = ", ".join(sorted(name for name in self.store.names() if _NAME.fullmatch(name))) or "none"
-        raise InputError(f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store.")
-
-
-def read_manifest(folder: Place) -> dict[str, Any] | None:
-    try:
-        manifest: dict[str, Any] | None = (folder / MANIFEST).read_json()
-    except ValueError as error:
-        raise LexloomError(f"{folder / MANIFEST} is damaged ({error}). Restore it from a backup.") from None
-    return manifest
+    def rollback(self, to: int | None = None) -> Move:
+        """Go back, by default to the version before, and hold production there until a promotion."""
+        last, present = self.production.last(), self.versions()
+        if not present:
+            self.resolve(PRODUCTION)  # says which models there are
+        to = to or next((version for version in self.production.earlier_versions() if version in present), None)
+        if to is None:
+            raise InputError(f"{self.name} has no earlier production version to go back to. Name one with --to.")
+        return self._set_production(last, to, ROLLBACK)
 
 
-def locate(model: Address, store: Address | None) -> Place:
-    """The folder of `NAME`, `NAME@ALIAS` or `NAME@3`, or that of a version given directly."""
+def split_model(model: Address, store: Address | None) -> tuple[Registry, str] | None:
+    """The registry and selector of `NAME`, `NAME@ALIAS` or `NAME@3`. None for a version's folder."""
     name, _, selector = os.fspath(model).partition("@")
-    is_name = isinstance(model, str) and _NAME.fullmatch(name) and "/" not in selector
-    if is_name and (selector or (Place.at(store_address(store)) / name / "versions").names()):
-        return Registry(store, name).resolve(selector or PRODUCTION)
-    if read_manifest(folder := Place.at(model)):
-        return folder
-    if is_name:
-        return Registry(store, name).resolve(PRODUCTION)
-    raise InputError(f"{model} is not a version's folder: it has no {MANIFEST}. Give one, or NAME@VERSION.")
+    if not isinstance(model, str) or not _NAME.fullmatch(name) or "/" in selector:
+        return None
+    registry = Registry(store, name)
+    # A bare name that is also a folder here means the model, if there is one.
+    if not selector and Path(model, MANIFEST).exists() and not registry.versions():
+        return None
+    return registry, selector or PRODUCTION
 
 
-def local_copy(folder: Place, manifest: Mapping[str, Any]) -> Path:
-    """The version on a local disk: where it is, or else downloaded once and verified."""
-    if folder.local:
-        return folder.local
-    copy = platformdirs.user_cache_path("lexloom") / "versions" / hashlib.sha256(to_json(manifest)).hexdigest()
-    if not copy.exists():
-        with draft_folder(copy.parent) as draft:
-            folder.download([check_name(name, "version's file") for name in manifest["files"]], draft)
-            for name, checksum in manifest["files"].items():
-                if _checksum(draft / name) != checksum:
-                    raise LexloomError(f"{folder / name} is damaged: its checksum is not the manifest's.")
-            move_folder(draft, copy)
-    return copy
+def locate(model: Address, store: Address | None) -> tuple[Place, Manifest]:
+    if named := split_model(model, store):
+        return named[0].resolve(named[1])
+    if manifest := read_manifest(folder := Place.at(model)):
+        return folder, manifest
+    raise InputError(f"{folder} is not a version's folder: it has no {MANIFEST}. Give one, or NAME@VERSION.")

@@ -1,6 +1,7 @@
 """Stages from files to tokens and a vocabulary."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +12,7 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import TokenShard, word_counts
+from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_counts
 from lexloom.model.folder import VOCABULARY
 from lexloom.settings import CorpusSettings, DedupSettings, Settings, TextSettings, VocabularySettings
 from lexloom.storage.cache import Cache, Ref, digest_of
@@ -26,12 +27,13 @@ def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text:
 
 def read_group(cache: Cache, files: Sequence[CorpusFile], settings: Settings) -> tuple[Ref, bool]:
     """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
-    memory = cache.root / "digests" / f"{digest_of(files[0].path)}.json"
+    memory = cache.work / "cache/digests" / f"{digest_of(files[0].path)}.json"
     digests = file_digests(files, memory)
     content = [(digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)]
     # Reading only cleans, so a new dictionary entry does not repeat it.
     cleaning = Keyed(settings.text, settings.text.model_dump(exclude={"protected_terms", "chinese", "dictionary"}))
-    return read.run(cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning})
+    ref, cached = read.run(cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning})
+    return replace(ref, facts=ref.facts | {"digests": digests}), cached
 
 
 @stage("deduplicate", version=1)
@@ -65,8 +67,17 @@ def tokenize(out: Path, segments: Path, dropped: Path, text: TextSettings) -> Fa
     return {"tokens": len(shard.segments.tokens), "content": int(shard.hashes.sum())}
 
 
+@stage("index", version=1)
+def index(out: Path, tokens: list[Path]) -> Facts:
+    """What later versions compare their text with."""
+    hashes, held_out = index_segments(map(TokenShard.load, tokens))
+    hashes.write_parquet(out / SEGMENT_HASHES)
+    held_out.write_parquet(out / HELD_OUT)
+    return {}
+
+
 @stage("vocabulary", version=1)
-def choose_vocabulary(out: Path, tokens: list[Path], settings: VocabularySettings, text: TextSettings) -> Facts:
-    words = vocabulary.choose_words(vocabulary.total_counts(map(word_counts, tokens)), settings, Tokenizer(text))
+def choose_vocabulary(out: Path, tokens: list[Path], settings: VocabularySettings) -> Facts:
+    words = vocabulary.choose_words(vocabulary.total_counts(map(word_counts, tokens)), settings)
     words.rechunk().write_parquet(out / VOCABULARY)
     return {"words": len(words), "seen": int((words["count"] > 0).sum())}

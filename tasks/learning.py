@@ -1,19 +1,27 @@
-"""Stages from tokens to vectors."""
+"""Stages from tokens to vectors. Where there is a `previous`, it is the state of the version to continue from."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import polars as pl
 
+from lexloom.arrays import Floats
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.tokens import TokenShard, training_text
+from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, training_text
 from lexloom.corpus.vocabulary import keep_probabilities
-from lexloom.learn import cells, counting, fusion, merging, subwords, svd, word2vec
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.learn import cells, counting, fusion, merging, subwords, svd, warm, word2vec
+from lexloom.learn.loss import Weights
+from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
 from lexloom.settings import TrainSettings
+from lexloom.storage.checkpoint import Checkpoint
 from lexloom.tasks.stage import Facts, stage
 
-OUTPUTS = "outputs.npy"
+OUTPUTS, POSITIONS, BASIS = "outputs.npy", "positions.npy", "basis.npy"
+
+
+def _carried_over(previous: Path, file: str, words: pl.Series) -> Floats:
+    return warm.carried_over(np.load(previous / file), read_table(previous / "vocabulary" / VOCABULARY)["word"], words)
 
 
 @stage("count", version=1)
@@ -25,30 +33,51 @@ def count(out: Path, tokens: Path, stopwords: list[str], window: int, weighting:
 @stage("merge", version=1)
 def merge(out: Path, counts: list[Path], vocabulary: Path, sample: float, tfidf: bool) -> Facts:
     words = read_table(vocabulary)
-    keep = keep_probabilities(words["count"].to_numpy(), sample)
-    merged = merging.merge_counts(counts, words["word"], keep, tfidf)
+    merged = merging.merge_counts(counts, words["word"], keep_probabilities(words["count"].to_numpy(), sample), tfidf)
     words.write_parquet(out / cells.WORDS)
     return {"cells": cells.write_cells(cells.row_blocks(merged), out, np.float32)}
 
 
 @stage("svd", version=1)
-def factorize(out: Path, merged: Path, dim: int, seed: int, threads: int) -> Facts:
-    vectors, values = svd.truncated_svd(svd.ppmi(cells.read_cells(merged)), dim, seed, threads)
-    np.save(out / VECTORS, vectors)
-    return {"singular_values": values.tolist()}
+def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: int, threads: int) -> Facts:
+    start = _carried_over(previous, f"svd/{BASIS}", read_table(merged / cells.WORDS)["word"]) if previous else None
+    basis, values = svd.truncated_svd(svd.ppmi(cells.read_cells(merged)), dim, seed, threads, start)
+    np.save(out / VECTORS, basis[:, :dim])
+    np.save(out / BASIS, basis.astype(np.float16))
+    return {"singular_values": values[:dim].tolist()}
 
 
-@stage("train", version=1, libraries=("gensim",))
+@stage("train", version=1, libraries=("gensim",), resumable=True)
 def train(
-    out: Path, tokens: list[Path], vocabulary: Path, dim: int, settings: TrainSettings, seed: int, threads: int
+    out: Path,
+    checkpoint: Checkpoint,
+    checkpoint_seconds: float,
+    tokens: list[Path],
+    vocabulary: Path,
+    previous: Path | None,
+    replay: float | None,
+    dim: int,
+    settings: TrainSettings,
+    seed: int,
+    threads: int,
 ) -> Facts:
-    words = read_table(vocabulary)
+    words, counts = read_table(vocabulary)
     with TemporaryDirectory(dir=out) as scratch:
-        text, held_out = training_text(tokens, words["word"], Path(scratch))
-        counts = words["count"].to_numpy()
-        weights, losses = word2vec.train_cbow(text, held_out, counts, dim, settings, seed, threads, Path(scratch))
-    np.save(out / VECTORS, weights.inputs)
-    np.save(out / OUTPUTS, weights.outputs)
+        text, hashes, held_out = training_text(tokens, words, Path(scratch))
+        is_absent = ~text.words_present(len(words))
+        if previous:
+            inputs, outputs = (_carried_over(previous, f"train/{name}", words) for name in (VECTORS, OUTPUTS))
+            start = Weights(inputs, outputs, np.load(previous / "train" / POSITIONS))
+            is_new_word = warm.start_new_words(inputs, outputs, words, text, threads)
+            is_new = ~np.isin(hashes, read_table(previous / "index" / SEGMENT_HASHES)["hash"].to_numpy())
+            text = text.take(warm.choose_segments(text, is_new, is_new_word, replay or 0, seed))
+        else:
+            start = word2vec.initial_weights(len(words), dim, settings.window, seed)
+        training = word2vec.Training(text, counts.to_numpy(), settings, seed, threads, Path(scratch))
+        weights, losses = word2vec.train_cbow(training, start, held_out, checkpoint, checkpoint_seconds)
+    weights.inputs[is_absent] = weights.outputs[is_absent] = 0
+    for name, table in zip((VECTORS, OUTPUTS, POSITIONS), weights, strict=True):
+        np.save(out / name, np.ascontiguousarray(table))
     return {"held_out_loss": losses}
 
 

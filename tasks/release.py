@@ -1,27 +1,22 @@
-"""Stages from vectors to a published version."""
+"""Stages from vectors to a version that is ready to publish."""
 
-import hashlib
-import uuid
-from collections.abc import Mapping
+import shutil
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.vocabulary import listed_words
+from lexloom.corpus.tokens import HELD_OUT
+from lexloom.evaluate import gates
 from lexloom.evaluate.standard import score_model
-from lexloom.model import probes
-from lexloom.model.folder import FORMAT
-from lexloom.settings import Settings
-from lexloom.storage.cache import Cache, Ref
-from lexloom.storage.registry import LATEST, PRODUCTION, Registry
+from lexloom.learn.linalg import product
+from lexloom.model import alignment
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.settings import GateSettings
 from lexloom.tasks.stage import Facts, stage
-
-TOKENIZER_LIBRARIES = "polars", "opencc", "rjieba"
 
 
 @stage("evaluate", version=1, libraries=("gensim",))  # its release decides the sets
@@ -29,34 +24,35 @@ def evaluate(out: Path, vocabulary: Path, vectors: Path) -> Facts:
     return {name: asdict(score) for name, score in score_model(read_table(vocabulary), np.load(vectors)).items()}
 
 
-def _public(settings: Settings) -> dict[str, Any]:
-    """The settings without the blocked words, which the store's readers are not meant to see."""
-    public = settings.model_dump(mode="json")
-    _, block = listed_words(settings.vocabulary, Tokenizer(settings.text))
-    public["vocabulary"]["block"] = sorted(f"sha256:{hashlib.sha256(word.encode()).hexdigest()}" for word in block)
-    return public
+@stage("align", version=1)
+def align(out: Path, vocabulary: Path, model: Path, production: Embeddings, threads: int) -> Facts:
+    """Writes nothing if there is an obstacle."""
+    ours = alignment.Space(read_table(vocabulary)["word"], np.load(model / VECTORS))
+    theirs = alignment.Space(production.vocabulary["word"], production.vectors)
+    if not (obstacle := alignment.obstacle(ours, theirs)):
+        rotation = alignment.rotation(ours, theirs)
+        for name in (VECTORS, NGRAM_VECTORS):
+            rows = np.load(model / name, mmap_mode="r")
+            np.save(out / name, product(rows, rotation, threads, rows.dtype))
+        shutil.copyfile(model / NGRAMS, out / NGRAMS)
+    return {"obstacle": obstacle}
 
 
-def publish(
-    cache: Cache, registry: Registry, outputs: list[Ref], fingerprint: str, settings: Settings, facts: Mapping[str, Any]
-) -> tuple[dict[str, Any], bool]:
-    """The version's manifest, and whether it was published before. The store is this stage's cache."""
-    earlier = registry.find(fingerprint)
-    manifest = earlier or registry.publish(
-        {name: cache.fetch(output / name) for output in outputs for name in output.files},
-        {
-            "format": FORMAT,
-            "lexloom": version("lexloom"),
-            "fingerprint": fingerprint,
-            "space": uuid.uuid4().hex[:12],
-            "parent": None,
-            **facts,
-            "tokenizer": probes.describe(settings.text)
-            | {"libraries": {name: version(name) for name in TOKENIZER_LIBRARIES}},
-            "settings": _public(settings),
-        },
+@stage("gate", version=1, libraries=("gensim",))
+def gate(
+    out: Path,
+    vocabulary: Path,
+    vectors: Path,
+    tokens: int,
+    production: Embeddings | None,
+    unaligned: str | None,
+    samples: list[Path],
+    settings: GateSettings,
+) -> Facts:
+    """`samples` are this corpus's held-out text and production's, so that a damaged corpus cannot set its own test."""
+    held_out = pl.concat([read_table(sample / HELD_OUT) for sample in samples]).unique("hash", maintain_order=True)
+    model = gates.Model(read_table(vocabulary), np.load(vectors), tokens)
+    other = (
+        gates.Model(production.vocabulary, production.vectors, production.manifest["tokens"]) if production else None
     )
-    # Also for an earlier version, whose run may have died before this step.
-    for alias in (LATEST, PRODUCTION):
-        registry.advance(alias, manifest["version"])
-    return manifest, earlier is not None
+    return {"gates": [asdict(found) for found in gates.judge(model, other, unaligned, held_out["words"], settings)]}

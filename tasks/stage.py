@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
 from lexloom import progress
+from lexloom.errors import is_io_error
+from lexloom.redaction import redacting_errors
 from lexloom.storage.cache import Cache, Ref, digest_of
+from lexloom.storage.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from prefect import Task
@@ -40,7 +42,7 @@ class Job:
     on_progress: Callable[[float], None]
 
     def __call__(self) -> tuple[Any, bool]:
-        with progress.reporting_to(self.on_progress):
+        with progress.reporting_to(self.on_progress), redacting_errors():
             progress.report(0)
             outcome = self.run()
             progress.report(1)
@@ -48,7 +50,7 @@ class Job:
 
 
 def _failed_on_io(task: Any, task_run: Any, state: Any) -> bool:
-    return isinstance(state.result(raise_on_failure=False), OSError)
+    return is_io_error(state.result(raise_on_failure=False))
 
 
 @cache
@@ -102,6 +104,7 @@ class Stage:
     name: str
     version: int
     libraries: tuple[str, ...]
+    resumable: bool
     work: Callable[..., Facts]
 
     @cached_property
@@ -111,19 +114,25 @@ class Stage:
     def run(self, stage_cache: Cache, arguments: Mapping[str, Any]) -> tuple[Ref, bool]:
         """The output for these arguments, and whether it was cached."""
         key = digest_of([self.identity, {name: _keyed(value) for name, value in arguments.items()}])
-        if found := stage_cache.find(self.name, key):
+        entry, checkpoint = f"cache/{self.name}/{key}", Checkpoint(stage_cache, key)
+        stage_cache.on_use(entry)
+        if found := stage_cache.find(entry):
             return found, True
+        resolved = {name: _resolved(value, stage_cache) for name, value in arguments.items()}
+        if not self.resumable:
+            return stage_cache.build(entry, partial(self.work, **resolved)), False
+        built = stage_cache.build(entry, partial(self.work, checkpoint=checkpoint, **resolved))
+        checkpoint.clear()
+        return built, False
 
-        def work(out: Path) -> Facts:
-            return self.work(out, **{name: _resolved(value, stage_cache) for name, value in arguments.items()})
 
-        return stage_cache.build(self.name, key, work), False
-
-
-def stage(name: str, version: int, libraries: tuple[str, ...] = ()) -> Callable[[Callable[..., Facts]], Stage]:
+def stage(
+    name: str, version: int, libraries: tuple[str, ...] = (), resumable: bool = False
+) -> Callable[[Callable[..., Facts]], Stage]:
     """Make a stage of a function that fills the folder `out` and returns a few facts about it.
 
     Its arguments are its cache key, so pass only the settings that it reads. A `Ref` arrives as a local
-    path. Raise `version` whenever the output changes, and list the `libraries` that decide it.
+    path. Raise `version` whenever the output changes, and list the `libraries` that decide it. A
+    `resumable` stage is also given a `checkpoint`.
     """
-    return lambda work: Stage(name, version, libraries, work)
+    return lambda work: Stage(name, version, libraries, resumable, work)

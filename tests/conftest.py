@@ -1,19 +1,25 @@
+import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+import polars as pl
 import pytest
-from corpora import write_corpus
+from corpora import save, sentences, write_corpus
 from hypothesis import settings as hypothesis_settings
 
 # Before Prefect is imported: tests must not touch the developer's own home, profile or server.
-for name in [name for name in os.environ if name.startswith(("PREFECT_", "LEXLOOM_"))]:
+for name in [name for name in os.environ if name.startswith(("PREFECT_", "LEXLOOM_", "AWS_"))]:
     del os.environ[name]
 _home = tempfile.TemporaryDirectory()
 os.environ.update(PREFECT_HOME=_home.name, DO_NOT_TRACK="1", PREFECT_LOGGING_LEVEL="CRITICAL")
@@ -32,10 +38,23 @@ class Project:
         self.root, self.store, self.work = root, root / "store", root / "work"
         self.corpus = write_corpus(root / "corpus")
 
-    def train(self, changes=None, corpus=None):
+    def train(self, changes=None, corpus=None, **options):
         from lexloom.flows import train
 
-        return train(corpus or self.corpus, "model", self.store, self.work, SMALL | (changes or {}))
+        return train(corpus or self.corpus, "model", self.store, self.work, SMALL | (changes or {}), **options)
+
+    def refresh(self, changes=None, corpus=None, **options):
+        from lexloom.flows import refresh
+
+        return refresh(corpus or self.corpus, "model", self.store, self.work, changes, **options)
+
+    def add(self, seed, lines=100):
+        return save(self.corpus / f"added-{seed}.txt", "\n".join(sentences(lines, seed)) + "\n")
+
+    def json(self, *arguments):
+        result = self.cli(*arguments, "--json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
 
     def load(self, model="model"):
         import lexloom
@@ -82,6 +101,13 @@ def published(tmp_path_factory):
 
 
 @pytest.fixture
+def trained(published, tmp_path):
+    """A copy, elsewhere, of the project with one version."""
+    shutil.copytree(published.root, tmp_path, dirs_exist_ok=True)
+    return Project(tmp_path)
+
+
+@pytest.fixture
 def tokenize(tmp_path):
     """Gives the lines of `lexloom tokenize` for a corpus, with the summary in `tokenize.summary`."""
     from lexloom.corpus.tokens import TokenShard
@@ -92,13 +118,29 @@ def tokenize(tmp_path):
 
     def lines(corpus, changes=None):
         settings, work = check_settings(changes), tmp_path / "work"
-        with running(work, settings.thread_count, as_tasks=False) as runner:
+        with running(work, threads=settings.thread_count) as runner:
             listing = find_corpus(corpus, tmp_path / "store", work, settings)
-            shards, lines.summary = tokenize_corpus(runner, listing, settings)
+            shards, lines.summary, _ = tokenize_corpus(runner, listing, settings)
             lines.stages = runner.stages
             return b"".join(TokenShard.load(runner.cache.fetch(s)).text() for s in shards).decode().splitlines()
 
     return lines
+
+
+def decoded(folder):
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    tables = (str(pl.read_parquet(file).to_dict(as_series=False)) for file in files if file.suffix == ".parquet")
+    return "".join(tables).encode() + b"".join(file.read_bytes() for file in files)
+
+
+@contextmanager
+def web_server(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def free_port():

@@ -58,8 +58,8 @@ def test_load_checks_the_space(published, embeddings):
 
 def test_a_damaged_or_newer_version_is_refused(embeddings, tmp_path):
     copy = shutil.copytree(embeddings.folder, tmp_path / "copy")
-    (copy / "vectors.npy").write_bytes(b"cut")
-    with pytest.raises(lexloom.LexloomError, match=r"vectors\.npy is missing or damaged"):
+    (copy / "vectors.npy").write_bytes((copy / "vectors.npy").read_bytes()[:-1] + b"?")
+    with pytest.raises(lexloom.LexloomError, match=r"model@1 is damaged: .*vectors\.npy"):
         lexloom.load(copy)
     (copy / "manifest.json").write_text(json.dumps(embeddings.manifest | {"format": 99}))
     with pytest.raises(lexloom.LexloomError, match="format 99"):

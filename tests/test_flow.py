@@ -5,21 +5,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from conftest import SMALL, Project, recomputed
+from conftest import SMALL, recomputed
 from corpora import WORDS, sentences, topic_purity
 
 import lexloom
 from lexloom.errors import DivergedError, InputError
 from lexloom.learn import counting
 
-LAST = {"subwords", "evaluate", "publish"}
-
-
-@pytest.fixture
-def trained(published, tmp_path):
-    """A copy, elsewhere, of a project with one version."""
-    shutil.copytree(published.root, tmp_path, dirs_exist_ok=True)
-    return Project(tmp_path)
+LAST = {"subwords", "evaluate", "align", "gate", "publish"}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +53,7 @@ def test_an_identical_run_is_cached_and_publishes_nothing(trained):
 def test_a_changed_setting_recomputes_only_what_depends_on_it(trained, changes, stages):
     before = trained.load().vectors.tobytes()
     assert recomputed(trained.train(changes)) == stages | LAST
-    assert [trained.load(model).version for model in ("model", "model@latest", "model@1")] == [2, 2, 1]
+    assert [trained.load(model).version for model in ("model@latest", "model@1")] == [2, 1]
     assert trained.load("model@1").vectors.tobytes() == before
 
 
@@ -95,7 +88,8 @@ def test_what_is_deleted_from_the_cache_is_rebuilt(trained, pattern):
 def test_one_thread_gives_the_same_bytes_under_any_file_names(project, published):
     (project.corpus / "part-0.txt").rename(project.corpus / "z.txt")
     project.train()
-    assert project.load().manifest["files"] == published.load().manifest["files"]
+    ours, theirs = project.load().manifest["files"], published.load().manifest["files"]
+    assert [name for name in ours if ours[name] != theirs[name]] == ["sources.parquet"]
     project.train({"seed": 2})
     assert not np.array_equal(project.load().vectors, published.load().vectors)
 
@@ -159,7 +153,7 @@ def test_a_list_of_words_is_refused(project, recipe):
 def test_store_and_work_may_be_urls(project, published, monkeypatch, tmp_path):
     from lexloom.flows import train
 
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "downloads"))
+    monkeypatch.setenv("LEXLOOM_CACHE", str(tmp_path / "downloads"))
     places = {"store": "memory://urls/store", "work": "memory://urls/work"}
     train(project.corpus, "model", **places, settings=SMALL)
     assert recomputed(train(project.corpus, "model", **places, settings=SMALL | {"recipe": "svd"})) == LAST

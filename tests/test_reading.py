@@ -1,10 +1,8 @@
 import json
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import polars as pl
 import pytest
+from conftest import web_server
 from corpora import PACKERS, save, sentences
 
 from lexloom.corpus.files import find_files, group_files
@@ -161,9 +159,5 @@ def test_an_archive_that_expands_without_end_is_refused(tmp_path, tokenize, fill
 def test_a_corpus_on_a_web_server(tmp_path, tokenize, name):
     save(tmp_path / "a.jsonl.gz", LAYOUTS["a.jsonl"])
     pl.DataFrame({"text": DOCUMENTS}).write_parquet(tmp_path / "a.parquet")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            assert tokenize(f"http://127.0.0.1:{server.server_port}/{name}?version=2") == TOKENS
-        finally:
-            server.shutdown()
+    with web_server(tmp_path) as address:
+        assert tokenize(f"http://{address}/{name}?version=2") == TOKENS

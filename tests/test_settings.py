@@ -5,7 +5,11 @@ from pathlib import Path
 import pytest
 
 from lexloom.errors import InputError
-from lexloom.settings import check_settings, read_settings
+from lexloom.settings import check_settings, read_values
+
+
+def read_settings(config, assignments):
+    return check_settings(read_values(config, assignments))
 
 
 def test_assignments_override_the_file(tmp_path):

@@ -16,14 +16,14 @@ def test_racing_publishers_get_their_own_numbers(tmp_path):
         (tmp_path / str(writer)).write_text(str(writer))
         registry = Registry(tmp_path / "store", "model")
         version = registry.publish({"data": tmp_path / str(writer)}, {})["version"]
-        registry.advance("latest", version)
+        registry.latest.advance(version)
         return version
 
     with ThreadPoolExecutor(8) as pool:
         versions = list(pool.map(publish, range(16)))
     assert sorted(versions) == list(range(1, 17))
     assert [(tmp_path / f"store/model/versions/{v}/data").read_text() for v in versions] == list(map(str, range(16)))
-    assert Registry(tmp_path / "store", "model").alias("latest") == 16
+    assert Registry(tmp_path / "store", "model").latest.last().version == 16
 
 
 @pytest.mark.parametrize("protocol", ["file", "memory"])
@@ -31,18 +31,18 @@ def test_the_first_writer_of_a_cache_entry_wins(tmp_path, protocol):
     cache = Cache(Place.at(f"{protocol}://{tmp_path}/cache"), tmp_path / "mirror")
 
     def slow(out):
-        cache.build("stage", "key", lambda out: {"size": (out / "data").write_text("first")})
+        cache.build("stage/key", lambda out: {"size": (out / "data").write_text("first")})
         return {"size": (out / "data").write_text("second")}
 
-    ref = cache.build("stage", "key", slow)
+    ref = cache.build("stage/key", slow)
     assert (ref.facts, cache.fetch(ref / "data").read_text()) == ({"size": 5}, "first")
 
 
 def test_a_failed_stage_leaves_nothing(tmp_path):
     cache = Cache(Place.at(tmp_path), tmp_path)
     with pytest.raises(ZeroDivisionError):
-        cache.build("stage", "key", lambda out: (out / "data").write_text("half") / 0)
-    assert cache.find("stage", "key") is None and not list((tmp_path / "stage").iterdir())
+        cache.build("stage/key", lambda out: (out / "data").write_text("half") / 0)
+    assert cache.find("stage/key") is None and not list((tmp_path / "drafts").iterdir())
 
 
 @pytest.mark.parametrize(("age", "stamp", "reads"), [(60, "a", 1), (60, "b", 2), (-60, "a", 2)])

@@ -13,7 +13,7 @@ from lexloom.errors import DivergedError
 from lexloom.learn import cbow_kernel
 from lexloom.learn.examples import BLOCK, Sampler
 from lexloom.learn.simd import aligned_zeros, padded
-from lexloom.learn.word2vec import train_cbow
+from lexloom.learn.word2vec import Training, initial_weights, train_cbow
 from lexloom.settings import TrainSettings
 
 
@@ -99,7 +99,8 @@ def test_subsampling_keeps_word2vecs_share_of_a_long_segment():
 
 
 def fit(text, tmp_path, **settings):
-    return train_cbow(text, text, np.bincount(text.tokens), 32, TrainSettings(**settings), 1, 1, tmp_path)
+    training = Training(text, np.bincount(text.tokens), TrainSettings(**settings), 1, 1, tmp_path)
+    return train_cbow(training, initial_weights(len(training.counts), 32, training.settings.window, 1), text)
 
 
 def test_templated_text_does_not_collapse(tmp_path):

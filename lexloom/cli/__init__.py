@@ -2,7 +2,7 @@
 
 import typer
 
-from lexloom.cli import looking, training
+from lexloom.cli import diffing, looking, registry, scheduling, training
 from lexloom.cli.process import guarded
 
 app = typer.Typer(
@@ -12,7 +12,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (training.demo, training.run, training.tokenize, looking.neighbors, looking.collocates):
+for command in (
+    *(training.demo, training.run, training.refresh, scheduling.schedule, training.tokenize),
+    *(
+        registry.versions,
+        registry.show,
+        registry.verify,
+        diffing.diff,
+        registry.promote,
+        registry.rollback,
+        registry.gc,
+    ),
+    *(looking.neighbors, looking.collocates),
+):
     app.command()(guarded(command))
 
 

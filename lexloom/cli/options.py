@@ -8,6 +8,9 @@ from typer import Argument, Option
 
 Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files, folders, globs or URLs.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="NAME, NAME@ALIAS, NAME@3 or a version's folder.")]
+Name = Annotated[str, Option(help="The model's name in the store.")]
+ModelName = Annotated[str, Argument(metavar="NAME")]
+Promote = Annotated[bool, Option(help="With --no-promote, publish a candidate and leave production alone.")]
 Store = Annotated[str | None, Option(help="Where versions are published. [default: LEXLOOM_STORE or ./lexloom-store]")]
 Work = Annotated[str | None, Option(help="Where private work files go. [default: LEXLOOM_WORK or ./lexloom-work]")]
 Config = Annotated[Path | None, Option(help="A TOML file of settings.")]
@@ -16,7 +19,7 @@ Assignments = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value, and all else to standard error.")]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show Prefect's log.")]
-HowMany = Annotated[int, Option("-k", "--k", min=1, help="How many to list for a word.")]
+HowMany = Annotated[int, Option("-k", "--k", min=1, help="How many words to list.")]
 
 
 def print_json(value: object) -> None:

@@ -6,11 +6,13 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import NoReturn
 
-from lexloom.errors import InputError, LexloomError
+from lexloom.errors import InputError, LexloomError, is_io_error
+from lexloom.redaction import redact
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT, HELD_BACK, INTERRUPTED = 1, 2, 3, 130
 GRACE_SECONDS = 1.5
 
 # What must happen even if the process ends without unwinding.
@@ -23,8 +25,11 @@ def limit_threads(threads: int) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
-def prepare_prefect(verbose: bool) -> None:
-    """Call before Prefect is imported, so that a private server starts meanwhile."""
+def prepare_prefect(verbose: bool, lasting: tuple[Path, int] | None = None) -> str:
+    """Call before Prefect is imported, so that a private server starts meanwhile.
+
+    With a home and a port in `lasting`, that is a full server. Gives the API's address, if it is known yet.
+    """
     os.environ.setdefault("DO_NOT_TRACK", "1")
     if not verbose:
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
@@ -32,11 +37,15 @@ def prepare_prefect(verbose: bool) -> None:
     if not os.environ.get("PREFECT_API_URL"):
         from lexloom.flows import server
 
-        private = server.shared()
-        last_steps.append(private.stop)
-        os.environ["PREFECT_HOME"] = str(private.home / "client")
+        own = server.OwnServer(*lasting) if lasting else server.shared()
+        last_steps.append(own.stop)
+        os.environ["PREFECT_HOME"] = str(own.home / "client")
         for name in ("PREFECT_API_URL", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):
             os.environ.pop(name, None)
+        if lasting:
+            own.wait_until_ready()
+            os.environ["PREFECT_API_URL"] = own.url
+    return os.environ.get("PREFECT_API_URL", "")
 
 
 def _exit_now(status: int) -> NoReturn:
@@ -71,8 +80,10 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             _exit_now(INTERRUPTED)
         except BrokenPipeError:  # as in `| head`
             _exit_now(FAILED)
-        except (LexloomError, OSError) as error:
-            print(f"Error: {error}", file=sys.stderr)
+        except Exception as error:
+            if not isinstance(error, LexloomError) and not is_io_error(error):
+                raise
+            print(f"Error: {redact(str(error))}", file=sys.stderr)
             sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
 
     return run

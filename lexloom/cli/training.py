@@ -2,62 +2,105 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Store, Verbose, Work
-from lexloom.cli.process import limit_threads, prepare_prefect
+from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Name, Promote, Store, Verbose, Work
+from lexloom.cli.process import HELD_BACK, limit_threads, prepare_prefect
 
 if TYPE_CHECKING:
     from lexloom.flows.summary import RunSummary
     from lexloom.settings import Settings
+    from lexloom.storage.registry import Registry
 
 DEMO_CORPUS = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 DEMO_SETTINGS = ["dim=100"]
 DEMO_WORDS = ["france", "war", "film", "water", "march", "philosophers"]
 
 
-def _settings(config: Path | None, assignments: list[str] | None) -> "Settings":
-    from lexloom.settings import read_settings
+def _given(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
+    from lexloom.settings import read_values
 
-    settings = read_settings(config, assignments or [])
+    return read_values(config, assignments or [])
+
+
+def _settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
+    from lexloom.settings import check_settings
+
+    settings = check_settings(given, inherit_from.current_settings() if inherit_from else None)
     limit_threads(settings.thread_count)
     return settings
 
 
-def _train(
-    corpus: list[str], name: str, store: Store, work: Work, settings: "Settings", as_json: bool, verbose: bool
+def _run_flow(
+    flow: str,
+    corpus: list[str],
+    name: str,
+    store: Store,
+    work: Work,
+    given: dict[str, Any],
+    as_json: bool,
+    verbose: bool,
+    **options: bool,
 ) -> "RunSummary":
+    from lexloom.storage.place import Place, work_address
+    from lexloom.storage.registry import Registry
+
+    settings = _settings(given, Registry(store, name) if flow == "refresh" else None)
+    from lexloom import flows
     from lexloom.flows.checks import check_run
 
     check_run(corpus, name, store, work, settings)
     prepare_prefect(verbose)
-    from lexloom.cli.display import progress_bars, run_lines
-    from lexloom.storage.place import Place, work_address
+    from lexloom.cli.display import progress_bars
 
     with progress_bars():
-        from lexloom.flows.training import train
-
-        summary = train([*corpus], name, store, work, settings)
-    print(*run_lines(summary, str(Place.at(work_address(work)))), sep="\n", file=sys.stderr if as_json else None)
+        summary: RunSummary = getattr(flows, flow)(corpus, name, store, work, given, **options)
+    print(
+        *summary.lines(),
+        f"Work files are in {Place.at(work_address(work))}",
+        sep="\n",
+        file=sys.stderr if as_json else None,
+    )
     if as_json:
         print(summary.model_dump_json(indent=2))
+    if summary.held_back:
+        sys.exit(HELD_BACK)
     return summary
 
 
 def run(
     corpus: Corpus,
-    name: Annotated[str, Option(help="The model's name in the store.")],
+    name: Name,
     store: Store = None,
     work: Work = None,
     config: Config = None,
     assignments: Assignments = None,
+    promote: Promote = True,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Train from scratch, reusing cached stages, and publish a version."""
-    _train(corpus, name, store, work, _settings(config, assignments), as_json, verbose)
+    _run_flow("train", corpus, name, store, work, _given(config, assignments), as_json, verbose, promote=promote)
+
+
+def refresh(
+    corpus: Corpus,
+    name: Name,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    promote: Promote = True,
+    from_scratch: Annotated[bool, Option("--from-scratch", help="Retrain, with the inherited settings.")] = False,
+    forget: Annotated[bool, Option("--forget", help="Retrain, and delete the work files of earlier text.")] = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Take the corpus as it now is and continue from the production version, inheriting its settings."""
+    options = {"promote": promote, "from_scratch": from_scratch, "forget": forget}
+    _run_flow("refresh", corpus, name, store, work, _given(config, assignments), as_json, verbose, **options)
 
 
 def demo(
@@ -68,11 +111,12 @@ def demo(
     verbose: Verbose = False,
 ) -> None:
     """Run the whole pipeline on the Wikipedia sample that gensim ships."""
-    settings = _settings(None, [*DEMO_SETTINGS, *(assignments or [])])
+    given = _given(None, [*DEMO_SETTINGS, *(assignments or [])])
+    _settings(given)
     from lexloom.evaluate.standard import gensim_file
     from lexloom.loading import load
 
-    summary = _train([str(gensim_file(DEMO_CORPUS))], "demo", store, work, settings, as_json, verbose)
+    summary = _run_flow("train", [str(gensim_file(DEMO_CORPUS))], "demo", store, work, given, as_json, verbose)
     embeddings, out = load(summary.path), sys.stderr if as_json else None
     print("\nNearest words", file=out)
     for word in DEMO_WORDS:
@@ -90,8 +134,8 @@ def tokenize(
     as_json: AsJson = False,
 ) -> None:
     """Write the cleaned, deduplicated tokens that a run starts from, a line per segment."""
-    settings = _settings(config, assignments)
-    from lexloom.cli.display import corpus_lines, progress_bars
+    settings = _settings(_given(config, assignments))
+    from lexloom.cli.display import progress_bars
     from lexloom.cli.output import check_output, written
     from lexloom.corpus.tokens import TokenShard
     from lexloom.flows.checks import find_corpus
@@ -100,12 +144,12 @@ def tokenize(
 
     listing = find_corpus(corpus, store, work, settings)
     check_output(output, [file.path for file in listing.files], as_json)
-    with running(work, settings.thread_count, as_tasks=False) as runner, written(output) as file:
+    with running(work, threads=settings.thread_count) as runner, written(output) as file:
         with progress_bars():
-            shards, summary = tokenize_corpus(runner, listing, settings)
+            shards, summary, _ = tokenize_corpus(runner, listing, settings)
         for shard in shards:
             file.write(TokenShard.load(runner.cache.fetch(shard)).text())
     if as_json:
         print(summary.model_dump_json(indent=2))
     else:
-        print(f"Wrote {output}", *corpus_lines(summary), sep="\n", file=sys.stderr if str(output) == "-" else None)
+        print(f"Wrote {output}", *summary.corpus_lines(), sep="\n", file=sys.stderr if str(output) == "-" else None)

@@ -4,15 +4,17 @@ Copies go first, so that an article's many copies do not make its paragraphs loo
 documents are compared again without their templates, so that pages which share little else survive.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lexloom import progress
-from lexloom.arrays import Flags, Integers, offsets_of, spooled
+from lexloom.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, repeats, spooled
 from lexloom.corpus import minhash
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.hashing import hash_runs, hash_texts
@@ -37,106 +39,130 @@ class Verdict:
     dropped: list[Integers]  # each shard's segments, by its own numbers
 
 
-def _describe(shard: Path) -> tuple[Integers, pl.DataFrame]:
+class _Segments(NamedTuple):
+    hashes: Hashes
+    bytes: Integers
+    units: Integers
+    has_sentence: Flags
+
+
+def _describe(shard: Path) -> tuple[Integers, _Segments]:
     texts = read_table(shard / SEGMENTS)["text"]
     units, counts = minhash.find_units(texts)
-    columns = {"bytes": texts.str.len_bytes(), "has_sentence": texts.str.contains(_SENTENCE)}
-    return units, pl.DataFrame({"hash": hash_texts(texts), "units": counts, **columns})
-
-
-class _Corpus:
-    def __init__(self, shards: Sequence[Path], settings: DedupSettings, scratch: Path, threads: int) -> None:
-        self._settings, self._threads = settings, threads
-        tables: list[pl.DataFrame] = []
-
-        def note(described: tuple[Integers, pl.DataFrame]) -> Integers:
-            tables.append(described[1])
-            progress.report(0.5 * len(tables) / len(shards))
-            return described[0]
-
-        self._units = spooled(map(note, in_threads(_describe, shards, threads)), np.uint32, scratch / "units")
-        self.shard_offsets = offsets_of([len(table) for table in tables])
-        self._segments = pl.concat(tables)
-        documents = pl.concat([read_table(shard / DOCUMENTS, ["segments", "piece"]) for shard in shards])
-        self._offsets, self._pieces = offsets_of(documents["segments"].to_numpy()), documents["piece"].to_numpy()
-        self.owners = np.repeat(np.arange(len(documents)), np.diff(self._offsets))
-        self._bands = np.zeros((len(documents), minhash.band_count(settings.threshold)), np.uint32)
-        self._banded_size = np.zeros(len(documents), np.int64)
-
-    def _sum(self, column: str, is_live: Flags) -> Integers:
-        return np.add.reduceat(self._segments[column].to_numpy() * is_live, self._offsets[:-1], dtype=np.int64)
-
-    def copies(self, is_live: Flags) -> pl.DataFrame:
-        """The documents to remove, judged by their live segments."""
-        counts = np.bincount(self.owners[is_live], minlength=len(self._pieces))
-        present = np.flatnonzero(counts)
-        hashes = hash_runs(self._segments["hash"].to_numpy()[is_live], offsets_of(counts[present]))
-        document = pl.col("document")
-        # A long line that repeats itself is not a duplicate, so its pieces differ by their number.
-        table = pl.DataFrame({"document": present, "hash": hashes + self._pieces[present]}).with_columns(
-            kept=document.first().over("hash") if self._settings.exact else document
-        )
-        exact = table.filter(document != pl.col("kept"))
-        found = [
-            _removed(pl.Series(np.flatnonzero(counts == 0)), None, "template", None),
-            _removed(exact["document"], exact["kept"], "duplicate", 1.0),
-        ]
-        if self._settings.near:
-            near = self._near_copies(table.filter(document == pl.col("kept")), is_live, counts)
-            found = [
-                *(part.with_columns(pl.col("kept").replace(near["document"], near["kept"])) for part in found),
-                near,
-            ]
-        return pl.concat(found).sort("document")
-
-    def _near_copies(self, table: pl.DataFrame, is_live: Flags, counts: Integers) -> pl.DataFrame:
-        sizes, lengths = self._sum("units", is_live), self._sum("bytes", is_live)
-        # The longest copy is kept, and a tie goes by content, so that neither names nor order matter.
-        order = np.lexsort((table["hash"].to_numpy(), -lengths[table["document"]]))
-        ranked = table["document"].to_numpy()[order]
-        ranked = ranked[(sizes[ranked] > 0) & (self._pieces[ranked] == 0)]
-        unit_offsets = offsets_of(self._segments["units"].to_numpy())
-        documents = minhash.Documents(self._units, unit_offsets, self._offsets, is_live)
-        stale = np.sort(ranked[self._banded_size[ranked] != sizes[ranked]])
-        minhash.fill_bands(documents, stale, sizes, self._bands, self._threads)
-        self._banded_size[stale] = sizes[stale]
-        is_title = (counts == 1) & (lengths < np.where(self._sum("has_sentence", is_live), SHORT_BYTES, TITLE_BYTES))
-        thresholds = np.where(is_title, 1, self._settings.threshold)
-        copies, originals, similarities = minhash.near_copies(documents, ranked, sizes, self._bands, thresholds)
-        return _removed(pl.Series(copies), pl.Series(originals), "near_duplicate", pl.Series(similarities))
-
-    def templates(self, is_counted: Flags) -> tuple[pl.DataFrame, Flags]:
-        """The lines that recur in enough documents, and which segments they are."""
-        counted = int(is_counted[self._offsets[:-1]].sum())
-        found = (
-            self._segments.with_columns(document=self.owners)
-            .with_row_index("segment")
-            .filter(is_counted & (self._pieces[self.owners] == 0))
-            .filter(pl.col("hash").is_duplicated())
-            .group_by("hash")
-            .agg(pl.col("segment", "bytes").min(), documents=pl.col("document").n_unique())
-            .filter(pl.col("documents") >= self._settings.template_documents, self._settings.templates)
-            .filter((pl.col("bytes") >= SHORT_LINE_BYTES) | (pl.col("documents") >= SHORT_LINE_SHARE * counted))
-        )
-        is_template = self._segments["hash"].is_in(found["hash"].implode()).to_numpy()
-        return found.drop("hash", "bytes").sort("segment"), is_template
+    sizes, has_sentence = texts.str.len_bytes().to_numpy(writable=True), texts.str.contains(_SENTENCE).to_numpy()
+    return units, _Segments(hash_texts(texts), sizes, counts.astype(np.uint32), has_sentence)
 
 
 def _removed(
-    documents: pl.Series, kept: pl.Series | None, reason: str, similarity: pl.Series | float | None
+    documents: Integers, kept: Integers | None, reason: str, similarity: Floats | float | None
 ) -> pl.DataFrame:
-    return pl.DataFrame({"document": documents}).with_columns(
-        reason=pl.lit(reason), kept=pl.lit(kept, pl.Int64), similarity=pl.lit(similarity, pl.Float64)
-    )
+    columns = {"document": documents, "reason": reason, "kept": kept, "similarity": similarity}
+    schema = {"document": pl.Int64, "reason": pl.String, "kept": pl.Int64, "similarity": pl.Float64}
+    return pl.DataFrame(columns, pl.Schema(schema)) if len(documents) else pl.Schema(schema).to_frame()
+
+
+class _Corpus:
+    """Holds a few numbers for each segment and document, in narrow arrays, since there may be tens of millions."""
+
+    def __init__(self, shards: Sequence[Path], settings: DedupSettings, scratch: Path, threads: int) -> None:
+        self._settings, self._threads = settings, threads
+        parts: list[_Segments] = []
+
+        def note(described: tuple[Integers, _Segments]) -> Integers:
+            parts.append(described[1])
+            progress.report(0.5 * len(parts) / len(shards))
+            return described[0]
+
+        self._units = spooled(map(note, in_threads(_describe, shards, threads)), np.uint32, scratch / "units")
+        self.shard_offsets = offsets_of([len(part.hashes) for part in parts])
+        self._segments = _Segments(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.clear()
+        counts, self._pieces = (
+            np.concatenate(
+                [read_table(shard / DOCUMENTS, [name])[name].to_numpy().astype(np.uint32) for shard in shards]
+            )
+            for name in ("segments", "piece")
+        )
+        self._offsets, self._unit_offsets = offsets_of(counts), offsets_of(self._segments.units)
+
+    def segments_of(self, documents: pl.Series) -> Flags:
+        is_listed = np.zeros(len(self._pieces), bool)
+        is_listed[documents.to_numpy()] = True
+        return np.repeat(is_listed, np.diff(self._offsets))
+
+    def _sum(self, values: Integers | Flags) -> Integers:
+        return np.add.reduceat(values, self._offsets[:-1], dtype=np.uint32)
+
+    def copies(self, is_live: Flags) -> pl.DataFrame:
+        """The documents to remove, judged by their live segments."""
+        counts = self._sum(is_live)
+        is_kept, hashes = counts > 0, np.zeros(len(counts), np.uint64)
+        hashes[is_kept] = hash_runs(self._segments.hashes[is_live], offsets_of(counts[is_kept]))
+        hashes += self._pieces  # a long line that repeats itself is not a duplicate
+        removed = _removed(np.flatnonzero(~is_kept), None, "template", None)
+        steps = self._exact_copies(hashes, is_kept), self._near_copies(hashes, is_kept, is_live, counts == 1)
+        for found in chain(*steps):
+            is_kept[found["document"].to_numpy()] = False
+            removed = pl.concat([removed.with_columns(pl.col("kept").replace(found["document"], found["kept"])), found])
+        return removed.sort("document")
+
+    def _exact_copies(self, hashes: Hashes, is_kept: Flags) -> Iterator[pl.DataFrame]:
+        if self._settings.exact:
+            copies, originals = repeats(hashes)
+            yield _removed(copies[is_kept[copies]], originals[is_kept[copies]], "duplicate", 1.0)
+
+    def _near_copies(self, hashes: Hashes, is_kept: Flags, is_live: Flags, is_one: Flags) -> Iterator[pl.DataFrame]:
+        if not self._settings.near:
+            return
+        sizes, lengths = self._sum(self._segments.units * is_live), self._sum(self._segments.bytes * is_live)
+        has_sentence = self._sum(self._segments.has_sentence & is_live) > 0
+        is_title = is_one & ((lengths < SHORT_BYTES) | (~has_sentence & (lengths < TITLE_BYTES)))
+        is_open = is_kept & (sizes > 0) & (self._pieces == 0)
+        documents = minhash.Documents(self._units, self._unit_offsets, self._offsets, is_live)
+
+        def ranking(some: Integers) -> Integers:
+            """The longest copy is kept, and a tie goes by content, so that neither names nor order matter."""
+            return np.lexsort((hashes[some], ~lengths[some]))
+
+        titles = np.flatnonzero(is_open & is_title)
+        wordings = minhash.wording_hashes(documents, titles, sizes, self._threads)
+        alike = np.unique(np.concatenate(repeats(wordings)))
+        alike = alike[ranking(titles[alike])]
+        copies, originals = (titles[alike[places]] for places in repeats(wordings[alike]))
+        del titles, wordings
+        yield _removed(copies, originals, "near_duplicate", 1.0)
+        copies, originals, similarities = minhash.near_copies(
+            documents, np.flatnonzero(is_open & ~is_title), sizes, ranking, self._settings.threshold, self._threads
+        )
+        yield _removed(copies, originals, "near_duplicate", similarities)
+
+    def templates(self, removed: pl.Series) -> tuple[pl.DataFrame, Flags]:
+        """The lines that recur in enough of the other documents, and which segments they are."""
+        repeated = np.unique(np.concatenate(repeats(self._segments.hashes)))
+        repeated = repeated[~self.segments_of(removed)[repeated]]
+        owners = np.searchsorted(self._offsets, repeated, "right") - 1
+        columns = {"hash": self._segments.hashes[repeated], "bytes": self._segments.bytes[repeated]}
+        common = SHORT_LINE_SHARE * (len(self._pieces) - len(removed))
+        found = (
+            pl.DataFrame({"segment": repeated, "document": owners, **columns})
+            .filter(self._pieces[owners] == 0)
+            .group_by("hash")
+            .agg(pl.col("segment", "bytes").min(), documents=pl.col("document").n_unique())
+            .filter(pl.col("documents") >= self._settings.template_documents, self._settings.templates)
+            .filter((pl.col("bytes") >= SHORT_LINE_BYTES) | (pl.col("documents") >= common))
+        )
+        return found.drop("hash", "bytes").sort("segment"), among(
+            self._segments.hashes, found["hash"].sort().to_numpy()
+        )
 
 
 def find_duplicates(shards: Sequence[Path], settings: DedupSettings, scratch: Path, threads: int) -> Verdict:
     corpus = _Corpus(shards, settings, scratch, threads)
-    removed = corpus.copies(np.ones(len(corpus.owners), bool))
+    removed = corpus.copies(np.ones(corpus.shard_offsets[-1], bool))
     progress.report(0.8)
-    templates, is_template = corpus.templates(~np.isin(corpus.owners, removed["document"].to_numpy()))
+    templates, is_template = corpus.templates(removed["document"])
     if len(templates):
         reason = pl.when(pl.col("document").is_in(removed["document"].implode())).then("reason")
         removed = corpus.copies(~is_template).with_columns(reason.otherwise(pl.lit("template")))
-    is_dropped = is_template | np.isin(corpus.owners, removed["document"].to_numpy())
+    is_dropped = is_template | corpus.segments_of(removed["document"])
     return Verdict(removed, templates, list(map(np.flatnonzero, np.split(is_dropped, corpus.shard_offsets[1:-1]))))

@@ -15,6 +15,7 @@ import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
 from lexloom.errors import InputError
+from lexloom.redaction import redact
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
 # None: the first characters tell, since WikiExtractor's output and dumps come under any of these.
@@ -77,12 +78,12 @@ class Listing:
 
     @cached_property
     def _root(self) -> str:
-        first, last = (bound(file.path for file in self.files).split("/")[:-1] for bound in (min, max))
+        first, last = (bound(redact(file.path) for file in self.files).split("/")[:-1] for bound in (min, max))
         return "/".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False)))
 
     def label(self, file: CorpusFile) -> str:
         """A file's path below the folder that holds them all, fit to store."""
-        return os.fsencode(file.path[len(self._root) :].lstrip("/")).decode(errors="replace")
+        return os.fsencode(redact(file.path)[len(self._root) :].lstrip("/")).decode(errors="replace")
 
 
 def _is_web(fs: fsspec.AbstractFileSystem) -> bool:
@@ -165,7 +166,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
             if any_extension or file.extension in FORMATS or file.path == path:
                 listing.files.append(file)
             else:
-                listing.skipped.append(file.path)
+                listing.skipped.append(redact(os.fsencode(file.path).decode(errors="replace")))
     if not listing.files:
         skipped = (
             f" {listing.skipped[0]} is of no known format; set corpus.format to read it." if listing.skipped else ""

@@ -3,12 +3,13 @@
 A unit is a word or a Han character, found straight from the bytes, so that this needs no tokeniser.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Floats, Integers, blocks, offsets_of
+from lexloom.arrays import Flags, Floats, Hashes, Integers, blocks, offsets_of, page_out, repeats
 from lexloom.corpus.columns import as_arrow
 from lexloom.jit import kernel, step
 from lexloom.parallel import for_each
@@ -120,7 +121,7 @@ def _jaccard(a: Integers, b: Integers) -> float:
 
 @kernel
 def _match(
-    sets: Integers, spans: Integers, buckets: Integers, thresholds: Floats, originals: Integers, similarities: Floats
+    sets: Integers, spans: Integers, buckets: Integers, threshold: float, originals: Integers, similarities: Floats
 ) -> None:
     """Compare each document with the earlier, kept ones of its buckets, which are linked lists."""
     newest, older = np.full((buckets.max() + 1, buckets.shape[1]), -1, np.int32), np.full(buckets.shape, -1, np.int32)
@@ -135,7 +136,7 @@ def _match(
                 if compared_with[rival] != document:
                     compared_with[rival] = document
                     similarity = _jaccard(own, sets[spans[rival, 0] : spans[rival, 1]])
-                    if similarity >= thresholds[document] and similarity > similarities[document]:
+                    if similarity >= threshold and similarity > similarities[document]:
                         originals[document], similarities[document] = rival, similarity
                 rival = older[rival, band]
         if originals[document] < 0:
@@ -149,42 +150,90 @@ def band_count(threshold: float) -> int:
     return next((n for n in range(1, HASHES) if (1 - threshold ** (HASHES // n)) ** n <= 1 - RECALL), HASHES)
 
 
-def fill_bands(documents: Documents, chosen: Integers, sizes: Integers, bands: Integers, threads: int) -> None:
-    """Set the rows of the `chosen` documents. `sizes` is every document's number of live units."""
+@kernel
+def _hash_shingles(documents: Documents, chosen: Integers, buffer: Integers, out: Hashes) -> None:
+    for place, document in enumerate(chosen):
+        mixed = np.uint64(0)
+        for shingle in buffer[: _shingle(documents, document, buffer)]:
+            mixed = (mixed + shingle) * np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(32)
+        out[place] = mixed
 
-    def fill(block: tuple[int, int]) -> None:
+
+def _in_blocks(
+    work: Callable[[Integers, Integers, slice], None],
+    documents: Documents,
+    chosen: Integers,
+    sizes: Integers,
+    threads: int,
+) -> None:
+    def run(block: tuple[int, int]) -> None:
         some = chosen[slice(*block)]
-        rows = np.empty((len(some), bands.shape[1]), np.uint32)
-        _band(documents, some, _MULTIPLIERS, np.empty(sizes[some].max() + 1, np.uint32), rows)
-        bands[some] = rows
+        work(some, np.empty(sizes[some].max() + 1, np.uint32), slice(*block))
+        page_out(documents.units)
 
-    for_each(fill, blocks(offsets_of(sizes[chosen]), BLOCK_UNITS), threads)
+    for_each(run, blocks(offsets_of(sizes[chosen]), BLOCK_UNITS), threads)
+
+
+def wording_hashes(documents: Documents, chosen: Integers, sizes: Integers, threads: int) -> Hashes:
+    """The same for documents that have the same units. `sizes` is every document's number of live units."""
+    out = np.empty(len(chosen), np.uint64)
+    _in_blocks(
+        lambda some, buffer, rows: _hash_shingles(documents, some, buffer, out[rows]), documents, chosen, sizes, threads
+    )
+    return out
+
+
+def _sharing_a_band(
+    documents: Documents, chosen: Integers, sizes: Integers, threshold: float, threads: int
+) -> tuple[Integers, Integers]:
+    """The chosen documents that have a band in common with another, and their bands."""
+    bands = np.empty((len(chosen), band_count(threshold)), np.uint32)
+    _in_blocks(
+        lambda some, buffer, rows: _band(documents, some, _MULTIPLIERS, buffer, bands[rows]),
+        documents,
+        chosen,
+        sizes,
+        threads,
+    )
+    shares = np.zeros(len(chosen), bool)
+    for band in bands.T:
+        shares[np.concatenate(repeats(np.ascontiguousarray(band)))] = True
+    return chosen[shares], bands[shares]
 
 
 def near_copies(
-    documents: Documents, ranked: Integers, sizes: Integers, bands: Integers, thresholds: Floats
+    documents: Documents,
+    chosen: Integers,
+    sizes: Integers,
+    ranking: Callable[[Integers], Integers],
+    threshold: float,
+    threads: int,
 ) -> tuple[Integers, Integers, Floats]:
-    """Those of the `ranked` documents that are like a kept one of better rank, those ones, and how like.
+    """The chosen documents that are like a kept one of better rank, those ones, and how like.
 
     A copy is always compared with the kept document itself, so that a chain of small edits loses nothing.
     """
-    shares_a_band = np.zeros(len(ranked), bool)
-    for band in bands.T:
-        shares_a_band |= pl.Series(band[ranked]).is_duplicated().to_numpy()
-    chosen = ranked[shares_a_band]
+    chosen, bands = _sharing_a_band(documents, chosen, sizes, threshold, threads)
+    order = ranking(chosen)
+    chosen, bands = chosen[order], bands[order]
     originals, similarities = np.full(len(chosen), -1), np.zeros(len(chosen))
     if len(chosen):
         offsets, ends = offsets_of(sizes[chosen]), np.empty(len(chosen), np.int64)
         sets = np.empty(offsets[-1], np.uint32)
-        _shingle_each(documents, chosen, offsets, sets, ends)
+        _in_blocks(
+            lambda some, _, rows: _shingle_each(documents, some, offsets[rows], sets, ends[rows]),
+            documents,
+            chosen,
+            sizes,
+            1,
+        )
         spans = np.column_stack([offsets[:-1], ends])
         for span in spans:
             distinct = np.unique(sets[span[0] : span[1]], sorted=True)
             span[1] = span[0] + len(distinct)
             sets[span[0] : span[1]] = distinct
-        buckets = np.column_stack(
-            [np.unique(band[chosen], return_inverse=True)[1].astype(np.int32) for band in bands.T]
-        )
-        _match(sets, spans, buckets, thresholds[chosen], originals, similarities)
+        buckets = np.column_stack([np.unique(band, return_inverse=True)[1].astype(np.int32) for band in bands.T])
+        _match(sets, spans, buckets, threshold, originals, similarities)
     is_copy = originals >= 0
     return chosen[is_copy], chosen[originals[is_copy]], similarities[is_copy]

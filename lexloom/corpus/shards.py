@@ -26,6 +26,11 @@ _RECORD = pl.Schema({"file": pl.UInt32, "text": str, "line": int, "id": str, "is
 _REJECTED = pl.Schema({"file": pl.UInt32, "line": int, "id": str, "reason": str, "detail": str})
 
 
+def _check_unchanged(file: CorpusFile) -> None:
+    if file.has_changed():
+        raise LexloomError(f"{file.path} changed while it was being read. Run again once it is written.")
+
+
 class _Reading:
     def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer) -> None:
         self._files, self._settings, self._tokenizer = files, settings, tokenizer
@@ -54,10 +59,12 @@ class _Reading:
                             self._reject(number, *record)
                         else:
                             yield number, record
-            except Unreadable as error:
-                raise self._refusal(number, error.line, str(error)) from None
-            if file.has_changed():
-                raise LexloomError(f"{file.path} changed while it was being read. Run again once it is written.")
+            except (Unreadable, InputError) as error:
+                _check_unchanged(file)  # or it only looked broken
+                raise (
+                    self._refusal(number, error.line, str(error)) if isinstance(error, Unreadable) else error
+                ) from None
+            _check_unchanged(file)
             done += file.size
 
     def _clean(self, rows: list[tuple[int, Record]]) -> tuple[pl.DataFrame, pl.Series]:

@@ -1,6 +1,6 @@
 """A shard's tokens, and the training text that is made from all the shards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,13 +9,16 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Flags, Hashes, Integers, offsets_of, ranges, spooled
-from lexloom.corpus.columns import as_arrow, numbers_in, read_table
+from lexloom.corpus.columns import as_arrow, numbers_in, read_table, take_runs
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.tokenizer import Tokenized
 
 # Longer segments are cut, never truncated, so that a corpus of one line can be shuffled and held out.
 SEGMENT_TOKENS = 2000
 HELD_OUT_ONE_IN = 100
+SAMPLE_TOKENS = 100_000
+SCAN_TOKENS = 4_000_000
+SEGMENT_HASHES, HELD_OUT = "segments.parquet", "held_out.parquet"
 
 
 class Segments(NamedTuple):
@@ -30,6 +33,23 @@ class Segments(NamedTuple):
     def where(self, wanted: Flags) -> "Segments":
         lengths = np.diff(self.offsets)
         return Segments(self.tokens[np.repeat(wanted, lengths)], offsets_of(lengths[wanted]))
+
+    def take(self, chosen: Integers) -> "Segments":
+        return Segments(*take_runs(self.tokens, self.offsets, chosen))
+
+    def _stretches(self) -> Iterator[tuple[int, Integers]]:
+        """A few million tokens at a time, since all of them may not fit in memory."""
+        return ((start, self.tokens[start : start + SCAN_TOKENS]) for start in range(0, len(self.tokens), SCAN_TOKENS))
+
+    def words_present(self, words: int) -> Flags:
+        present = np.zeros(words, bool)
+        for _, tokens in self._stretches():
+            present[tokens] = True
+        return present
+
+    def positions_of(self, wanted: Flags) -> Integers:
+        found = [start + np.flatnonzero(wanted[tokens]) for start, tokens in self._stretches()]
+        return np.concatenate([np.zeros(0, np.int64), *found])
 
     def renumbered(self, numbers: Integers) -> "Segments":
         """Each word by its new number, without those that have a negative one."""
@@ -64,7 +84,7 @@ class TokenShard:
         is_last = np.zeros(len(tokens), np.int32)
         is_last[offsets[1:] - 1] = len(self.words)
         _, ends, data = as_arrow(spelled).take(tokens + is_last).buffers()
-        return bytes(data[: np.frombuffer(ends, np.int64)[len(tokens)]])
+        return bytes((data or b"")[: np.frombuffer(ends, np.int64)[len(tokens)]])
 
     def save(self, folder: Path) -> None:
         counts = np.bincount(self.segments.tokens, minlength=len(self.words))
@@ -83,9 +103,9 @@ def word_counts(folder: Path) -> pl.DataFrame:
     return read_table(folder / "words.parquet")
 
 
-def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) -> tuple[Segments, Segments]:
-    """The text to train on and the text held out, in the vocabulary's numbers, mapped from `scratch`."""
-    lengths, held_out = [], []
+def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) -> tuple[Segments, Hashes, Segments]:
+    """The text to train on, mapped from `scratch`, its segments' hashes and the text held out."""
+    lengths, hashes, held_out = [], [], []
 
     def trained_on() -> Iterator[Integers]:
         for shard in map(TokenShard.load, shards):
@@ -94,7 +114,34 @@ def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) 
             held_out.append(segments.where(has_context & shard.held_out))
             tokens, offsets = segments.where(has_context & ~shard.held_out)
             lengths.append(np.diff(offsets))
+            hashes.append(shard.hashes[has_context & ~shard.held_out])
             yield tokens
 
     tokens = spooled(trained_on(), np.int32, scratch / "training")
-    return Segments(tokens, offsets_of(np.concatenate(lengths))), Segments.joined(held_out)
+    return Segments(tokens, offsets_of(np.concatenate(lengths))), np.concatenate(hashes), Segments.joined(held_out)
+
+
+def index_segments(shards: Iterable[TokenShard]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each segment's `hash` and `tokens`, and the `hash` and `words` of a sample of the held-out ones."""
+    tables, sample = [], pl.DataFrame(schema={"hash": pl.UInt64, "words": pl.List(pl.String)})
+    for shard in shards:
+        tables.append(pl.DataFrame({"hash": shard.hashes, "tokens": np.diff(shard.segments.offsets)}))
+        held = TokenShard(shard.words, shard.segments.where(shard.held_out), shard.hashes[shard.held_out])
+        words = pl.Series(held.text().decode().split("\n")[:-1], dtype=pl.String).str.split(" ")
+        sample = pl.concat([sample, pl.DataFrame({"hash": held.hashes, "words": words})]).unique("hash").sort("hash")
+        sample = sample.filter(pl.col("words").list.len().cum_sum() <= SAMPLE_TOKENS)
+    return pl.concat(tables).group_by("hash").agg(pl.col("tokens").sum()).sort("hash"), sample.rechunk()
+
+
+def tokens_changed(old: pl.DataFrame, new: pl.DataFrame) -> tuple[int, int]:
+    """How many tokens were added and how many removed, between two tables of segments."""
+    both = pl.concat([new, old.with_columns(-pl.col("tokens"))]).group_by("hash").agg(pl.col("tokens").sum())["tokens"]
+    return int(both.clip(lower_bound=0).sum()), -int(both.clip(upper_bound=0).sum())
+
+
+def segments_of(lists: pl.Series, vocabulary: pl.Series) -> Segments:
+    """From a list of words for each segment, without those that the vocabulary lacks."""
+    words = lists.explode(empty_as_null=False)
+    return Segments(np.arange(len(words)), offsets_of(lists.list.len().to_numpy())).renumbered(
+        numbers_in(vocabulary, words)
+    )

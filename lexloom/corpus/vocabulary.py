@@ -1,6 +1,7 @@
 """Which words get a vector of their own."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,8 @@ from lexloom.arrays import Floats, Integers
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
 from lexloom.settings import VocabularySettings
+
+DIGEST = "sha256:"
 
 
 def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -25,28 +28,36 @@ def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return summed(tables)
 
 
-def _as_words(entries: Iterable[str], tokenizer: Tokenizer, setting: str) -> list[str]:
-    words = []
-    for entry in entries:
-        word = tokenizer.as_word(entry)
-        if word is None:
+def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> list[str]:
+    found = tokenizer.tokenize_all(list(entries)) if entries else []
+    for entry, tokens in zip(entries, found, strict=True):
+        if len(tokens) != 1:
             raise InputError(
-                f"{setting} lists {entry!r}, which is not one word but {tokenizer.tokenize(entry)}. "
+                f"{setting} lists {entry!r}, which is not one word but {tokens}. "
                 "List single words, or add it to text.protected_terms."
             )
-        words.append(word)
-    return words
+    return [tokens[0] for tokens in found]
 
 
-def listed_words(settings: VocabularySettings, tokenizer: Tokenizer) -> tuple[list[str], list[str]]:
-    """The words to keep and to block, spelled as tokens are."""
-    keep = _as_words(settings.keep, tokenizer, "vocabulary.keep")
-    return keep, _as_words(settings.block, tokenizer, "vocabulary.block")
+def _digest(word: str) -> str:
+    return DIGEST + hashlib.sha256(word.encode()).hexdigest()
 
 
-def choose_words(counts: pl.DataFrame, settings: VocabularySettings, tokenizer: Tokenizer) -> pl.DataFrame:
-    """The vocabulary's `word` and `count`, commonest first and then alphabetical."""
-    keep, block = listed_words(settings, tokenizer)
+def with_canonical_lists(settings: VocabularySettings, tokenizer: Tokenizer) -> VocabularySettings:
+    """The words to keep spelled as tokens are, and those to block as digests, since settings get published."""
+    inherited = {entry for entry in settings.block if entry.startswith(DIGEST)}
+    block = inherited | set(
+        map(_digest, _as_words(sorted({*settings.block} - inherited), tokenizer, "vocabulary.block"))
+    )
+    keep = {word for word in _as_words(settings.keep, tokenizer, "vocabulary.keep") if _digest(word) not in block}
+    return settings.model_copy(update={"keep": tuple(sorted(keep)), "block": tuple(sorted(block))})
+
+
+def choose_words(counts: pl.DataFrame, settings: VocabularySettings) -> pl.DataFrame:
+    """The vocabulary's `word` and `count`, commonest first and then alphabetical. The lists must be canonical."""
+    keep, digests = list(settings.keep), set(settings.block)
+    frequent = counts.filter(pl.col("count") >= settings.min_count)["word"]
+    block = [word for word in frequent if _digest(word) in digests] if digests else []
     unseen = pl.DataFrame({"word": keep, "count": [0] * len(keep)}, schema=counts.schema)
     kept = pl.col("word").is_in(keep)
     words = (

@@ -1,8 +1,9 @@
 """Word analogies and word similarity. Both score only the items whose words are all known."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import fsspec
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 from lexloom.arrays import Flags, Floats, Integers, unit_rows
 
 BATCH_WORDS = 256
+MIN_KNOWN = 10
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,23 @@ class Score:
     known: int
     items: int
     applicable: bool = True  # False for a set in another language than the model's
+
+
+class Outcomes(NamedTuple):
+    """A set's known items, one by one, so that two models can be compared on each."""
+
+    points: Floats  # their mean is the score
+    groups: Integers  # items of one group are not independent
+    items: int
+
+    @staticmethod
+    def joined(parts: Sequence["Outcomes"]) -> "Outcomes":
+        points, groups, items = zip(*parts, strict=True)
+        return Outcomes(np.concatenate(points), np.concatenate(groups), sum(items))
+
+    @property
+    def score(self) -> Score:
+        return Score(float(self.points.mean()) if len(self.points) >= MIN_KNOWN else None, len(self.points), self.items)
 
 
 def _rows(path: Path) -> Iterator[list[str]]:
@@ -78,25 +97,17 @@ class Scorer:
         known = places.reshape(-1, size).min(axis=1) >= 0
         return places.reshape(-1, size)[known], known
 
-    def analogies(self, sections: Mapping[str, Sequence[Sequence[str]]]) -> dict[str, Score]:
-        """Accuracy over the whole vocabulary, for each section."""
-        scores = {}
-        for name, items in sections.items():
-            solved = _solved(self._unit, self._numbered(items, 4)[0])
-            scores[name] = Score(100 * float(solved.mean()) if len(solved) else None, len(solved), len(items))
-        return scores
+    def analogies(self, questions: Sequence[Sequence[str]]) -> Outcomes:
+        """Accuracy over the whole vocabulary. Questions with the same answer are a group."""
+        places, _ = self._numbered(questions, 4)
+        return Outcomes(100.0 * _solved(self._unit, places), places[:, 3], len(questions))
 
-    def similarity(self, pairs: Sequence[tuple[str, str, float]]) -> Score:
-        """Spearman's correlation between the cosines and the people's scores."""
+    def similarity(self, pairs: Sequence[tuple[str, str, float]]) -> Outcomes:
+        """Spearman's correlation between the cosines and the people's scores: the mean product of their ranks."""
         places, known = self._numbered([pair[:2] for pair in pairs], 2)
         cosines = np.einsum("ij,ij->i", self._unit[places[:, 0]], self._unit[places[:, 1]])
-        table = pl.DataFrame({"ours": cosines, "theirs": np.array([pair[2] for pair in pairs])[known]})
-        value = table.select(pl.corr("ours", "theirs", method="spearman").fill_nan(None) * 100).item()
-        return Score(value, len(places), len(pairs))
-
-
-def pooled(scores: Sequence[Score]) -> Score:
-    """The accuracy over several sections together."""
-    known = sum(score.known for score in scores)
-    right = sum((score.value or 0) * score.known for score in scores)
-    return Score(right / known if known else None, known, sum(score.items for score in scores))
+        ranks = pl.DataFrame({"ours": cosines, "theirs": np.array([pair[2] for pair in pairs])[known]}).select(
+            pl.all().rank()
+        )
+        ours, theirs = ranks.select(((pl.all() - pl.all().mean()) / pl.all().std(0)).fill_nan(0))
+        return Outcomes(100 * (ours * theirs).to_numpy(), np.arange(len(places)), len(pairs))

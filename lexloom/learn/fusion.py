@@ -7,7 +7,7 @@ from scipy import sparse
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, filled_rows, row_lengths, unit_rows
 from lexloom.corpus.columns import HAN
-from lexloom.learn.linalg import inner, product, reduced, sparse_product
+from lexloom.learn.linalg import product, reduced, ridge_map, sparse_product
 from lexloom.learn.subwords import FormRidge
 
 OUTPUT_WEIGHT = 0.5
@@ -33,10 +33,7 @@ def context_view(cooccurrence: sparse.csr_array, vectors: Floats, emphasis: Floa
     """Each word as its contexts predict it: their mean, through a ridge map (Khodak et al. 2018)."""
     seen = np.diff(cooccurrence.indptr) > 0
     contexts = centred(sparse_product(cooccurrence, vectors, threads), seen)
-    weighted = contexts * emphasis[:, None]
-    gram = inner(weighted, contexts, threads)
-    gram += np.eye(len(gram)) * (CONTEXT_RIDGE * np.trace(gram) / len(gram) + 1e-12)
-    return centred(product(contexts, np.linalg.solve(gram, inner(weighted, vectors, threads)), threads), seen)
+    return centred(product(contexts, ridge_map(contexts, vectors, CONTEXT_RIDGE, threads, emphasis), threads), seen)
 
 
 def fuse(

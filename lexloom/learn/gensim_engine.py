@@ -5,41 +5,43 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gensim.models import Word2Vec
 
 from lexloom import progress
-from lexloom.arrays import Floats, Integers
-from lexloom.corpus.tokens import Segments
-from lexloom.settings import TrainSettings
+from lexloom.learn.loss import Weights
+
+if TYPE_CHECKING:
+    from lexloom.learn.word2vec import Training
 
 
-def train_epochs(
-    text: Segments, counts: Integers, dim: int, settings: TrainSettings, seed: int, threads: int, scratch: Path
-) -> Iterator[tuple[Floats, Floats]]:
-    """The input and output weights after each epoch."""
+def gensim_epochs(training: "Training", start: Weights, first_epoch: int) -> Iterator[Weights]:
+    """The weights after each epoch."""
+    text, counts, settings = training.text, training.counts, training.settings
     logging.getLogger("gensim").setLevel(logging.ERROR)  # it warns at each call of `train` after the first
     model = Word2Vec(
-        vector_size=dim,
+        vector_size=start.inputs.shape[1],
         window=settings.window,
         negative=settings.negatives,
         sample=settings.sample,
         alpha=settings.learning_rate,
         min_count=0,
         sorted_vocab=0,
-        seed=seed,
-        workers=threads,
+        workers=training.threads,
     )
     # Words go by their number, and one that was never seen by a count of 1, which gensim divides by.
     model.build_vocab_from_freq({str(word): max(count, 1) for word, count in enumerate(counts.tolist())})
+    model.wv.vectors[:], model.syn1neg[:] = start.inputs, start.outputs
     rates = np.linspace(settings.learning_rate, model.min_alpha, settings.epochs + 1)
-    with TemporaryDirectory(dir=scratch) as folder:
+    with TemporaryDirectory(dir=training.scratch) as folder:
         corpus = Path(folder, "corpus.txt")
         with corpus.open("w") as lines:
-            for start, end in pairwise(text.offsets):
-                print(" ".join(map(str, text.tokens[start:end].tolist())), file=lines)
-        for epoch in range(settings.epochs):
+            for first, end in pairwise(text.offsets):
+                print(" ".join(map(str, text.tokens[first:end].tolist())), file=lines)
+        for epoch in range(first_epoch, settings.epochs):
+            model.random = np.random.RandomState([training.seed, epoch])
             progress.report(epoch / settings.epochs)
             model.train(
                 corpus_file=str(corpus),
@@ -48,4 +50,4 @@ def train_epochs(
                 start_alpha=rates[epoch],
                 end_alpha=rates[epoch + 1],
             )
-            yield model.wv.vectors, model.syn1neg
+            yield Weights(model.wv.vectors, model.syn1neg, start.positions)

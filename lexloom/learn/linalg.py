@@ -4,6 +4,7 @@ The blocks do not depend on the number of threads, so neither do the results, wh
 """
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from lexloom.arrays import Floats, Integers, blocks
@@ -53,12 +54,12 @@ def _slices(rows: int) -> list[slice]:
     return [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
 
 
-def product(tall: Floats, small: Floats, threads: int) -> Floats:
-    """`tall @ small`, in float32."""
-    result, small = np.empty((len(tall), small.shape[1]), np.float32), small.astype(np.float32)
+def product(tall: Floats, small: Floats, threads: int, dtype: DTypeLike = np.float32) -> Floats:
+    """`tall @ small`, worked out in float32."""
+    result, small = np.empty((len(tall), small.shape[1]), dtype), small.astype(np.float32)
 
     def multiply(rows: slice) -> None:
-        np.matmul(tall[rows], small, out=result[rows])
+        result[rows] = tall[rows].astype(np.float32, copy=False) @ small
 
     for_each(multiply, _slices(len(tall)), threads)
     return result
@@ -68,6 +69,14 @@ def inner(a: Floats, b: Floats, threads: int) -> Floats:
     """`a.T @ b`, summed over blocks in float64."""
     start: Floats = np.zeros((a.shape[1], b.shape[1]))
     return sum(in_threads(lambda rows: a[rows].T @ b[rows], _slices(len(a)), threads), start)
+
+
+def ridge_map(features: Floats, targets: Floats, ridge: float, threads: int, emphasis: Floats | None = None) -> Floats:
+    """The matrix that best takes `features` to `targets`. `ridge` is a share of a feature's mean energy."""
+    weighted = features if emphasis is None else features * emphasis[:, None]
+    gram = inner(weighted, features, threads)
+    gram += np.eye(len(gram)) * (ridge * np.trace(gram) / len(gram) + 1e-12)
+    return np.linalg.solve(gram, inner(weighted, targets, threads)).astype(np.float32)
 
 
 def principal_axes(tall: Floats, threads: int) -> tuple[Floats, Floats]:

@@ -69,6 +69,12 @@ class FormRidge:
     def coefficients(self, duals: Floats) -> Floats:
         return sparse_product(self._transposed, duals, self._threads)
 
+    def relatives(self, vectors: Floats, wanted: Flags) -> Floats:
+        """For each wanted word, the other words' vectors, summed by how many n-grams they share with it."""
+        features = self._features[wanted]
+        own: Floats = features.power(2).sum(axis=1)[:, None] * vectors[wanted]
+        return sparse_product(features, self.coefficients(vectors), self._threads) - own
+
     def predict(self, duals: Floats) -> Floats:
         return self._through_shared(duals) + self._own[:, None].astype(np.float32) * duals
 

@@ -13,7 +13,7 @@ from lexloom.learn.simd import item, padded
 CONTEXT_POWER = 0.75  # lifts rare contexts, whose PMI would otherwise be the highest
 SINGULAR_POWER = 0.5
 OVERSAMPLING = 24
-POWER_ITERATIONS = 3
+PASSES = 4
 
 
 @kernel
@@ -37,18 +37,28 @@ def ppmi(counts: sparse.csr_array) -> sparse.csr_array:
     return square_matrix(Rows(out.offsets, out.contexts[: len(ratios)], np.log(ratios, out=ratios)))
 
 
-def truncated_svd(matrix: sparse.csr_array, dim: int, seed: int, threads: int) -> tuple[Floats, Floats]:
-    """U·Σ^0.5 and Σ, by subspace iteration (Halko, Martinsson and Tropp 2011)."""
+def truncated_svd(
+    matrix: sparse.csr_array, dim: int, seed: int, threads: int, start: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """U·Σ^0.5 and Σ, by subspace iteration (Halko, Martinsson and Tropp 2011), with more columns than `dim`.
+
+    From the `start` that a similar matrix gave, one pass is enough.
+    """
     rank = min(padded(dim + OVERSAMPLING, PANEL), matrix.shape[1])
-    transposed = matrix.T.tocsr()
+    transposed, passes = matrix.T.tocsr(), PASSES if start is None else 1
     left: Floats = np.random.default_rng(seed).standard_normal((matrix.shape[0], rank), np.float32)
-    for done in range(POWER_ITERATIONS + 1):
-        progress.report(done / (POWER_ITERATIONS + 1))
+    if start is not None:
+        filled = np.flatnonzero(start[:, :rank].any(axis=0))
+        left *= start[:, filled[-1:]].std() if len(filled) else 1
+        left[:, filled] = start[:, filled]
+        left, _ = reduced(left, rank, 0, threads)
+    for done in range(passes):
+        progress.report(done / passes)
         right, _ = reduced(sparse_product(transposed, left, threads), rank, 0, threads)
-        left = sparse_product(matrix, right, threads)
-        if done < POWER_ITERATIONS:
-            left, _ = reduced(left, rank, 0, threads)
-    return reduced(left, dim, SINGULAR_POWER, threads)
+        left, values = reduced(
+            sparse_product(matrix, right, threads), rank, SINGULAR_POWER * (done == passes - 1), threads
+        )
+    return left, values
 
 
 def strongest_contexts(counts: sparse.csr_array, word: int, k: int) -> list[tuple[int, float, float]]:

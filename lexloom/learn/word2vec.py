@@ -1,17 +1,22 @@
-"""Train CBOW with either engine, and refuse a result that diverged."""
+"""Train CBOW with either engine, resume it from a checkpoint, and refuse a result that diverged."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Protocol
+from zipfile import BadZipFile
 
 import numpy as np
 
 from lexloom import progress
-from lexloom.arrays import Floats, Integers, blocks, offsets_of
+from lexloom.arrays import Integers, blocks, offsets_of
 from lexloom.corpus.tokens import Segments
 from lexloom.errors import NO_CONTEXTS, DivergedError, InputError
 from lexloom.learn.cbow_kernel import new_scratch, train_blocks
 from lexloom.learn.examples import Sampler
+from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import aligned_zeros, padded
 from lexloom.parallel import in_threads
 from lexloom.settings import TrainSettings
@@ -19,133 +24,106 @@ from lexloom.settings import TrainSettings
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
 FINAL_RATE = 1e-4
-LOSS_WORDS = 4096
+SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 
 
 @dataclass(frozen=True)
-class Weights:
-    inputs: Floats
-    outputs: Floats
-    positions: Floats  # a row for each offset from -window to window
+class Training:
+    text: Segments
+    counts: Integers  # of the whole corpus
+    settings: TrainSettings
+    seed: int
+    threads: int
+    scratch: Path
 
 
-def flat_positions(window: int, dim: int) -> Floats:
-    positions = aligned_zeros(2 * window + 1, dim)
-    positions[:window] = positions[window + 1 :] = 1
-    return positions
+class Checkpoints(Protocol):
+    def load(self, scratch: Path) -> Path | None: ...
+    def save(self, write: Callable[[Path], None]) -> None: ...
 
 
-def _train_native(
-    text: Segments, counts: Integers, dim: int, settings: TrainSettings, seed: int, threads: int
-) -> Iterator[Weights]:
+def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
+    inputs = (np.random.default_rng(seed).random((words, dim), np.float32) - 0.5) * np.float32(2 / dim)
+    positions = np.ones((2 * window + 1, dim), np.float32)
+    positions[window] = 0
+    return Weights(inputs, np.zeros_like(inputs), positions)
+
+
+def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iterator[Weights]:
+    text, settings, dim = training.text, training.settings, start.inputs.shape[1]
     width = padded(dim)
-    inputs, outputs = aligned_zeros(len(counts), width), aligned_zeros(len(counts), width)
-    random = np.random.default_rng(seed)
-    inputs[:, :dim] = (random.random((len(counts), dim), np.float32) - 0.5) * (2 / dim)
-    positions = flat_positions(settings.window, width)
-    sampler = Sampler(counts, settings.sample, settings.window, settings.negatives)
+    tables = [aligned_zeros(len(table), width) for table in start]
+    weights = Weights(*(table[:, :dim] for table in tables))
+    for table, values in zip(weights, start, strict=True):
+        table[:] = values
+    inputs, outputs, positions = (table.ravel() for table in tables)
+    sampler = Sampler(training.counts, settings.sample, settings.window, settings.negatives)
     chunk_tokens = min(CHUNK_TOKENS, len(text.tokens) // MIN_CHUNKS + 1)
 
     def train_chunk(job: tuple[Integers, float, np.random.Generator]) -> float:
         chosen, done, random = job
-        train_blocks(
-            inputs.ravel(),
-            outputs.ravel(),
-            positions.ravel(),
-            np.zeros(0 if settings.position_weights is False else positions.size, np.float32),
-            sampler.examples(text, chosen, width, random),
-            settings.negatives,
-            settings.learning_rate * (1 - done) + FINAL_RATE * done,
-            new_scratch(width, settings.negatives),
-            width,
-        )
+        steps = np.zeros(0 if settings.position_weights is False else positions.size, np.float32)
+        examples, scratch = sampler.examples(text, chosen, width, random), new_scratch(width, settings.negatives)
+        rate = settings.learning_rate * (1 - done) + FINAL_RATE * done
+        train_blocks(inputs, outputs, positions, steps, examples, settings.negatives, rate, scratch, width)
         return done
 
-    for epoch in range(settings.epochs):
+    for epoch in range(first_epoch, settings.epochs):
+        random = np.random.default_rng([training.seed, epoch + 1])  # its own, so that resuming changes nothing
         order = random.permutation(len(text.offsets) - 1)
         offsets = offsets_of(np.diff(text.offsets)[order])
         jobs = (
             (order[first:end], float(epoch + offsets[first] / offsets[-1]) / settings.epochs, random.spawn(1)[0])
             for first, end in blocks(offsets, chunk_tokens)
         )
-        for done in in_threads(train_chunk, jobs, threads):
+        for done in in_threads(train_chunk, jobs, training.threads):
             progress.report(done)
-        yield Weights(inputs[:, :dim], outputs[:, :dim], positions[:, :dim])
+        yield weights
 
 
-def _train_gensim(
-    text: Segments, counts: Integers, dim: int, settings: TrainSettings, seed: int, threads: int, scratch: Path
-) -> Iterator[Weights]:
-    from lexloom.learn.gensim_engine import train_epochs  # gensim takes over a second to import
+def _epochs(training: Training, start: Weights, first_epoch: int) -> Iterator[Weights]:
+    if training.settings.engine == "native":
+        return _native_epochs(training, start, first_epoch)
+    from lexloom.learn.gensim_engine import gensim_epochs  # gensim takes over a second to import
 
-    for inputs, outputs in train_epochs(text, counts, dim, settings, seed, threads, scratch):
-        yield Weights(inputs, outputs, flat_positions(settings.window, dim))
+    return gensim_epochs(training, start, first_epoch)
 
 
-class LossProbe:
-    """CBOW's loss on a fixed sample of words and negatives, as a share of an untrained model's."""
+def _write_checkpoint(weights: Weights, losses: list[float | None], file: Path) -> None:
+    with file.open("wb") as out:
+        np.savez(out, *weights, np.array(losses, float))
 
-    def __init__(self, text: Segments, counts: Integers, settings: TrainSettings) -> None:
-        random = np.random.default_rng(0)
-        sampler = Sampler(counts, settings.sample, settings.window, settings.negatives)
-        chosen = random.permutation(len(text.offsets) - 1)[: LOSS_WORDS // 4]
-        examples = sampler.examples(text, chosen, 1, random)
-        centres = np.flatnonzero(examples.segment_ends - examples.segment_starts > 1)
-        centres = random.permutation(centres)[:LOSS_WORDS, None]
-        around = centres + np.arange(-settings.window, settings.window + 1)
-        inside = (around >= examples.segment_starts[centres]) & (around < examples.segment_ends[centres])
-        self._contexts = examples.rows[np.where(inside, around, centres)]
-        self._shares = (inside / (inside.sum(axis=1, keepdims=True) - 1)).astype(np.float32)
-        self._centres = examples.rows[centres[:, 0]]
-        self._negatives = sampler.draw_negatives(64, random)
-        self._negatives_per_word = settings.negatives
 
-    def __call__(self, weights: Weights) -> float | None:
-        """None if the text has no two words together."""
-        if not len(self._centres):
-            return None
-        with np.errstate(all="ignore"):
-            hidden = sum(
-                weights.inputs[words] * position * shares[:, None]
-                for words, shares, position in zip(self._contexts.T, self._shares.T, weights.positions, strict=True)
-            )
-            missed = np.logaddexp(0, -np.einsum("ij,ij->i", hidden, weights.outputs[self._centres])).mean()
-            scores = hidden @ weights.outputs[self._negatives].T
-            mistaken = (np.logaddexp(0, scores) * (self._centres[:, None] != self._negatives)).mean()
-        count = self._negatives_per_word
-        return float((missed + count * mistaken) / ((1 + count) * np.log(2)))
+def _read_checkpoint(file: Path) -> tuple[Weights, list[float | None]] | None:
+    try:
+        with np.load(file) as saved:
+            inputs, outputs, positions, losses = saved.values()
+    except (ValueError, EOFError, BadZipFile):  # damaged by a power cut
+        return None
+    return Weights(inputs, outputs, positions), [None if np.isnan(loss) else float(loss) for loss in losses]
 
 
 def train_cbow(
-    text: Segments,
-    held_out: Segments,
-    counts: Integers,
-    dim: int,
-    settings: TrainSettings,
-    seed: int,
-    threads: int,
-    scratch: Path,
+    training: Training, start: Weights, held_out: Segments, checkpoints: Checkpoints | None = None, every: float = 0
 ) -> tuple[Weights, list[float | None]]:
-    """The trained weights, zero for words that the text lacks, and the held-out loss after each epoch."""
-    if not len(text.tokens):
+    """The trained weights, and the held-out loss after each epoch. Checkpoints are `every` seconds or more apart."""
+    settings = training.settings
+    if not len(training.text.tokens):
         raise InputError(NO_CONTEXTS)
-    training_loss, held_out_loss = (LossProbe(part, counts, settings) for part in (text, held_out))
-    if settings.engine == "native":
-        epochs = _train_native(text, counts, dim, settings, seed, threads)
-    else:
-        epochs = _train_gensim(text, counts, dim, settings, seed, threads, scratch)
-    losses = []
-    for weights in epochs:
+    training_loss, held_out_loss = (LossProbe(part, training.counts, settings) for part in (training.text, held_out))
+    saved = checkpoints.load(training.scratch) if checkpoints else None
+    weights, losses = (_read_checkpoint(saved) if saved else None) or (start, [])
+    due = time.monotonic() + every
+    for weights in _epochs(training, weights, len(losses)):  # noqa: B020
         losses.append(held_out_loss(weights))
-        finite = np.isfinite(weights.inputs).all() and np.isfinite(weights.outputs).all()
+        is_last, is_finite = len(losses) == settings.epochs, all(np.isfinite(table.sum()) for table in weights)
         # A loss that is NaN must fail too, hence the negation.
-        if not finite or (len(losses) == settings.epochs and not (training_loss(weights) or 0) < 1.01):
+        if not is_finite or (is_last and not (training_loss(weights) or 0) < 1.01):
             raise DivergedError(
                 f"Training diverged by epoch {len(losses)}, and nothing was published. "
                 f"Lower train.learning_rate from {settings.learning_rate}."
             )
-    is_absent = np.ones(len(counts), bool)
-    for start in range(0, len(text.tokens), CHUNK_TOKENS):
-        is_absent[text.tokens[start : start + CHUNK_TOKENS]] = False
-    weights.inputs[is_absent] = weights.outputs[is_absent] = 0
+        if checkpoints and not is_last and (began := time.monotonic()) >= due:
+            checkpoints.save(partial(_write_checkpoint, weights, losses))
+            due = time.monotonic() + max(every, (time.monotonic() - began) / SAVING_SHARE)
     return weights, losses

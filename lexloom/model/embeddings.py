@@ -12,7 +12,7 @@ from lexloom.arrays import Floats, row_lengths, unit_rows
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY, check_whole
+from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
 from lexloom.model.ngrams import NgramTable
 from lexloom.model.probes import CheckedTokenizer
 
@@ -21,17 +21,18 @@ class Embeddings:
     """Get one from `lexloom.load`. Queries are cleaned and tokenised as the corpus was."""
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
-        check_whole(folder, manifest)
         self.folder, self.manifest = folder, manifest
         self.name: str = manifest["name"]
         self.version: int = manifest["version"]
         self.space: str = manifest["space"]
-        self.words: list[str] = read_table(folder / VOCABULARY)["word"].to_list()
+        self.label = f"{self.name}@{self.version}"
+        self.vocabulary = read_table(folder / VOCABULARY)
+        self.words: list[str] = self.vocabulary["word"].to_list()
         self.vectors: Floats = np.load(folder / VECTORS, mmap_mode="r")
         self._places = {word: place for place, word in enumerate(self.words)}
 
     def __repr__(self) -> str:
-        return f"<Embeddings {self.name}@{self.version}: {len(self):,} words, {self.dim} dimensions>"
+        return f"<Embeddings {self.label}: {len(self):,} words, {self.dim} dimensions>"
 
     def __len__(self) -> int:
         return len(self.words)

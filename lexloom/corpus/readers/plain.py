@@ -6,8 +6,15 @@ from lexloom.corpus.readers.stream import UNDECODED, Record, Records, Text, unde
 from lexloom.settings import CorpusSettings
 
 CHUNK = 1_000_000  # characters
-# Where a chunk may end, best first: after a blank line, a line, a word, or anything that is not in a word.
-_ENDS = [re.compile(rf"(?s).*{end}") for end in (r"\n[^\S\n]*\n", r"\n", r"\s", r"\W")]
+_LAST_SIGN = re.compile(r"(?s).*\W")
+
+
+def _end_of(chunk: str) -> int:
+    """After the last blank line, or else line, or else word, or else anything that is not in a word."""
+    for gap in ("\n\n", "\n", " "):
+        if (at := chunk.rfind(gap)) >= 0:
+            return at + len(gap)
+    return match.end() if (match := _LAST_SIGN.match(chunk)) else len(chunk)
 
 
 def _without_undecoded(chunk: str, first_line: int, encoding: str) -> Records:
@@ -24,7 +31,7 @@ def read_plain(text: Text, settings: CorpusSettings) -> Records:
         elif len(buffer) < CHUNK:
             end = len(buffer)
         else:
-            end = next((match.end() for pattern in _ENDS if (match := pattern.match(buffer))), CHUNK)
+            end = _end_of(buffer)
         chunk, rest = buffer[:end], buffer[end:]
         is_cut = len(buffer) == CHUNK and not chunk.endswith("\n")
         piece += bool(piece or is_cut)

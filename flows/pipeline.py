@@ -1,0 +1,133 @@
+"""One run, from files to a version: what the `train` and `refresh` flows share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from lexloom.corpus.files import Listing
+from lexloom.corpus.vocabulary import check_size
+from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
+from lexloom.flows.corpus import Corpus, index_corpus
+from lexloom.flows.learning import Learning
+from lexloom.flows.promotion import settle
+from lexloom.flows.release import Production, align_and_gate
+from lexloom.flows.runner import Runner, Size
+from lexloom.flows.summary import RunSummary, StageSummary
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import VECTORS, VOCABULARY
+from lexloom.settings import Settings
+from lexloom.storage import cleanup
+from lexloom.storage.cache import digest_of
+from lexloom.storage.registry import Registry
+from lexloom.storage.versions import Manifest, local_copy
+from lexloom.tasks import corpus as corpus_stages
+from lexloom.tasks import publishing, release
+
+Mode = Literal["train", "refresh", "retrain", "forget"]
+COLD_BY_REQUEST = {"train": None, "retrain": "that was asked for", "forget": "text is to be forgotten"}
+# Reading and deduplication count through the text that they leave.
+LEARNING_SETTINGS = {"recipe", "dim", "seed", "text", "vocabulary", "count", "train"}
+
+
+@dataclass
+class Pipeline:
+    runner: Runner
+    registry: Registry
+    settings: Settings
+    mode: Mode
+    production: Production | None = None
+
+    def run(self, listing: Listing, promote: bool) -> RunSummary:
+        runner = self.runner
+        if number := self.registry.production.last().version:
+            folder, manifest = self.registry.resolve(number)
+            model = Embeddings(local_copy(folder, manifest), manifest)
+            self.production = Production(model, publishing.find_state(runner.cache, manifest))
+        corpus = index_corpus(runner, listing, self.settings)
+        inputs = digest_of([corpus.content, self.settings.model_dump(mode="json", include=LEARNING_SETTINGS)])
+        if self.mode == "refresh" and self.production and manifest["inputs"] == inputs:
+            plan, published = Plan(), False
+            idle = StageSummary(tasks=0, cached=0, seconds=0, cpu_seconds=0)
+            runner.stages |= dict.fromkeys(["count", "svd", "train"], idle)
+        else:
+            plan = self._plan(corpus)
+            manifest, published = self._produce(corpus, inputs, plan)
+        outcome = settle(self.registry, manifest, promote)
+        runner.log.record |= {"version": manifest["version"], "published": published, **outcome._asdict()}
+        older = None
+        if self.mode == "forget":
+            cleanup.forget(runner.cache.work, self.registry.name, manifest["version"], runner.log.entries)
+            older = [version for version in self.registry.versions() if version != manifest["version"]]
+        return RunSummary(
+            **dict(corpus.summary) | {"stages": runner.stages},
+            **{key: manifest[key] for key in ("name", "version", "space", "words", "dim", "metrics", "gates")},
+            **outcome._asdict(),
+            path=str(self.registry.folder(manifest["version"])),
+            published=published,
+            warm=manifest["parent"] is not None,
+            why_cold=plan.why_cold,
+            bytes=sum(file["size"] for file in manifest["files"].values()),
+            older_versions=older,
+        )
+
+    def _plan(self, corpus: Corpus) -> Plan:
+        if self.mode != "refresh":
+            return Plan(COLD_BY_REQUEST[self.mode])
+        model, state = (self.production.model, self.production.state) if self.production else (None, None)
+        return plan_refresh(self.runner.cache, model, state, corpus.index, self.settings)
+
+    def _fingerprint(self, inputs: str, plan: Plan) -> str:
+        """Of what a version is made from. Not of its bytes, which differ between runs on several threads."""
+        is_repeatable = self.runner.threads == 1 and self.settings.recipe != "svd"
+        parts = [inputs, is_repeatable, self.runner.versions, self.settings.gates.model_dump()]
+        current = self.production.model.manifest if self.production else None
+        if current and plan.state:
+            return digest_of([parts, current["fingerprint"], self.settings.refresh.model_dump(exclude={"max_change"})])
+        if current and self.mode != "train":
+            if current["parent"] is None and current["inputs"] == inputs:
+                return str(current["fingerprint"])
+            # Production must follow the corpus, even back to text that an older version was made from.
+            earlier = self.registry.find(digest_of(parts))
+            if earlier and earlier["compared_with"] != current["version"]:
+                return digest_of([parts, current["fingerprint"]])
+        return digest_of(parts)
+
+    def _produce(self, corpus: Corpus, inputs: str, plan: Plan) -> tuple[Manifest, bool]:
+        """The version, and whether it is new."""
+        runner, settings, tokens = self.runner, self.settings, corpus.summary.tokens
+        options = {"tokens": corpus.tokens, "settings": settings.vocabulary}
+        vocabulary = runner.one(corpus_stages.choose_vocabulary, Size(tokens, "tokens"), **options) / VOCABULARY
+        check_size(vocabulary.facts["seen"], tokens, settings.dim, settings.vocabulary)
+        learning, words = (
+            Learning(runner, corpus.tokens, vocabulary, settings, plan),
+            Size(vocabulary.facts["words"], "words"),
+        )
+        model = learning.learn()
+        scores = runner.one(release.evaluate, words, vocabulary=vocabulary, vectors=model / VECTORS)
+        fingerprint = self._fingerprint(inputs, plan)
+        state_facts = {
+            "trainer": TRAINER,
+            "change": plan.change,
+            "full_tokens": plan.full_tokens or tokens,
+            "counts": learning.merged and "/".join(learning.merged.folder.split("/")[:3]),
+            "entries": sorted(runner.log.entries),
+        }
+        if earlier := self.registry.find(fingerprint):
+            runner.run(release.gate.name, [(words, lambda: (None, True))])  # the verdict is in its manifest
+            publish: Callable[[], Manifest] = earlier.copy
+        else:
+            files, details = align_and_gate(runner, corpus, vocabulary, model, self.production, settings)
+            parent = details["compared_with"] if plan.state else None
+            details |= {"fingerprint": fingerprint, "inputs": inputs, "parent": parent, "metrics": scores.facts}
+            publish = partial(
+                publishing.publish, runner.cache, self.registry, [vocabulary, files], corpus.sources, details
+            )
+
+        def publish_with_state() -> tuple[Manifest, bool]:
+            manifest = publish()
+            parts = learning.state | {"vocabulary": vocabulary, "index": corpus.index}
+            publishing.save_state(runner.cache, manifest, parts, state_facts)
+            return manifest, earlier is not None
+
+        return runner.run("publish", [(words, publish_with_state)])[0], earlier is None

@@ -1,0 +1,42 @@
+"""Move the aliases after a run, and tell Prefect."""
+
+from typing import NamedTuple
+
+from prefect.events import emit_event
+
+from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Move
+from lexloom.storage.registry import Registry
+from lexloom.storage.versions import Manifest
+
+
+class Outcome(NamedTuple):
+    promoted: bool  # whether the version is in production
+    held_back: bool = False
+    reason: str | None = None  # why it is not in production
+
+
+def announce(registry: Registry, alias: str, move: Move | None) -> None:
+    if move:
+        resource = {"prefect.resource.id": f"lexloom.model.{registry.name}", "lexloom.alias": alias}
+        payload = {"name": registry.name, "store": str(registry.store), "alias": alias, **move._asdict()}
+        emit_event("lexloom.alias.moved", resource | {"prefect.resource.name": registry.name}, payload=payload)
+
+
+def settle(registry: Registry, manifest: Manifest, promote: bool) -> Outcome:
+    """Also for a version that was published earlier, whose run may have died before this step."""
+    version, last = manifest["version"], registry.production.last()
+    announce(registry, LATEST, registry.latest.advance(version))
+    if last.version == version:
+        return Outcome(True)
+    if failed := [f"{gate['name']} ({gate['reason']})" for gate in manifest["gates"] if gate["status"] == "fail"]:
+        return Outcome(False, True, f"it failed {'; '.join(failed)}")
+    if not promote:
+        return Outcome(False, False, "it is a candidate")
+    if last.action == ROLLBACK:
+        return Outcome(False, True, f"production is held at version {last.version} since a rollback")
+    if any(move.version == version for move in registry.production.history()):
+        return Outcome(False, False, f"version {last.version} has replaced it")
+    if last.version == manifest["compared_with"] and (move := registry.production.move(last, version, "publish")):
+        announce(registry, PRODUCTION, move)
+        return Outcome(True)
+    return Outcome(False, True, "production is no longer the version that it was aligned and gated against")

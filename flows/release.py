@@ -1,0 +1,69 @@
+"""model → align → gate → publish"""
+
+import uuid
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from lexloom.flows.corpus import Corpus
+from lexloom.flows.runner import Runner, Size
+from lexloom.model import probes
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import VECTORS
+from lexloom.settings import Settings
+from lexloom.storage.cache import Ref
+from lexloom.tasks import release
+from lexloom.tasks.stage import Keyed, unkeyed
+
+TOKENIZER_LIBRARIES = "polars", "opencc", "rjieba"
+
+
+@dataclass(frozen=True)
+class Production:
+    """As it was when the run began."""
+
+    model: Embeddings
+    state: Ref | None
+
+
+def align_and_gate(
+    runner: Runner, corpus: Corpus, vocabulary: Ref, model: Ref, production: Production | None, settings: Settings
+) -> tuple[Ref, dict[str, Any]]:
+    """The files to publish, and the manifest's account of them."""
+    words, samples = Size(vocabulary.facts["words"], "words"), [corpus.index]
+    against, space, unaligned, files = None, uuid.uuid4().hex[:12], None, model
+    if production:
+        against = Keyed(production.model, [production.model.manifest[key] for key in ("files", "tokens")])
+        aligned = runner.one(
+            release.align,
+            words,
+            vocabulary=vocabulary,
+            model=model,
+            production=against,
+            threads=unkeyed(runner.threads),
+        )
+        if not (unaligned := aligned.facts["obstacle"]):
+            files, space = aligned, production.model.space
+        samples += [production.state / "index"] if production.state else []
+    verdict = runner.one(
+        release.gate,
+        words,
+        vocabulary=vocabulary,
+        vectors=model / VECTORS,
+        tokens=corpus.summary.tokens,
+        production=against,
+        unaligned=unaligned,
+        samples=samples,
+        settings=settings.gates,
+    )
+    return files, {
+        "lexloom": version("lexloom"),
+        "space": space,
+        "compared_with": production.model.version if production else None,
+        "gates": verdict.facts["gates"],
+        "words": words.amount,
+        "dim": settings.dim,
+        **corpus.summary.model_dump(include={"documents", "tokens"}),
+        "tokenizer": probes.describe(settings.text) | {"libraries": {n: version(n) for n in TOKENIZER_LIBRARIES}},
+        "settings": settings.model_dump(mode="json"),
+    }

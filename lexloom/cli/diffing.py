@@ -1,0 +1,71 @@
+"""`lexloom diff`"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from lexloom.cli.options import AsJson, HowMany, Model, Store, print_json
+from lexloom.errors import InputError
+
+if TYPE_CHECKING:
+    from lexloom.model.embeddings import Embeddings
+
+
+def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, Any]:
+    from lexloom.corpus.columns import read_table
+    from lexloom.evaluate.comparison import describe_drift
+    from lexloom.model.alignment import Space
+    from lexloom.model.differences import changed_files, changed_settings
+    from lexloom.model.folder import SOURCES
+
+    spaces = (Space(model.vocabulary["word"], model.vectors) for model in (old, new))
+    before = old.manifest["metrics"]
+    return {
+        "old": old.label,
+        "new": new.label,
+        "same_space": old.space == new.space,
+        "files": changed_files(*(dict(read_table(model.folder / SOURCES).rows()) for model in (old, new))),
+        "settings": changed_settings(old.manifest["settings"], new.manifest["settings"]),
+        "scores": {
+            name: [before.get(name, {}).get("value"), s["value"]] for name, s in new.manifest["metrics"].items()
+        },
+        **describe_drift(next(spaces), next(spaces), new.vocabulary["count"].to_numpy(), old.space == new.space, most),
+    }
+
+
+def _lines(found: dict[str, Any]) -> Iterator[str]:
+    from lexloom.flows.summary import some
+
+    yield f"{found['old']} → {found['new']}" + ("" if found["same_space"] else ", which is in another space")
+    for kind, names in found["files"].items():
+        if names:
+            yield f"  {kind:<9}{some(name if isinstance(name, str) else ' → '.join(name) for name in names)}"
+    yield from (f"  setting  {key}: {old} → {new}" for key, (old, new) in found["settings"].items())
+    yield from (f"  {kind:<9}{len(words):,} words: {some(words)}" for kind, words in found["words"].items() if words)
+    for name, (old, new) in found["scores"].items():
+        if old is not None and new is not None:
+            yield f"  score    {name}: {old:.1f} → {new:.1f}"
+    if found["mean_cosine"] is not None:
+        yield f"  drift    mean cosine {found['mean_cosine']:.3f}" + ("" if found["same_space"] else ", once rotated")
+    if found["neighbor_overlap"] is not None:
+        yield f"  drift    neighbour overlap {found['neighbor_overlap']:.0%}"
+    for word in found["moved"]:
+        yield f"  moved    {word['word']} ({word['cosine']:.2f}): {some(word['before'])} → {some(word['after'])}"
+
+
+def diff(
+    model: Model,
+    other: Annotated[str | None, Argument(metavar="[MODEL]")] = None,
+    k: HowMany = 10,
+    store: Store = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what changed from one version to another, or in one since the version that it was gated against."""
+    from lexloom.loading import load
+
+    new = load(other or model, store)
+    if not other and new.manifest["compared_with"] is None:
+        raise InputError(f"{new.label} had no version before it in production. Name two versions.")
+    found = _differences(load(model if other else f"{new.name}@{new.manifest['compared_with']}", store), new, k)
+    print_json(found) if as_json else print(*_lines(found), sep="\n")

@@ -1,0 +1,161 @@
+"""Commands that list, check, move and delete versions."""
+
+import os
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lexloom.cli.options import AsJson, Model, ModelName, Store, Work, print_json
+from lexloom.cli.process import prepare_prefect
+from lexloom.errors import InputError, LexloomError
+
+if TYPE_CHECKING:
+    from lexloom.storage.aliases import Move
+    from lexloom.storage.registry import Registry
+
+
+def _failed_gates(manifest: dict[str, Any]) -> list[str]:
+    return [gate["name"] for gate in manifest["gates"] if gate["status"] == "fail"]
+
+
+def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> None:
+    """List a model's versions."""
+    from lexloom.storage.aliases import LATEST, ROLLBACK
+    from lexloom.storage.registry import Registry
+
+    registry = Registry(store, name)
+    present, aliased = registry.versions(), registry.aliased()
+    if not present:
+        registry.resolve(LATEST)  # says which models there are
+    keys = "version", "created", "space", "parent", "words", "tokens", "metrics"
+    rows = {
+        manifest["version"]: {key: manifest[key] for key in keys} | {"failed_gates": _failed_gates(manifest)}
+        for manifest in registry.manifests()
+    }
+    listed: list[dict[str, Any]] = [
+        rows.get(version, {"version": version, "unreadable": True})
+        | {"aliases": [alias for alias, at in aliased.items() if at == version]}
+        for version in present
+    ]
+    if as_json:
+        return print_json(listed)
+    print(f"{'':>7}  {'created (UTC)':<16}  {'space':<12}  {'words':>9}  {'tokens':>13}  trained")
+    for row in listed:
+        if "unreadable" in row:
+            print(f"{row['version']:>7}  damaged, or of a newer format  {', '.join(row['aliases'])}")
+            continue
+        notes = row["aliases"] + [f"failed {gate}" for gate in row["failed_gates"]]
+        sizes = f"{row['words']:>9,}  {row['tokens']:>13,}  {'warm' if row['parent'] else 'cold':<7}"
+        print(
+            f"{row['version']:>7}  {row['created'][:16].replace('T', ' ')}  {row['space']}  {sizes}  {', '.join(notes)}"
+        )
+    if registry.production.last().action == ROLLBACK:
+        print("Production is held since a rollback. Promote a version to release it.")
+    return None
+
+
+def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
+    """Show a version: its size, scores, gates and settings."""
+    from lexloom.storage.registry import locate
+
+    folder, manifest = locate(model, store)
+    if as_json:
+        return print_json(manifest | {"path": str(folder)})
+    from lexloom.evaluate.gates import Gate
+    from lexloom.evaluate.intrinsic import Score
+    from lexloom.flows.summary import describe_scores, gate_lines
+    from lexloom.model.differences import changed_settings
+    from lexloom.settings import Settings
+
+    changed = changed_settings(Settings().model_dump(mode="json"), manifest["settings"])
+    shown = {key: f"[{len(v)} entries]" if isinstance(v, list) and len(v) > 3 else v for key, (_, v) in changed.items()}
+    print(
+        f"{manifest['name']}@{manifest['version']}, published {manifest['created']}",
+        f"  size     {manifest['words']:,} words × {manifest['dim']} dimensions, from {manifest['tokens']:,} tokens",
+        f"  space    {manifest['space']}",
+        f"  trained  {f'from version {parent}' if (parent := manifest['parent']) else 'from scratch'}",
+        f"  scores   {describe_scores({name: Score(**score) for name, score in manifest['metrics'].items()})}",
+        f"  settings {', '.join(f'{key}={value}' for key, value in shown.items()) or 'the defaults'}",
+        *gate_lines(Gate(**gate) for gate in manifest["gates"]),
+        f"  version  {folder}",
+        sep="\n",
+    )
+    return None
+
+
+def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
+    """Check every file of a version against its checksums."""
+    from lexloom.storage.registry import locate
+    from lexloom.storage.versions import damaged_files
+
+    folder, manifest = locate(model, store)
+    damaged, label = damaged_files(folder, manifest), f"{manifest['name']}@{manifest['version']}"
+    if as_json:
+        print_json({"name": manifest["name"], "version": manifest["version"], "ok": not damaged, "damaged": damaged})
+    if damaged:
+        raise LexloomError(f"{label} is damaged: {', '.join(damaged)} in {folder}. Restore it, or use another version.")
+    if not as_json:
+        print(f"{label} is whole: {len(manifest['files'])} files match their checksums.")
+
+
+def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> None:
+    from lexloom.storage.aliases import PRODUCTION
+
+    if as_json:
+        print_json({"name": registry.name, **move._asdict()})
+    else:
+        print(f"{registry.name}@{move.version} is in production.{note}")
+    if os.environ.get("PREFECT_API_URL"):
+        prepare_prefect(verbose=False)
+        from lexloom.flows.promotion import announce
+
+        announce(registry, PRODUCTION, move)
+
+
+def promote(model: Model, store: Store = None, as_json: AsJson = False) -> None:
+    """Put a version in production, whatever its gates said. This ends the hold after a rollback."""
+    from lexloom.storage.registry import Registry, locate, split_model
+
+    folder, manifest = locate(model, store)
+    registry = Registry(store, manifest["name"])
+    if not split_model(model, store) and str(registry.folder(manifest["version"])) != str(folder):
+        raise InputError(f"{folder} is not in the store {registry.store}. Check --store.")
+    spaces = {other["version"]: other["space"] for other in registry.manifests()}
+    move = registry.promote(manifest["version"])
+    is_new_space = spaces.get(move.previous, manifest["space"]) != manifest["space"]
+    _report(registry, move, as_json, " It is in another space: retrain what uses it." if is_new_space else "")
+
+
+def rollback(
+    name: ModelName,
+    to: Annotated[int | None, Option(help="The version to go back to. [default: the one before]")] = None,
+    store: Store = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put the previous version back in production, and hold it there until someone promotes one."""
+    from lexloom.storage.registry import Registry
+
+    registry = Registry(store, name)
+    _report(registry, registry.rollback(to), as_json, " Runs will not replace it until you promote a version.")
+
+
+def gc(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="One model. [default: all]")] = None,
+    keep: Annotated[
+        int | None, Option(min=0, help="Also delete versions, except aliased ones and this many of the newest.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be deleted.")] = False,
+    store: Store = None,
+    work: Work = None,
+    as_json: AsJson = False,
+) -> None:
+    """Delete cache that no aliased version or running flow needs, and versions if asked."""
+    from lexloom.storage.cleanup import collect_garbage
+
+    found = collect_garbage(store, work, name, keep, dry_run)
+    if as_json:
+        return print_json(found._asdict() | {"dry_run": dry_run})
+    versions = f", and the versions {', '.join(found.versions)}" if found.versions else ""
+    verb = "Would delete" if dry_run else "Deleted"
+    print(f"{verb} {len(found.folders)} work folders{versions}: {found.bytes / 1e6:,.1f} MB.")
+    return None

@@ -1,0 +1,63 @@
+"""`lexloom schedule`"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from lexloom.cli.options import Assignments, Config, Corpus, Name, Store, Work
+from lexloom.cli.process import limit_threads, prepare_prefect
+from lexloom.errors import InputError
+from lexloom.redaction import redact
+
+
+def _check_times(crons: list[str], timezone: str) -> None:
+    from prefect.client.schemas.schedules import CronSchedule
+
+    for cron in crons:
+        try:
+            CronSchedule(cron=cron, timezone=timezone)
+        except ValueError:
+            raise InputError(
+                f"{cron!r} in {timezone!r} is not a schedule, such as '0 2 * * *' in 'Asia/Tokyo'."
+            ) from None
+
+
+def _absolute(address: str) -> str:
+    if redact(address) != address:
+        raise InputError(f"Prefect would store the credentials of {redact(address)}. Put them in the environment.")
+    return address if "://" in address else str(Path(address).expanduser().absolute())
+
+
+def schedule(
+    corpus: Corpus,
+    name: Name,
+    refresh: Annotated[str, Option(help="When to refresh, as a cron expression.")] = "0 2 * * 1-6",
+    retrain: Annotated[str, Option(help="When to train from scratch.")] = "0 2 * * 0",
+    timezone: Annotated[str, Option(help="Of both schedules.")] = "UTC",
+    port: Annotated[int, Option(help="For the server that is started if PREFECT_API_URL is unset. 0: any.")] = 4200,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Refresh and retrain on cron schedules, one run at a time, until stopped."""
+    from lexloom.flows.checks import check_run
+    from lexloom.settings import check_settings, read_values
+    from lexloom.storage.place import store_address, work_address
+    from lexloom.storage.registry import Registry
+
+    places = {"store": _absolute(store_address(store)), "work": _absolute(work_address(work))}
+    values = read_values(config, assignments or [])
+    parameters = {"corpus": list(map(_absolute, corpus)), "name": name, **places, "settings": values}
+    _, settings = check_run(corpus, name, store, work, check_settings(values, Registry(store, name).current_settings()))
+    limit_threads(settings.thread_count)
+    home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()
+    api = prepare_prefect(verbose=True, lasting=(home, port))
+    _check_times([refresh, retrain], timezone)
+    from lexloom.flows.scheduling import serve_schedules
+
+    print(f"Refreshing {name} at '{refresh}' and retraining at '{retrain}' ({timezone}). Ctrl-C stops it.")
+    print(f"Prefect UI: {redact(os.environ.get('PREFECT_UI_URL') or api.rstrip('/').removesuffix('/api'))}", flush=True)
+    serve_schedules(parameters, refresh, retrain, timezone)

@@ -1,0 +1,34 @@
+"""How well vectors predict text that they were not trained on. It needs no labels, so it suits any domain."""
+
+import numpy as np
+
+from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom.corpus.tokens import Segments
+from lexloom.corpus.vocabulary import keep_probabilities
+
+WINDOW = 5
+MAX_WORDS = 20_000
+RIVALS = 200
+SAMPLE = 1e-3
+
+
+def prediction(text: Segments, vectors: Floats, counts: Integers) -> tuple[Floats, Integers]:
+    """For a sample of the words: the percentage of rivals that fit the context less well, and the word's segment.
+
+    Rivals are drawn from the same sample, so 50 is chance. The sample depends on `text` and `counts` alone.
+    """
+    random, keep = np.random.default_rng(0), keep_probabilities(counts, SAMPLE).astype(np.float32)
+    segments = np.repeat(np.arange(len(text.offsets) - 1), np.diff(text.offsets))
+    is_chosen = (random.random(len(segments)) < keep[text.tokens]) & (np.diff(text.offsets)[segments] > 1)
+    at = random.permutation(np.flatnonzero(is_chosen))[:MAX_WORDS]
+    words, contexts = text.tokens[at], np.zeros((len(at), vectors.shape[1]), np.float32)
+    used, places = np.unique(text.tokens, return_inverse=True)
+    unit = unit_rows(vectors[used])
+    for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
+        other = np.clip(at + offset, 0, len(segments) - 1)
+        weights = keep[text.tokens[other]] * (segments[other] == segments[at]) * (other == at + offset)
+        contexts += unit[places[other]] * (weights * (text.tokens[other] != words) / abs(offset))[:, None]
+    rivals = at[:RIVALS]
+    margins = np.einsum("ij,ij->i", contexts, unit[places[at]])[:, None] - contexts @ unit[places[rivals]].T
+    wins = np.where(words[:, None] == text.tokens[rivals], 0.5, (np.sign(margins) + 1) / 2)
+    return 100 * wins.sum(axis=1) / max(len(rivals), 1), segments[at]

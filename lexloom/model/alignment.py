@@ -1,0 +1,43 @@
+"""Rotate one model's vectors into another's space, so that what was built on the other still works."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom.corpus.columns import numbers_in
+
+FREQUENT = 20_000
+MIN_SHARED = 0.25
+
+
+class Space(NamedTuple):
+    """Words, commonest first, and their vectors."""
+
+    words: pl.Series
+    vectors: Floats
+
+
+def shared_rows(a: pl.Series, b: pl.Series) -> tuple[Integers, Integers]:
+    """Where the words that both have stand in each, in the order of `a`."""
+    in_b = numbers_in(b, a)
+    return np.flatnonzero(in_b >= 0), in_b[in_b >= 0]
+
+
+def obstacle(new: Space, target: Space) -> str | None:
+    """Why `new` cannot be put in the target's space, if it cannot."""
+    dim, wanted = new.vectors.shape[1], target.vectors.shape[1]
+    if dim != wanted:
+        return f"dim is {dim}, not {wanted}"
+    shared = len(shared_rows(new.words[:FREQUENT], target.words[:FREQUENT])[0])
+    needed = max(dim, round(MIN_SHARED * min(FREQUENT, len(new.words), len(target.words))))
+    return f"only {shared:,} frequent words are shared, and {needed:,} are needed" if shared < needed else None
+
+
+def rotation(new: Space, target: Space) -> Floats:
+    """Orthogonal Procrustes on the shared frequent words: `new.vectors @ rotation` is nearest to the target's."""
+    ours, theirs = shared_rows(new.words[:FREQUENT], target.words[:FREQUENT])
+    left, _, right = np.linalg.svd((unit_rows(new.vectors[ours]).T @ unit_rows(target.vectors[theirs])).astype(float))
+    result: Floats = (left @ right).astype(np.float32)
+    return result

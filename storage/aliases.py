@@ -1,0 +1,56 @@
+"""An alias is its numbered records. Only one writer can create the next, which makes a compare-and-swap."""
+
+import uuid
+from typing import NamedTuple
+
+from lexloom.storage.place import Place, now
+
+LATEST, PRODUCTION = "latest", "production"
+ROLLBACK = "rollback"
+
+
+class Move(NamedTuple):
+    number: int = 0  # 0 before the first
+    version: int | None = None
+    action: str = ""  # publish, promote or rollback
+    time: str = ""
+    previous: int | None = None
+
+
+class Alias:
+    def __init__(self, records: Place) -> None:
+        self._records = records
+
+    def _move(self, number: int) -> Move:
+        record = (self._records / f"{number}.json").read_json()
+        return Move(number, *(record[field] for field in Move._fields[1:]))
+
+    def last(self) -> Move:
+        numbers = self._records.numbers()
+        return self._move(numbers[-1]) if numbers else Move()
+
+    def history(self) -> list[Move]:
+        return [self._move(number) for number in self._records.numbers()]
+
+    def move(self, after: Move, version: int, action: str) -> Move | None:
+        """None if the alias has moved since `after`."""
+        move = Move(after.number + 1, version, action, now(), after.version)
+        record = move._asdict() | {"writer": uuid.uuid4().hex}
+        return move if (self._records / f"{move.number}.json").write_json(record) else None
+
+    def advance(self, version: int) -> Move | None:
+        """Move to a newly published version, unless the alias has reached it or a later one."""
+        while ((last := self.last()).version or 0) < version:
+            if move := self.move(last, version, "publish"):
+                return move
+        return None
+
+    def earlier_versions(self) -> list[int]:
+        """What successive rollbacks go back to, nearest first. A version that was rolled back is not among them."""
+        stack: list[int] = []
+        for move in self.history():
+            assert move.version
+            if move.action == ROLLBACK:
+                stack = stack[: stack.index(move.version)] if move.version in stack else stack[:-1]
+            stack = [*(version for version in stack if version != move.version), move.version]
+        return stack[-2::-1]

@@ -1,0 +1,103 @@
+"""A version's folder: its manifest and checksums, and a verified local copy of a remote one."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import platformdirs
+import xxhash
+
+from lexloom.errors import LexloomError
+from lexloom.storage.cache import digest_of
+from lexloom.storage.place import Place, draft_folder, move_folder, to_json
+
+MANIFEST = "manifest.json"
+FORMAT = 1
+Manifest = dict[str, Any]
+# SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load.
+_HASHES: dict[str, Any] = {"sha256": hashlib.sha256, "xxh3_128": xxhash.xxh3_128}
+
+
+def checksum(file: IO[bytes], kinds: tuple[str, ...] = tuple(_HASHES)) -> dict[str, Any]:
+    digests, size = {kind: _HASHES[kind]() for kind in kinds}, 0
+    while block := file.read(1 << 20):
+        size += len(block)
+        for digest in digests.values():
+            digest.update(block)
+    return {"size": size, **{kind: digest.hexdigest() for kind, digest in digests.items()}}
+
+
+def read_manifest(folder: Place) -> Manifest | None:
+    """None if there is no version here."""
+    try:
+        manifest: Manifest | None = (folder / MANIFEST).read_json()
+        if manifest is not None and manifest["format"] > FORMAT:
+            raise LexloomError(
+                f"{folder} has format {manifest['format']}, and this lexloom reads {FORMAT}. Upgrade it."
+            )
+        if manifest is not None and not all(re.fullmatch(r"\w[\w.-]*", name) for name in manifest["files"]):
+            raise ValueError("a file's name is not plain")
+    except (ValueError, KeyError, TypeError) as error:
+        raise LexloomError(f"{folder / MANIFEST} is damaged ({error!r}). Restore it, or use another version.") from None
+    return manifest
+
+
+def damaged_files(folder: Place, manifest: Mapping[str, Any], kinds: tuple[str, ...] = tuple(_HASHES)) -> list[str]:
+    def is_whole(name: str) -> bool:
+        try:
+            with folder.fs.open((folder / name).path, "rb") as file:
+                return checksum(file, kinds).items() <= dict(manifest["files"][name]).items()
+        except FileNotFoundError:
+            return False
+
+    return [name for name in manifest["files"] if not is_whole(name)]
+
+
+def check_whole(folder: Place, manifest: Mapping[str, Any], shown: Place | None = None) -> None:
+    if damaged := damaged_files(folder, manifest, ("xxh3_128",)):
+        raise LexloomError(
+            f"{manifest['name']}@{manifest['version']} is damaged: {(shown or folder) / damaged[0]} is missing or "
+            "does not match its checksum. Restore it, or use another version."
+        )
+
+
+def _downloads() -> Place:
+    return Place.at(os.environ.get("LEXLOOM_CACHE") or platformdirs.user_cache_path("lexloom")) / "versions"
+
+
+def _pointer(folder: Place) -> Place:
+    endpoints = {key: value for key, value in os.environ.items() if "ENDPOINT_URL" in key}
+    return _downloads() / f"{digest_of([str(folder), endpoints])}.json"
+
+
+def downloaded(folder: Place) -> tuple[Path, Manifest] | None:
+    """An earlier copy of a remote version, found without asking its store. A version never changes."""
+    name = None if folder.local else _pointer(folder).read_json()
+    manifest = read_manifest(_downloads() / name) if name else None
+    if manifest and not damaged_files(_downloads() / name, manifest, ("xxh3_128",)):
+        return Path((_downloads() / name).path), manifest
+    return None
+
+
+def local_copy(folder: Place, manifest: Manifest) -> Path:
+    """The version on a local disk and checked: where it is, or else downloaded once."""
+    if folder.local:
+        check_whole(folder, manifest)
+        return folder.local
+    if (earlier := downloaded(folder)) and earlier[1] == manifest:
+        return earlier[0]
+    name = digest_of(manifest)
+    copy = _downloads() / name
+    if copy.names() and damaged_files(copy, manifest):
+        copy.remove()
+    with draft_folder(Path(_downloads().path)) as draft:
+        present = folder.names()
+        folder.download([name for name in manifest["files"] if name in present], draft)
+        check_whole(Place.at(draft), manifest, shown=folder)
+        (draft / MANIFEST).write_bytes(to_json(manifest))
+        move_folder(draft, Path(copy.path))
+    _pointer(folder).write_json(name, replace=True)
+    return Path(copy.path)
