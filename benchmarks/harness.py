@@ -13,7 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import fsspec
 import psutil
+
+from lexloom.cli.process import HELD_BACK
+from lexloom.evaluate.intrinsic import Outcomes, Scorer, read_analogies, read_pairs
+from lexloom.evaluate.standard import standard_scores
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -39,11 +44,15 @@ class Measured:
     peak_gb: float  # likewise
 
 
-def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] | None = None) -> Measured:
-    """Run a command with its store and work folder under `folder`."""
+def command_line(command: list[object], folder: Path, settings: Mapping[str, object] | None = None) -> list[str]:
+    """With its store and work folder under `folder`."""
     options = [part for key, value in (settings or {}).items() for part in ("--set", f"{key}={value}")]
     places = ["--store", folder / "store", "--work", folder / "work"]
-    line = [str(part) for part in (Path(sys.executable).with_name("lexloom"), *command, *places, *options, "--json")]
+    return [str(part) for part in (Path(sys.executable).with_name("lexloom"), *command, *places, *options, "--json")]
+
+
+def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] | None = None) -> Measured:
+    line = command_line(command, folder, settings)
     started, children_peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         process = psutil.Popen(line, stdout=out, stderr=log)
@@ -56,7 +65,7 @@ def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] 
         _, status, usage = ended
         out.seek(0)
         log.seek(0)
-        if status:
+        if os.waitstatus_to_exitcode(status) not in (0, HELD_BACK):
             sys.exit(log.read().decode())
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) + children_peak
         return Measured(json.load(out), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak / 1e9)
@@ -71,6 +80,29 @@ def gensim_cbow(tokens: Path, threads: int, **settings: object) -> tuple[Any, fl
     started, cpu = time.perf_counter(), time.process_time()
     model.train(corpus_file=str(tokens), total_words=model.corpus_total_words, epochs=model.epochs)
     return model.wv, time.perf_counter() - started, time.process_time() - cpu
+
+
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    with fsspec.open(str(path), "rt", compression="infer", encoding=encoding) as file:
+        return file.read()
+
+
+def english_quality(data: Path, words: list[str], vectors: Any) -> dict[str, float]:
+    scorer = Scorer(words, vectors)
+    scores = {name: score.value for name, score in standard_scores(scorer).items() if "analogy" in name}
+    sets = {file.stem: scorer.similarity(read_pairs(file)).score.value for file in sorted(data.glob("similarity/en/*"))}
+    return scores | {"similarity": sum(sets.values()) / len(sets)} | sets
+
+
+def chinese_quality(data: Path, words: list[str], vectors: Any) -> dict[str, float]:
+    scorer = Scorer(words, vectors)
+    morphological, semantic = (
+        scorer.analogies([row for rows in read_analogies(file).values() for row in rows])
+        for file in sorted(data.glob("analogy/zh/*"))
+    )
+    found = {"ca8": Outcomes.joined([semantic, morphological]), "semantic": semantic, "morphological": morphological}
+    found |= {file.stem: scorer.similarity(read_pairs(file)) for file in sorted(data.glob("similarity/zh/*"))}
+    return {name: outcomes.score.value for name, outcomes in found.items()}
 
 
 def print_row(*cells: object) -> None:

@@ -1,12 +1,8 @@
 """Quality, time and memory on the English reference corpus, beside gensim's CBOW on the same tokens."""
 
-from statistics import mean
-
-from harness import arguments, gensim_cbow, lexloom, print_row, scratch
+from harness import arguments, english_quality, gensim_cbow, lexloom, print_row, scratch
 
 from lexloom import load
-from lexloom.evaluate.intrinsic import Scorer, read_pairs
-from lexloom.evaluate.standard import standard_scores
 
 EQUAL = {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025, "position_weights": "false"}
 
@@ -14,14 +10,11 @@ parser = arguments(__doc__)
 parser.add_argument("--threads", type=int, default=1)
 options = parser.parse_args()
 corpus = options.data / "corpora/enwiki"
-pairs = [read_pairs(file) for file in sorted((options.data / "similarity/en").iterdir())]
 
 
 def quality(words, vectors):
-    scorer = Scorer(words, vectors)
-    scores = standard_scores(scorer)
-    analogy = "{:.1f} ({:.1f} / {:.1f})".format(*(scores[name].value for name in scores if "analogy" in name))
-    return analogy, mean(scorer.similarity(items).score.value for items in pairs)
+    scores = english_quality(options.data, words, vectors)
+    return "{analogy:.1f} ({analogy_semantic:.1f} / {analogy_syntactic:.1f})".format(**scores), scores["similarity"]
 
 
 with scratch() as folder:

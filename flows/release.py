@@ -31,9 +31,10 @@ def align_and_gate(
 ) -> tuple[Ref, dict[str, Any]]:
     """The files to publish, and the manifest's account of them."""
     words, samples = Size(vocabulary.facts["words"], "words"), [corpus.index]
+    facts = corpus.summary.model_dump(include={"documents", "tokens"}) | corpus.index.facts
     against, space, unaligned, files = None, uuid.uuid4().hex[:12], None, model
     if production:
-        against = Keyed(production.model, [production.model.manifest[key] for key in ("files", "tokens")])
+        against = Keyed(production.model, [production.model.manifest[key] for key in ("files", *release.CORPUS_FACTS)])
         aligned = runner.one(
             release.align,
             words,
@@ -50,7 +51,7 @@ def align_and_gate(
         words,
         vocabulary=vocabulary,
         vectors=model / VECTORS,
-        tokens=corpus.summary.tokens,
+        corpus=[facts[key] for key in release.CORPUS_FACTS],
         production=against,
         unaligned=unaligned,
         samples=samples,
@@ -63,7 +64,7 @@ def align_and_gate(
         "gates": verdict.facts["gates"],
         "words": words.amount,
         "dim": settings.dim,
-        **corpus.summary.model_dump(include={"documents", "tokens"}),
+        **facts,
         "tokenizer": probes.describe(settings.text) | {"libraries": {n: version(n) for n in TOKENIZER_LIBRARIES}},
         "settings": settings.model_dump(mode="json"),
     }

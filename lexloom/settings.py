@@ -170,7 +170,7 @@ class RefreshSettings(Section):
 
 class GateSettings(Section):
     max_loss: float = Field(0.4, ge=0, le=1)
-    """The largest share of production's tokens, or of its words, that a new version may lose."""
+    """The largest share of production's tokens, words or word order that a new version may lose."""
     max_held_out_drop: float = Field(1.0, ge=0)
     """The points by which the prediction of held-out text may fall, beyond its noise."""
     max_score_drop: float = Field(2.0, ge=0)

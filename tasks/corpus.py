@@ -12,7 +12,7 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_counts
+from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_counts, word_order
 from lexloom.model.folder import VOCABULARY
 from lexloom.settings import CorpusSettings, DedupSettings, Settings, TextSettings, VocabularySettings
 from lexloom.storage.cache import Cache, Ref, digest_of
@@ -73,7 +73,7 @@ def index(out: Path, tokens: list[Path]) -> Facts:
     hashes, held_out = index_segments(map(TokenShard.load, tokens))
     hashes.write_parquet(out / SEGMENT_HASHES)
     held_out.write_parquet(out / HELD_OUT)
-    return {}
+    return {"word_order": round(word_order(map(TokenShard.load, tokens[:8])), 3)}
 
 
 @stage("vocabulary", version=1)

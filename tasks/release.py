@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,8 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS
 from lexloom.settings import GateSettings
 from lexloom.tasks.stage import Facts, stage
+
+CORPUS_FACTS = "tokens", "word_order"
 
 
 @stage("evaluate", version=1, libraries=("gensim",))  # its release decides the sets
@@ -43,7 +46,7 @@ def gate(
     out: Path,
     vocabulary: Path,
     vectors: Path,
-    tokens: int,
+    corpus: list[Any],
     production: Embeddings | None,
     unaligned: str | None,
     samples: list[Path],
@@ -51,8 +54,10 @@ def gate(
 ) -> Facts:
     """`samples` are this corpus's held-out text and production's, so that a damaged corpus cannot set its own test."""
     held_out = pl.concat([read_table(sample / HELD_OUT) for sample in samples]).unique("hash", maintain_order=True)
-    model = gates.Model(read_table(vocabulary), np.load(vectors), tokens)
+    model = gates.Model(read_table(vocabulary), np.load(vectors), *corpus)
     other = (
-        gates.Model(production.vocabulary, production.vectors, production.manifest["tokens"]) if production else None
+        gates.Model(production.vocabulary, production.vectors, *(production.manifest[key] for key in CORPUS_FACTS))
+        if production
+        else None
     )
     return {"gates": [asdict(found) for found in gates.judge(model, other, unaligned, held_out["words"], settings)]}

@@ -43,6 +43,13 @@ def test_shuffled_words_are_held_back(trained):
     assert summary.held_back and failed(summary) == {"held_out", "drift"}
 
 
+def test_words_shuffled_within_their_sentences_are_held_back(project):
+    ordered = [sorted(set(line[:-1].lower().split())) for line in sentences(1800)]
+    project.train(corpus=save(project.root / "ordered.txt", "\n".join(map(" ".join, ordered))))
+    shuffled = "\n".join(" ".join(random.Random(str(words)).sample(words, len(words))) for words in ordered)
+    assert "word_order" in failed(project.refresh(corpus=save(project.root / "shuffled.txt", shuffled)))
+
+
 def test_collapsed_vectors_are_held_back(project, monkeypatch):
     real = fusion.fuse
     monkeypatch.setattr(fusion, "fuse", lambda *arguments: real(*arguments) + 10)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Hashes, Integers, offsets_of, ranges, spooled
+from lexloom.arrays import Flags, Hashes, Integers, among, offsets_of, ranges, spooled
 from lexloom.corpus.columns import as_arrow, numbers_in, read_table, take_runs
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.tokenizer import Tokenized
@@ -17,6 +17,7 @@ from lexloom.corpus.tokenizer import Tokenized
 SEGMENT_TOKENS = 2000
 HELD_OUT_ONE_IN = 100
 SAMPLE_TOKENS = 100_000
+MIN_RECURRENCES = 1000
 SCAN_TOKENS = 4_000_000
 SEGMENT_HASHES, HELD_OUT = "segments.parquet", "held_out.parquet"
 
@@ -145,3 +146,16 @@ def segments_of(lists: pl.Series, vocabulary: pl.Series) -> Segments:
     return Segments(np.arange(len(words)), offsets_of(lists.list.len().to_numpy())).renumbered(
         numbers_in(vocabulary, words)
     )
+
+
+def word_order(shards: Iterable[TokenShard]) -> float:
+    """How much more often adjacent words recur in their order than reversed: near 1 in prose, 0 if shuffled."""
+    same = reverse = 0
+    for shard in shards:
+        tokens = shard.segments.tokens[:SAMPLE_TOKENS].astype(np.int64)
+        left, right = (part[tokens[:-1] != tokens[1:]] for part in (tokens[:-1], tokens[1:]))
+        pairs, counts = np.unique(left << 32 | right, return_counts=True)
+        flipped = right << 32 | left
+        same += int((counts * (counts - 1)).sum())
+        reverse += int(counts[np.searchsorted(pairs, flipped[among(flipped, pairs)])].sum())
+    return 1 - reverse / same if same > reverse and same >= MIN_RECURRENCES else 0

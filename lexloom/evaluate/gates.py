@@ -16,10 +16,11 @@ from lexloom.evaluate.standard import is_chinese, standard_outcomes
 from lexloom.model.alignment import Space
 from lexloom.settings import GateSettings
 
-RELATIVE = "space", "corpus", "vocabulary", "held_out", "analogy", "wordsim353", "simlex999", "drift"
+RELATIVE = "space", "corpus", "vocabulary", "word_order", "held_out", "analogy", "wordsim353", "simlex999", "drift"
 STANDARD_ERRORS = 3
 MIN_ITEMS, MIN_GROUPS = 100, 5
 MAX_MEAN_COSINE = 0.995
+MIN_WORD_ORDER = 0.5
 DRIFT_WITHIN = 30
 
 
@@ -34,6 +35,7 @@ class Model(NamedTuple):
     vocabulary: pl.DataFrame
     vectors: Floats
     tokens: int
+    word_order: float
 
     @property
     def space(self) -> Space:
@@ -74,6 +76,12 @@ def _against(production: Model, model: Model, held_out: pl.Series, settings: Gat
         ("vocabulary", len(pair.words) / len(production.vocabulary), "of production's words"),
     ]:
         yield _gate(name, share >= 1 - settings.max_loss, f"{share:.0%} {what}; {1 - settings.max_loss:.0%} is needed")
+
+    if production.word_order < MIN_WORD_ORDER:
+        yield Gate("word_order", "skipped", "production's corpus has little word order to lose")
+    else:
+        reason = f"{model.word_order:.2f} against {production.word_order:.2f}, where shuffled text has 0"
+        yield _gate("word_order", model.word_order >= (1 - settings.max_loss) * production.word_order, reason)
 
     text = segments_of(held_out, pair.words)
     (old, segments), (new, _) = (prediction(text, vectors, pair.counts) for vectors in (pair.old, pair.new))

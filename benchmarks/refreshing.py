@@ -1,0 +1,76 @@
+"""What a refresh costs and keeps, beside cold runs on the English reference corpus."""
+
+import re
+
+import numpy as np
+from harness import arguments, english_quality, lexloom, print_row, read_text, scratch
+from sklearn.linear_model import LogisticRegression
+
+from lexloom import load
+from lexloom.evaluate.comparison import Comparison
+from lexloom.model.alignment import Space
+
+WINDOW, REFRESHES = 34, 10  # deliveries, so that ten refreshes replace 29% of the text
+
+options = arguments(__doc__).parse_args()
+reference, update = (options.data / "corpora" / name for name in ("enwiki", "enwiki-update"))
+CLASSIFIED = {"SST-2": ("sst2/train.txt.zst", "sst2/test.txt"), "TREC": ("trec/train.txt", "trec/test.txt")}
+
+
+def quality(run):
+    model = load(run.summary["path"])
+    scores = english_quality(options.data, model.words, model.vectors)
+    return scores["analogy"], scores["similarity"]
+
+
+def mean_cosine(old, new):
+    old, new = (load(run.summary["path"]) for run in (old, new))
+    spaces = (Space(model.vocabulary["word"], model.vectors) for model in (old, new))
+    return f"{Comparison(*spaces, new.vocabulary['count'].to_numpy()).cosines().mean():.3f}"
+
+
+def examples(run, file):
+    model = load(run.summary["path"])
+    lines = read_text(options.data / "classification" / file, "latin-1").strip().split("\n")
+    labels, texts = zip(*(line.split(" ", 1) for line in lines), strict=True)
+    return model.embed(texts), np.array(labels)
+
+
+def first_stages(run):
+    stages = run.summary["stages"]
+    return sum(stages[name]["cpu_seconds"] for name in ("read", "tokenize", "count", "train"))
+
+
+with scratch() as folder:
+    lexloom(["demo"], folder / "warm-up")
+    first = lexloom(["run", reference, "--name", "m"], folder / "warm")
+    warm = lexloom(["refresh", reference, update, "--name", "m"], folder / "warm")
+    cold = lexloom(["run", reference, update, "--name", "m"], folder / "cold")
+    print_row("With the update", "CPU seconds", "Read, tokenise, count, train", "Analogy", "Similarity")
+    for name, run in {"A cold run": cold, "A refresh": warm}.items():
+        print_row(name, run.cpu_seconds, first_stages(run), *quality(run))
+    print(f"Mean cosine to the version before: {mean_cosine(first, warm)}\n")
+
+    text = "".join(read_text(file) for file in [*sorted(reference.iterdir()), *update.iterdir()])
+    documents = re.findall(r"(?s)<doc .*?</doc>\n", text)
+    deliveries = [folder / f"{number:02}.txt" for number in range(WINDOW + REFRESHES)]
+    for file, part in zip(deliveries, np.array_split(np.array(documents, object), len(deliveries)), strict=True):
+        file.write_text("".join(part), encoding="utf-8")
+
+    def refresh(start, *flags, **settings):
+        command = ["refresh", *deliveries[start : start + WINDOW], "--name", "m", *flags]
+        run = lexloom(command, folder / "window", {"refresh.max_change": 1, **settings})
+        assert run.summary["promoted"] and run.summary["warm"] == (start > 0 and not flags), run.summary
+        return run
+
+    runs = [refresh(start) for start in range(REFRESHES + 1)]
+    runs += [refresh(REFRESHES, "--from-scratch", seed=seed) for seed in (2, 3)]
+    classifiers = {name: LogisticRegression(C=10, max_iter=2000) for name in CLASSIFIED}
+    for name, classifier in classifiers.items():
+        classifier.fit(*examples(runs[0], CLASSIFIED[name][0]))
+    print_row("A sliding window", "Analogy", "Similarity", "Mean cosine to the version before", *classifiers)
+    for name, at in {"Version 1": 0, "One refresh": 1, "Ten": 10, "Then a retraining": 11, "Another": 12}.items():
+        accuracies = [
+            100 * classifiers[task].score(*examples(runs[at], files[1])) for task, files in CLASSIFIED.items()
+        ]
+        print_row(name, *quality(runs[at]), mean_cosine(runs[at - 1], runs[at]) if at else "", *accuracies)
