@@ -49,6 +49,11 @@ def draft_folder(parent: Path) -> Iterator[Path]:
     draft.mkdir(parents=True)
     try:
         yield draft
+    except Exception as error:
+        # Libraries each have their own error for this, and some do not name it.
+        if draft.exists() and shutil.disk_usage(draft).free < 100_000 and not isinstance(error, InputError):
+            raise OSError(errno.ENOSPC, f"The disk of {parent} is full. Make room, as with `lexloom gc`") from error
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
