@@ -75,7 +75,7 @@ def gensim_cbow(tokens: Path, threads: int, **settings: object) -> tuple[Any, fl
     """gensim's vectors, and the seconds and CPU seconds of its training alone, in its fastest mode."""
     from gensim.models import Word2Vec
 
-    model = Word2Vec(vector_size=200, min_count=5, workers=threads, **settings)
+    model = Word2Vec(vector_size=200, workers=threads, **settings)
     model.build_vocab(corpus_file=str(tokens))
     started, cpu = time.perf_counter(), time.process_time()
     model.train(corpus_file=str(tokens), total_words=model.corpus_total_words, epochs=model.epochs)

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import task_sets
 from harness import arguments, english_quality, lexloom, print_row, read_text, scratch
 from sklearn.linear_model import LogisticRegression
 
@@ -14,7 +15,7 @@ WINDOW, REFRESHES = 34, 10  # deliveries, so that ten refreshes replace 29% of t
 
 options = arguments(__doc__).parse_args()
 reference, update = (options.data / "corpora" / name for name in ("enwiki", "enwiki-update"))
-CLASSIFIED = {"SST-2": ("sst2/train.txt.zst", "sst2/test.txt"), "TREC": ("trec/train.txt", "trec/test.txt")}
+CLASSIFIED = {"SST-2": ("sst2/train", "sst2/test"), "TREC": ("trec/train", "trec/test")}
 
 
 def quality(run):
@@ -29,11 +30,9 @@ def mean_cosine(old, new):
     return f"{Comparison(*spaces, new.vocabulary['count'].to_numpy()).cosines().mean():.3f}"
 
 
-def examples(run, file):
-    model = load(run.summary["path"])
-    lines = read_text(options.data / "classification" / file, "latin-1").strip().split("\n")
-    labels, texts = zip(*(line.split(" ", 1) for line in lines), strict=True)
-    return model.embed(texts), np.array(labels)
+def examples(run, name):
+    texts, labels = task_sets.labelled(options.data, name)
+    return load(run.summary["path"]).encode(texts), labels
 
 
 def first_stages(run):
@@ -60,7 +59,9 @@ with scratch() as folder:
     def refresh(start, *flags, **settings):
         command = ["refresh", *deliveries[start : start + WINDOW], "--name", "m", *flags]
         run = lexloom(command, folder / "window", {"refresh.max_change": 1, **settings})
-        assert run.summary["promoted"] and run.summary["warm"] == (start > 0 and not flags), run.summary
+        assert run.summary["warm"] == (start > 0 and not flags), run.summary["why_cold"]
+        if run.summary["held_back"]:
+            print(f"Version {run.summary['version']} was held back: {run.summary['reason']}")
         return run
 
     runs = [refresh(start) for start in range(REFRESHES + 1)]

@@ -79,10 +79,10 @@ class Corpus:
     summary: CorpusSummary
     sources: dict[str, str]
 
-    @property
-    def content(self) -> int:
-        """A digest of the kept text, however it is ordered and sharded."""
-        return int(sum(shard.facts["content"] for shard in self.tokens)) % 2**64
+
+def content_of(tokens: list[Ref]) -> int:
+    """A digest of the kept text, however it is ordered and sharded."""
+    return int(sum(shard.facts["content"] for shard in tokens)) % 2**64
 
 
 def index_corpus(runner: Runner, listing: Listing, settings: Settings) -> Corpus:

@@ -1,16 +1,18 @@
-"""tokens → count → merge → SVD, and tokens → CBOW; then fuse → subwords"""
+"""tokens → count → merge → SVD, and tokens → CBOW; then fuse → tables"""
 
 from dataclasses import dataclass, field
+from math import ceil
 
 from lexloom.corpus.stopwords import stopwords
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.flows.continuation import Plan
 from lexloom.flows.runner import Runner, Size
-from lexloom.model.folder import VECTORS
-from lexloom.settings import Settings
+from lexloom.settings import CountSettings, Settings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import learning
 from lexloom.tasks.stage import Keyed, unkeyed
+
+CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)  # as published
 
 
 @dataclass
@@ -23,10 +25,14 @@ class Learning:
     state: dict[str, Ref] = field(default_factory=dict)  # what the next refresh continues from
     merged: Ref | None = None
 
-    def _factorize(self) -> Ref:
-        runner, settings = self.runner, self.settings
-        options = settings.count.model_dump(include={"window", "weighting", "sides"})
-        options["stopwords"] = stopwords(settings.count.stopwords, Tokenizer(settings.text))
+    @property
+    def _total(self) -> int:
+        return sum(shard.facts["tokens"] for shard in self.tokens)
+
+    def _count(self, count: CountSettings) -> Ref:
+        runner = self.runner
+        options = count.model_dump(include={"window", "weighting", "sides"})
+        options["stopwords"] = stopwords(count.stopwords, Tokenizer(self.settings.text))
         calls = [(Size(shard.facts["tokens"], "tokens"), {"tokens": shard, **options}) for shard in self.tokens]
         counts = runner.each(learning.count, calls)
         self.merged = runner.one(
@@ -34,12 +40,16 @@ class Learning:
             Size(sum(shard.facts["cells"] for shard in counts), "cells"),
             counts=counts,
             vocabulary=self.vocabulary,
-            **settings.count.model_dump(include={"sample", "tfidf"}),
+            **count.model_dump(include={"sample", "tfidf"}),
         )
+        return self.merged
+
+    def _factorize(self) -> Ref:
+        runner, settings, merged = self.runner, self.settings, self._count(self.settings.count)
         factorized = runner.one(
             learning.factorize,
-            Size(self.merged.facts["cells"], "cells"),
-            merged=self.merged,
+            Size(merged.facts["cells"], "cells"),
+            merged=merged,
             previous=self.plan.state,
             dim=settings.dim,
             seed=settings.seed,
@@ -49,12 +59,12 @@ class Learning:
         return factorized
 
     def _train(self) -> Ref:
-        settings, warm, tokens = self.settings, self.settings.refresh, sum(s.facts["tokens"] for s in self.tokens)
-        train = settings.train
+        settings, warm, tokens = self.settings, self.settings.refresh, self._total
+        train = settings.schedule(tokens)
         if self.plan.state:
-            epochs, rate = -(-train.epochs * warm.epoch_share // 1), train.learning_rate * warm.rate_share
-            train = train.model_copy(update={"epochs": int(epochs), "learning_rate": rate})
-            tokens = min(tokens, self.plan.added * (1 + warm.replay))
+            epochs, rate = ceil(train.epochs * warm.epoch_share), train.learning_rate * warm.rate_share
+            train = train.model_copy(update={"epochs": epochs, "learning_rate": rate})
+            tokens = min(tokens, round(self.plan.added * (1 + warm.replay)))
         self.state["train"] = self.runner.one(
             learning.train,
             Size(tokens * train.epochs, "tokens"),
@@ -65,6 +75,7 @@ class Learning:
             replay=warm.replay if self.plan.state else None,
             dim=settings.dim,
             settings=train,
+            skipgram=settings.recipe == "skipgram",
             seed=settings.seed,
             threads=Keyed(self.runner.threads, self.runner.threads == 1),  # only one thread is repeatable
         )
@@ -77,9 +88,14 @@ class Learning:
         match self.settings.recipe:
             case "svd":
                 learned = self._factorize()
-            case "cbow":
+            case "cbow" | "skipgram":
                 learned = self._train()
+            case "conec":
+                views = {"merged": self._count(CONEC_COUNTS), "trained": self._train()}
+                learned = self.runner.one(learning.encode_contexts, words, **views, threads=common["threads"])
             case "fused":
-                views = {"factorized": self._factorize(), "merged": self.merged, "trained": self._train()}
-                learned = self.runner.one(learning.fuse, words, **views, **common)
-        return self.runner.one(learning.fit_subwords, words, learned=learned / VECTORS, **common)
+                views = {"factorized": self._factorize(), "trained": self._train()}
+                learned = self.runner.one(learning.fuse, words, **views, merged=self.merged, **common)
+        return self.runner.one(
+            learning.fit_tables, words, learned=learned, tokens=self.tokens, total=self._total, **common
+        )

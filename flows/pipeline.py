@@ -7,14 +7,15 @@ from typing import Literal
 
 from lexloom.corpus.files import Listing
 from lexloom.corpus.vocabulary import check_size
+from lexloom.errors import LexloomError
 from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
-from lexloom.flows.corpus import Corpus, index_corpus
+from lexloom.flows.corpus import Corpus, content_of, index_corpus
 from lexloom.flows.learning import Learning
 from lexloom.flows.promotion import settle
 from lexloom.flows.release import Production, align_and_gate
 from lexloom.flows.runner import Runner, Size
 from lexloom.flows.summary import RunSummary, StageSummary
-from lexloom.model.embeddings import Embeddings
+from lexloom.model.embeddings import open_version
 from lexloom.model.folder import VECTORS, VOCABULARY
 from lexloom.settings import Settings
 from lexloom.storage import cleanup
@@ -37,17 +38,27 @@ class Pipeline:
     settings: Settings
     mode: Mode
     production: Production | None = None
+    damage: str | None = None  # why production, which exists, cannot be read
+
+    def _open_production(self) -> None:
+        if number := self.registry.production.last().version:
+            try:
+                folder, manifest = self.registry.resolve(number)
+                model = open_version(local_copy(folder, manifest), manifest)
+            except LexloomError as error:
+                self.damage = str(error)  # a new version must still be possible
+            else:
+                self.production = Production(model, publishing.find_state(self.runner.cache, manifest))
 
     def run(self, listing: Listing, promote: bool) -> RunSummary:
         runner = self.runner
-        if number := self.registry.production.last().version:
-            folder, manifest = self.registry.resolve(number)
-            model = Embeddings(local_copy(folder, manifest), manifest)
-            self.production = Production(model, publishing.find_state(runner.cache, manifest))
+        self._open_production()
         corpus = index_corpus(runner, listing, self.settings)
-        inputs = digest_of([corpus.content, self.settings.model_dump(mode="json", include=LEARNING_SETTINGS)])
-        if self.mode == "refresh" and self.production and manifest["inputs"] == inputs:
-            plan, published = Plan(), False
+        inputs = digest_of(
+            [content_of(corpus.tokens), self.settings.model_dump(mode="json", include=LEARNING_SETTINGS)]
+        )
+        if self.mode == "refresh" and self.production and self.production.model.manifest["inputs"] == inputs:
+            manifest, plan, published = dict(self.production.model.manifest), Plan(), False
             idle = StageSummary(tasks=0, cached=0, seconds=0, cpu_seconds=0)
             runner.stages |= dict.fromkeys(["count", "svd", "train"], idle)
         else:
@@ -74,6 +85,8 @@ class Pipeline:
     def _plan(self, corpus: Corpus) -> Plan:
         if self.mode != "refresh":
             return Plan(COLD_BY_REQUEST[self.mode])
+        if self.damage:
+            return Plan("production cannot be read")
         model, state = (self.production.model, self.production.state) if self.production else (None, None)
         return plan_refresh(self.runner.cache, model, state, corpus.index, self.settings)
 
@@ -105,7 +118,11 @@ class Pipeline:
         )
         model = learning.learn()
         scores = runner.one(release.evaluate, words, vocabulary=vocabulary, vectors=model / VECTORS)
-        fingerprint = self._fingerprint(inputs, plan)
+        fingerprint, latest = self._fingerprint(inputs, plan), self.registry.latest.last().version
+        earlier = self.registry.find(fingerprint)
+        if self.mode == "forget" and earlier and earlier["version"] != latest:
+            # A later version has the text, and could not be deleted while it is `latest`.
+            fingerprint, earlier = digest_of([fingerprint, latest]), None
         state_facts = {
             "trainer": TRAINER,
             "change": plan.change,
@@ -113,11 +130,11 @@ class Pipeline:
             "counts": learning.merged and "/".join(learning.merged.folder.split("/")[:3]),
             "entries": sorted(runner.log.entries),
         }
-        if earlier := self.registry.find(fingerprint):
+        if earlier:
             runner.run(release.gate.name, [(words, lambda: (None, True))])  # the verdict is in its manifest
             publish: Callable[[], Manifest] = earlier.copy
         else:
-            files, details = align_and_gate(runner, corpus, vocabulary, model, self.production, settings)
+            files, details = align_and_gate(runner, corpus, vocabulary, model, self.production, self.damage, settings)
             parent = details["compared_with"] if plan.state else None
             details |= {"fingerprint": fingerprint, "inputs": inputs, "parent": parent, "metrics": scores.facts}
             publish = partial(

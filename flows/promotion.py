@@ -1,8 +1,8 @@
 """Move the aliases after a run, and tell Prefect."""
 
+import os
+import sys
 from typing import NamedTuple
-
-from prefect.events import emit_event
 
 from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Move
 from lexloom.storage.registry import Registry
@@ -16,7 +16,11 @@ class Outcome(NamedTuple):
 
 
 def announce(registry: Registry, alias: str, move: Move | None) -> None:
-    if move:
+    """Outside a flow, only to the server at PREFECT_API_URL, or Prefect would start one."""
+    context = sys.modules.get("prefect.context")
+    if move and (os.environ.get("PREFECT_API_URL") or (context and context.FlowRunContext.get())):
+        from prefect.events import emit_event
+
         resource = {"prefect.resource.id": f"lexloom.model.{registry.name}", "lexloom.alias": alias}
         payload = {"name": registry.name, "store": str(registry.store), "alias": alias, **move._asdict()}
         emit_event("lexloom.alias.moved", resource | {"prefect.resource.name": registry.name}, payload=payload)

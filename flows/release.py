@@ -27,12 +27,18 @@ class Production:
 
 
 def align_and_gate(
-    runner: Runner, corpus: Corpus, vocabulary: Ref, model: Ref, production: Production | None, settings: Settings
+    runner: Runner,
+    corpus: Corpus,
+    vocabulary: Ref,
+    model: Ref,
+    production: Production | None,
+    damage: str | None,
+    settings: Settings,
 ) -> tuple[Ref, dict[str, Any]]:
     """The files to publish, and the manifest's account of them."""
     words, samples = Size(vocabulary.facts["words"], "words"), [corpus.index]
     facts = corpus.summary.model_dump(include={"documents", "tokens"}) | corpus.index.facts
-    against, space, unaligned, files = None, uuid.uuid4().hex[:12], None, model
+    against, space, unaligned, files = None, uuid.uuid4().hex[:12], damage, model
     if production:
         against = Keyed(production.model, [production.model.manifest[key] for key in ("files", *release.CORPUS_FACTS)])
         aligned = runner.one(

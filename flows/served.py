@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, ParamSpec
 
-from prefect import Flow
+from prefect import Flow, get_client
 from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.settings import (
@@ -37,7 +37,18 @@ class HeldBack(LexloomError):
 
 @contextmanager
 def _some_server() -> Iterator[None]:
-    if FlowRunContext.get() or TaskRunContext.get() or get_current_settings().api.url:
+    is_inside, url = FlowRunContext.get() or TaskRunContext.get(), get_current_settings().api.url
+    if url and not is_inside:
+        try:
+            with get_client(sync_client=True) as client:
+                problem = client.api_healthcheck()
+        except RuntimeError as error:
+            problem = error
+        if problem:
+            raise LexloomError(
+                redact(f"No Prefect server answers at {url} ({problem}). Start it, or unset PREFECT_API_URL.")
+            )
+    if url or is_inside:
         yield
         return
     private = server.shared()

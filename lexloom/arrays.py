@@ -49,6 +49,18 @@ def blocks(offsets: Integers, size: int) -> list[tuple[int, int]]:
     return list(pairwise(edges))
 
 
+def reduce_runs(table: Floats, rows: Integers, offsets: Integers, operation: np.ufunc) -> Floats:
+    """`operation.reduceat(table[rows], offsets)`, with zeros for an empty run, and several times faster."""
+    lengths, result = np.diff(offsets), np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
+    order = np.argsort(lengths, kind="stable")
+    for runs in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        if length := int(lengths[runs].max(initial=0)):
+            step = max(1000 // length, 1)  # so that the rows stay in cache
+            for some in (runs[first : first + step] for first in range(0, len(runs), step)):
+                result[some] = operation.reduce(table[rows[offsets[some] + np.arange(length)[:, None]]], axis=0)
+    return result
+
+
 def spooled(parts: Iterable[Integers], dtype: type, file: Path) -> Integers:
     """The parts end to end, mapped from a file so that they need not fit in memory."""
     with file.open("wb") as out:

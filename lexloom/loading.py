@@ -1,7 +1,7 @@
 """From a model's name to its vectors."""
 
 from lexloom.errors import InputError
-from lexloom.model.embeddings import Embeddings
+from lexloom.model.embeddings import Embeddings, open_version
 from lexloom.redaction import redacting_errors
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
@@ -29,7 +29,7 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
         else:
             folder, manifest = locate(model, store)
             path = local_copy(folder, manifest)
-    embeddings = Embeddings(path, manifest)
+    embeddings = open_version(path, manifest)
     if space is not None and embeddings.space != space:
         raise InputError(
             f"{embeddings.label} is in space {embeddings.space}, not {space}. Load a version of that space."

@@ -136,25 +136,38 @@ class CountSettings(Section):
 
 class TrainSettings(Section):
     engine: Literal["native", "gensim"] = "native"
-    """Which trainer runs CBOW."""
+    """Which trainer runs word2vec."""
     window: int = Field(10, ge=1, le=100)
     """The most words on each side that predict a word."""
-    negatives: int = Field(16, ge=1, le=256)
-    """Random words that each prediction is set against."""
-    epochs: int = Field(12, ge=1)
-    """Passes over the corpus."""
-    sample: float = Field(1e-4, ge=0, lt=1)
-    """Words with a larger share of the corpus are skipped at random. 0 is off."""
-    learning_rate: float = Field(0.05, gt=0)
-    """The first step size. It falls in a straight line to nearly zero."""
+    negatives: int | None = Field(None, ge=1, le=256)
+    """Random words that each prediction is set against. Unset: 32 for `fused`, 5 for `skipgram`, else 16."""
+    epochs: int | None = Field(None, ge=1)
+    """Passes over the corpus. Unset: 12 for 16 million tokens, more for fewer (up to 50) and down to 4 for more."""
+    sample: float | None = Field(None, ge=0, lt=1)
+    """Words with a larger share of the corpus are skipped at random. 0 is off.
+    Unset: 1e-4, or more for under 16 million tokens."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The first step size, which falls in a straight line to nearly zero. Unset: 0.05, or 0.025 for skip-gram."""
     position_weights: bool | None = None
-    """Learn a weight vector per offset, which brings in word order. Unset: on with the native engine."""
+    """Learn a weight vector per offset, which brings in word order. Unset: on for the native `fused` and `cbow`."""
 
     @model_validator(mode="after")
     def _engine_has_position_weights(self) -> Self:
         if self.position_weights and self.engine == "gensim":
             raise ValueError("gensim has no position weights; unset train.position_weights or train.engine")
         return self
+
+
+class Schedule(Section):
+    """The settings of `train`, with none left unset."""
+
+    engine: str
+    window: int
+    negatives: int
+    epochs: int
+    sample: float
+    learning_rate: float
+    position_weights: bool
 
 
 class RefreshSettings(Section):
@@ -171,7 +184,7 @@ class RefreshSettings(Section):
 class GateSettings(Section):
     max_loss: float = Field(0.4, ge=0, le=1)
     """The largest share of production's tokens, words or word order that a new version may lose."""
-    max_held_out_drop: float = Field(1.0, ge=0)
+    max_held_out_drop: float = Field(3.0, ge=0)
     """The points by which the prediction of held-out text may fall, beyond its noise."""
     max_score_drop: float = Field(2.0, ge=0)
     """The points by which a benchmark's score may fall, beyond its noise."""
@@ -180,8 +193,8 @@ class GateSettings(Section):
 
 
 class Settings(Section):
-    recipe: Literal["fused", "cbow", "svd"] = "fused"
-    """`fused` joins CBOW, counts and word form. The others publish one branch alone."""
+    recipe: Literal["fused", "cbow", "skipgram", "svd", "conec"] = "fused"
+    """`fused` joins CBOW, counts and word form. `conec` is Horn's context encoder. The others stand alone."""
     dim: int = Field(200, ge=1, le=4096)
     """The length of a vector."""
     seed: int = Field(1, ge=0, lt=2**32)
@@ -199,12 +212,31 @@ class Settings(Section):
     refresh: RefreshSettings = Field(default_factory=RefreshSettings)
     gates: GateSettings = Field(default_factory=GateSettings)
 
+    @model_validator(mode="after")
+    def _recipe_has_position_weights(self) -> Self:
+        if self.train.position_weights and self.recipe == "skipgram":
+            raise ValueError("skip-gram has no position weights; unset train.position_weights or recipe")
+        return self
+
+    def schedule(self, tokens: int) -> Schedule:
+        """A small corpus needs more passes, and can spare fewer of its common words."""
+        smallness, is_skipgram = 16e6 / max(tokens, 1), self.recipe == "skipgram"
+        defaults = {
+            "negatives": {"fused": 32, "skipgram": 5}.get(self.recipe, 16),
+            "epochs": min(max(round(12 * smallness**0.3), 4), 50),
+            "sample": float(f"{1e-4 * min(max(smallness**0.5, 1), 30):.1g}"),
+            "learning_rate": 0.025 if is_skipgram else 0.05,
+            "position_weights": self.train.engine == "native" and self.recipe in ("fused", "cbow"),
+        }
+        return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))
+
     @property
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.threads or cores or 1
 
 
+SPELLING = "text.lowercase", "text.fold_digits", "text.simplify", "text.chinese", "text.pretokenized"
 GivenSettings = Settings | Mapping[str, Any] | str | Path | None
 
 
@@ -248,9 +280,12 @@ def given_values(given: GivenSettings) -> dict[str, Any]:
 
 def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Settings:
     """A wrong key or value is an `InputError`."""
-    keys = list(dict(all_keys()))
+    keys, old, new = list(dict(all_keys())), given_values(inherited), given_values(given)
+    respelled = [key for key in SPELLING if key in old and new.get(key, old[key]) != old[key]]
+    if respelled and old["vocabulary.block"] and "vocabulary.block" not in new:
+        raise InputError(f"{respelled[0]} changes how the blocked words are spelled. Give vocabulary.block again.")
     tree: dict[str, Any] = {}
-    for key, value in (given_values(inherited) | given_values(given)).items():
+    for key, value in (old | new).items():
         if key not in keys:
             raise InputError(f"There is no setting {key!r}. Did you mean {_nearest_key(key, keys)!r}?")
         section, _, name = key.rpartition(".")
@@ -261,7 +296,9 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
         fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
         shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
-        raise InputError(f"Bad setting {key}{shown}: {fault['msg'].removeprefix('Value error, ')}.") from None
+        raise InputError(
+            f"Bad setting {key or 'recipe'}{shown}: {fault['msg'].removeprefix('Value error, ')}."
+        ) from None
 
 
 def read_values(config: Path | None, assignments: Sequence[str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import uuid
 from typing import NamedTuple
 
+from lexloom.errors import LexloomError
 from lexloom.storage.place import Place, now
 
 LATEST, PRODUCTION = "latest", "production"
@@ -22,8 +23,12 @@ class Alias:
         self._records = records
 
     def _move(self, number: int) -> Move:
-        record = (self._records / f"{number}.json").read_json()
-        return Move(number, *(record[field] for field in Move._fields[1:]))
+        file = self._records / f"{number}.json"
+        try:
+            record = file.read_json()
+            return Move(number, *(record[field] for field in Move._fields[1:]))
+        except (ValueError, KeyError, TypeError):
+            raise LexloomError(f"{file} is damaged. Restore it, or delete it to undo that move.") from None
 
     def last(self) -> Move:
         numbers = self._records.numbers()

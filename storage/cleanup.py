@@ -1,11 +1,12 @@
 """Delete what is not needed: for `gc`, and for a request to forget."""
 
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lexloom.errors import InputError
+from lexloom.storage.aliases import LATEST
 from lexloom.storage.cache import MANIFEST
 from lexloom.storage.checkpoint import CHECKPOINTS
 from lexloom.storage.lease import lease
@@ -34,6 +35,24 @@ def _in_use(work: Place, own: str | None = None) -> Iterator[tuple[set[str], lis
         yield used, idle
 
 
+def _state_facts(work: Place, name: str, version: int) -> dict[str, Any] | None:
+    with suppress(ValueError):
+        manifest = (work / state_entry(name, version) / MANIFEST).read_json()
+        return manifest["facts"] if manifest else None
+    return None
+
+
+def _unaliased_fingerprints(registry: Registry) -> set[str]:
+    aliased = registry.aliased().values()
+    return {manifest["fingerprint"] for manifest in registry.manifests() if manifest["version"] not in aliased}
+
+
+def _is_deletable(registry: Registry, version: int) -> bool:
+    """One beyond `latest` belongs to a run that has yet to move the aliases."""
+    aliased = registry.aliased()
+    return version not in aliased.values() and version < (aliased[LATEST] or 0)
+
+
 @contextmanager
 def _unneeded_cache(work: Place, registries: Collection[Registry], only: str | None) -> Iterator[list[Place]]:
     """What no aliased version and no running flow needs. With `only`, of that model alone. Delete it inside."""
@@ -41,10 +60,13 @@ def _unneeded_cache(work: Place, registries: Collection[Registry], only: str | N
     # Listed first: whatever a run builds later is not on the list, and whatever is has been noted.
     entries = {f"cache/{stage}/{key}" for stage in stages for key in (work / "cache" / stage).names()}
     with _in_use(work) as (used, idle):
-        for registry in registries:
-            for version in filter(None, registry.aliased().values()):
-                state = (work / state_entry(registry.name, version) / MANIFEST).read_json()
-                used.update(state["facts"]["entries"] if state else [])
+        by_name = {registry.name: registry for registry in registries}
+        for name in (work / "state").names():
+            registry = by_name.get(name)
+            unaliased = _unaliased_fingerprints(registry) if registry else set()
+            # That leaves the states of other stores that share this work folder, too.
+            for facts in (_state_facts(work, name, version) for version in (work / "state" / name).numbers()):
+                used.update(facts["entries"] if facts and facts["fingerprint"] not in unaliased else [])
         if only:
             entries &= {entry for run in all_runs(work) if run["name"] == only for entry in run["entries"]}
         owned = [work / kind / name for kind in ("drafts", CHECKPOINTS) for name in idle if only in (None, name)]
@@ -80,14 +102,22 @@ def collect_garbage(
             (registry, version)
             for registry in chosen
             for version in (registry.versions()[::-1][keep:] if keep is not None else [])
-            if version not in registry.aliased().values()
+            if _is_deletable(registry, version)
         ]
         folders += [place for registry in chosen for place in _abandoned_uploads(registry)]
-        folders += [work_place / state_entry(registry.name, version) for registry, version in versions]
+        own = (
+            {fingerprint for registry in chosen for fingerprint in _unaliased_fingerprints(registry)}
+            if versions
+            else set()
+        )
+        for registry, version in versions:
+            if (facts := _state_facts(work_place, registry.name, version)) and facts["fingerprint"] in own:
+                folders.append(work_place / state_entry(registry.name, version))
         size = sum(sum(place.sizes().values()) for place in [*folders, *(r.folder(v) for r, v in versions)])
         if not dry_run:
             for registry, version in versions:
-                registry.delete(version)
+                if _is_deletable(registry, version):  # still, since a promotion takes no lease
+                    registry.delete(version)
             for place in folders:
                 place.remove()
     return Garbage(list(map(str, folders)), [f"{registry.name}@{version}" for registry, version in versions], size)

@@ -12,7 +12,17 @@ from typing import Any
 from lexloom.errors import InputError, LexloomError
 from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Alias, Move
 from lexloom.storage.place import Address, Place, draft_folder, now, store_address, to_json
-from lexloom.storage.versions import FORMAT, MANIFEST, Manifest, check_whole, checksum, read_manifest
+from lexloom.storage.versions import (
+    FAST,
+    FORMAT,
+    MANIFEST,
+    Manifest,
+    check_whole,
+    checksum,
+    damaged_files,
+    manifest_digest,
+    read_manifest,
+)
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 
@@ -58,7 +68,9 @@ class Registry:
                     yield manifest
 
     def find(self, fingerprint: str) -> Manifest | None:
-        return next((manifest for manifest in self.manifests() if manifest["fingerprint"] == fingerprint), None)
+        """A whole version that was made from the same things."""
+        alike = (manifest for manifest in self.manifests() if manifest["fingerprint"] == fingerprint)
+        return next((found for found in alike if not damaged_files(self.folder(found["version"]), found, FAST)), None)
 
     def resolve(self, selector: str | int) -> tuple[Place, Manifest]:
         """A version's folder and manifest, by its number or an alias."""
@@ -86,6 +98,7 @@ class Registry:
         for name, file in files.items():
             with file.open("rb") as data:
                 manifest["files"][name] = checksum(data)
+        manifest["digest"] = manifest_digest(manifest)
         place = self.folder(version)
         if folder := place.local:
             with draft_folder(folder.parent.parent) as draft:
@@ -129,7 +142,8 @@ class Registry:
         last, present = self.production.last(), self.versions()
         if not present:
             self.resolve(PRODUCTION)  # says which models there are
-        to = to or next((version for version in self.production.earlier_versions() if version in present), None)
+        if to is None:
+            to = next((version for version in self.production.earlier_versions() if version in present), None)
         if to is None:
             raise InputError(f"{self.name} has no earlier production version to go back to. Name one with --to.")
         return self._set_production(last, to, ROLLBACK)

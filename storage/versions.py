@@ -19,6 +19,13 @@ FORMAT = 1
 Manifest = dict[str, Any]
 # SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load.
 _HASHES: dict[str, Any] = {"sha256": hashlib.sha256, "xxh3_128": xxhash.xxh3_128}
+FAST = ("xxh3_128",)
+_KEYS = """name version created files digest space parent compared_with inputs fingerprint words dim tokens metrics
+gates settings tokenizer"""
+
+
+def manifest_digest(manifest: Mapping[str, Any]) -> str:
+    return digest_of({key: value for key, value in manifest.items() if key != "digest"})
 
 
 def checksum(file: IO[bytes], kinds: tuple[str, ...] = tuple(_HASHES)) -> dict[str, Any]:
@@ -40,6 +47,8 @@ def read_manifest(folder: Place) -> Manifest | None:
             )
         if manifest is not None and not all(re.fullmatch(r"\w[\w.-]*", name) for name in manifest["files"]):
             raise ValueError("a file's name is not plain")
+        if manifest is not None and (missing := set(_KEYS.split()) - set(manifest)):
+            raise KeyError(min(missing))
     except (ValueError, KeyError, TypeError) as error:
         raise LexloomError(f"{folder / MANIFEST} is damaged ({error!r}). Restore it, or use another version.") from None
     return manifest
@@ -53,11 +62,12 @@ def damaged_files(folder: Place, manifest: Mapping[str, Any], kinds: tuple[str, 
         except FileNotFoundError:
             return False
 
-    return [name for name in manifest["files"] if not is_whole(name)]
+    is_edited = kinds != FAST and manifest["digest"] != manifest_digest(manifest)
+    return [MANIFEST] * is_edited + [name for name in manifest["files"] if not is_whole(name)]
 
 
 def check_whole(folder: Place, manifest: Mapping[str, Any], shown: Place | None = None) -> None:
-    if damaged := damaged_files(folder, manifest, ("xxh3_128",)):
+    if damaged := damaged_files(folder, manifest, FAST):
         raise LexloomError(
             f"{manifest['name']}@{manifest['version']} is damaged: {(shown or folder) / damaged[0]} is missing or "
             "does not match its checksum. Restore it, or use another version."
@@ -77,7 +87,7 @@ def downloaded(folder: Place) -> tuple[Path, Manifest] | None:
     """An earlier copy of a remote version, found without asking its store. A version never changes."""
     name = None if folder.local else _pointer(folder).read_json()
     manifest = read_manifest(_downloads() / name) if name else None
-    if manifest and not damaged_files(_downloads() / name, manifest, ("xxh3_128",)):
+    if manifest and not damaged_files(_downloads() / name, manifest, FAST):
         return Path((_downloads() / name).path), manifest
     return None
 

@@ -73,7 +73,8 @@ def index(out: Path, tokens: list[Path]) -> Facts:
     hashes, held_out = index_segments(map(TokenShard.load, tokens))
     hashes.write_parquet(out / SEGMENT_HASHES)
     held_out.write_parquet(out / HELD_OUT)
-    return {"word_order": round(word_order(map(TokenShard.load, tokens[:8])), 3)}
+    largest = sorted(tokens, key=lambda shard: -(shard / "tokens.npy").stat().st_size)[:8]
+    return {"word_order": word_order(map(TokenShard.load, largest))}
 
 
 @stage("vocabulary", version=1)

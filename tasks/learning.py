@@ -1,19 +1,20 @@
 """Stages from tokens to vectors. Where there is a `previous`, it is the state of the version to continue from."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats
+from lexloom.arrays import Floats, unit_rows
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, training_text
+from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, sample_text, training_text
 from lexloom.corpus.vocabulary import keep_probabilities
-from lexloom.learn import cells, counting, fusion, merging, subwords, svd, warm, word2vec
+from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
 from lexloom.learn.loss import Weights
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
-from lexloom.settings import TrainSettings
+from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
+from lexloom.settings import Schedule
 from lexloom.storage.checkpoint import Checkpoint
 from lexloom.tasks.stage import Facts, stage
 
@@ -57,7 +58,8 @@ def train(
     previous: Path | None,
     replay: float | None,
     dim: int,
-    settings: TrainSettings,
+    settings: Schedule,
+    skipgram: bool,
     seed: int,
     threads: int,
 ) -> Facts:
@@ -73,8 +75,8 @@ def train(
             text = text.take(warm.choose_segments(text, is_new, is_new_word, replay or 0, seed))
         else:
             start = word2vec.initial_weights(len(words), dim, settings.window, seed)
-        training = word2vec.Training(text, counts.to_numpy(), settings, seed, threads, Path(scratch))
-        weights, losses = word2vec.train_cbow(training, start, held_out, checkpoint, checkpoint_seconds)
+        training = word2vec.Training(text, counts.to_numpy(), settings, seed, threads, Path(scratch), skipgram)
+        weights, losses = word2vec.train_word2vec(training, start, held_out, checkpoint, checkpoint_seconds)
     weights.inputs[is_absent] = weights.outputs[is_absent] = 0
     for name, table in zip((VECTORS, OUTPUTS, POSITIONS), weights, strict=True):
         np.save(out / name, np.ascontiguousarray(table))
@@ -88,10 +90,26 @@ def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: P
     return {}
 
 
-@stage("subwords", version=1)
-def fit_subwords(out: Path, vocabulary: Path, learned: Path, threads: int) -> Facts:
-    vectors, table = subwords.complete(read_table(vocabulary)["word"], np.load(learned), threads)
+@stage("conec", version=1)
+def encode_contexts(out: Path, trained: Path, merged: Path, threads: int) -> Facts:
+    base = unit_rows(np.load(trained / VECTORS))
+    means = fusion.context_means(cells.read_cells(merged), base, threads)
+    np.save(out / VECTORS, means)
+    np.save(out / BASE_VECTORS, base)
+    np.save(out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
+    return {}
+
+
+@stage("tables", version=1)
+def fit_tables(out: Path, vocabulary: Path, learned: Path, tokens: list[Path], total: int, threads: int) -> Facts:
+    """The final vectors, and the two tables that give unseen words theirs."""
+    words, counts = read_table(vocabulary)
+    vectors, table = subwords.complete(words, np.load(learned / VECTORS), threads)
     np.save(out / VECTORS, vectors)
     np.save(out / NGRAM_VECTORS, table.vectors)
     table.ngrams.to_frame().write_parquet(out / NGRAMS)
+    text = sample_text(tokens, words, context_map.SAMPLE_TOKENS / total)
+    np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors, counts.to_numpy() / total, threads))
+    for name in {BASE_VECTORS, LENGTHS} & {file.name for file in learned.iterdir()}:
+        shutil.copyfile(learned / name, out / name)
     return {}

@@ -14,8 +14,9 @@ from lexloom.evaluate import gates
 from lexloom.evaluate.standard import score_model
 from lexloom.learn.linalg import product
 from lexloom.model import alignment
+from lexloom.model.context import rotated_map
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS
 from lexloom.settings import GateSettings
 from lexloom.tasks.stage import Facts, stage
 
@@ -34,10 +35,13 @@ def align(out: Path, vocabulary: Path, model: Path, production: Embeddings, thre
     theirs = alignment.Space(production.vocabulary["word"], production.vectors)
     if not (obstacle := alignment.obstacle(ours, theirs)):
         rotation = alignment.rotation(ours, theirs)
-        for name in (VECTORS, NGRAM_VECTORS):
-            rows = np.load(model / name, mmap_mode="r")
-            np.save(out / name, product(rows, rotation, threads, rows.dtype))
-        shutil.copyfile(model / NGRAMS, out / NGRAMS)
+        for file in model.iterdir():
+            if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS):
+                rows = np.load(file, mmap_mode="r")
+                np.save(out / file.name, product(rows, rotation, threads, rows.dtype))
+            elif file.name in (NGRAMS, LENGTHS):
+                shutil.copyfile(file, out / file.name)
+        np.save(out / CONTEXT_MAP, rotated_map(np.load(model / CONTEXT_MAP), rotation))
     return {"obstacle": obstacle}
 
 

@@ -4,7 +4,7 @@ import signal
 
 import psutil
 import pytest
-from conftest import small_options
+from conftest import free_port, small_options
 from corpora import TOPIC_OF
 
 
@@ -89,3 +89,8 @@ def test_collocates(published):
     assert [row["ppmi"] for row in rows] == sorted((row["ppmi"] for row in rows), reverse=True)
     elsewhere = published.cli("collocates", "model", "fruit", "--work", "elsewhere")
     assert elsewhere.returncode == 2 and "Check --work" in elsewhere.stderr
+
+
+def test_a_prefect_server_that_is_down_is_named(project):
+    result = project.cli("run", "corpus", "--name", "model", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
+    assert result.returncode == 1 and "unset PREFECT_API_URL" in result.stderr and "Traceback" not in result.stderr

@@ -12,7 +12,7 @@ import lexloom
 from lexloom.errors import DivergedError, InputError
 from lexloom.learn import counting
 
-LAST = {"subwords", "evaluate", "align", "gate", "publish"}
+LAST = {"tables", "evaluate", "align", "gate", "publish"}
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,9 @@ LAST = {"subwords", "evaluate", "align", "gate", "publish"}
         ({}, set()),
         ({"threads": 2}, set()),
         ({"recipe": "svd"}, {"train", "fuse"}),
+        ({"recipe": "conec"}, {"svd", "fuse"}),
+        ({"recipe": "skipgram"}, {"count", "merge", "svd", "fuse"}),
+        ({"recipe": "skipgram", "train.engine": "gensim"}, {"count", "merge", "svd", "fuse"}),
         ({"recipe": "cbow"}, {"count", "merge", "svd", "fuse"}),
         ({"recipe": "cbow", "train.engine": "gensim"}, {"count", "merge", "svd", "fuse"}),
     ],

@@ -27,8 +27,8 @@ def test_form_ridge_matches_the_closed_form():
     targets = np.random.default_rng(0).standard_normal((len(words), 5), np.float32)
     fitted = np.arange(len(words)) % 7 > 0
 
-    ridge = subwords.FormRidge(pl.Series(words), range(4, 9), 0, threads=2)
-    predicted = ridge.predict(ridge.solve(targets, 3.0, fitted))
+    ridge = subwords.FormRidge(pl.Series(words), range(4, 9), pl.lit(1), threads=2)
+    predicted = ridge.predict(ridge.solve(targets, 3.0, fitted, steps=12))
 
     duals = np.linalg.solve(kernel[fitted][:, fitted] + 3 * np.eye(fitted.sum()), targets[fitted])
     np.testing.assert_allclose(predicted, kernel[:, fitted] @ duals, atol=0.01)

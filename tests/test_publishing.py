@@ -11,6 +11,7 @@ from conftest import recomputed
 from corpora import save, sentences
 
 from lexloom.evaluate import gates
+from lexloom.flows import pipeline
 from lexloom.learn import fusion
 from lexloom.storage import lease
 from lexloom.storage.place import Place
@@ -184,3 +185,40 @@ def test_one_run_of_a_model_at_a_time(tmp_path, protocol):
         events.append("first ended")
     thread.join()
     assert events == ["first ended", "second began"]
+
+
+def test_a_damaged_version_is_neither_reused_nor_in_the_way(trained):
+    trained.train({"seed": 2}, promote=False)
+    (trained.store / "model/versions/2/vectors.npy").write_bytes(b"damaged")
+    assert trained.train({"seed": 2}).version == trained.load().version == 3
+    (trained.store / "model/versions/3/vectors.npy").write_bytes(b"damaged")
+    summary = trained.refresh()
+    assert (summary.version, failed(summary)) == (4, {"space"}) and "model@3 is damaged" in summary.reason
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("versions/1/manifest.json", '"space"', '"spice"'),
+        ("versions/1/manifest.json", '"lowercase": true', '"lowercase": false'),
+        ("aliases/production/1.json", "{", ""),
+    ],
+)
+def test_verify_names_a_damaged_record(trained, file, old, new):
+    path = trained.store / "model" / file
+    path.write_text(path.read_text().replace(old, new))
+    result = trained.cli("verify", "model")
+    assert result.returncode == 1 and path.name in result.stderr and "Traceback" not in result.stderr
+
+
+def test_gc_spares_a_version_whose_run_has_yet_to_move_the_aliases(trained, monkeypatch):
+    real = pipeline.settle
+    monkeypatch.setattr(pipeline, "settle", lambda *given: trained.json("gc", "--keep", "0") and real(*given))
+    assert trained.train({"seed": 2}).version == trained.load().version == 2
+
+
+def test_gc_spares_the_work_of_another_store(trained):
+    store, trained.store = trained.store, trained.root / "other"
+    trained.train({"seed": 2})
+    trained.json("gc", "--store", store)
+    assert recomputed(trained.train({"seed": 2})) == set()

@@ -41,6 +41,8 @@ def test_retraining_is_rotated_into_productions_space(trained):
     old, new = trained.load("model@1"), trained.load("model@2")
     assert old.space == new.space and mean_cosine(old, new) > 0.8
     assert mean_cosine(old, new, ["fruitful", "metallic", "riverside"]) > 0.8  # the n-gram table too
+    context = " ".join(WORDS["cloud"][:6]) + " ___"
+    assert old.induce(context) @ new.induce(context) > 0.8  # and the context map
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -112,13 +114,24 @@ def test_production_follows_the_corpus_back_to_earlier_text(trained):
 
 
 def test_blocked_words_stay_blocked(project):
-    project.train({"vocabulary.block": ["Fruits"]})
+    terms = ["St. Louis"]
+    project.train({"vocabulary.block": ["Fruits"], "vocabulary.keep": terms, "text.protected_terms": terms})
     project.add(7)
     assert project.refresh().warm and "fruits" not in project.load()
+    with pytest.raises(ValueError, match=r"Give vocabulary\.block again"):
+        project.refresh({"text.lowercase": False})
+
+
+def test_forget_moves_latest_off_a_candidate_that_has_the_text(trained):
+    added = trained.add(7)
+    trained.refresh(promote=False)
+    added.unlink()
+    assert trained.refresh(forget=True).older_versions == [1, 2]
+    assert not trained.refresh(forget=True).published
 
 
 def test_forget_leaves_no_trace_in_the_work_folder(trained):
-    planted = save(trained.corpus / "planted.txt", "".join(f"Fruit xylquist metal {n}.\n" * 2 for n in range(300)))
+    planted = save(trained.corpus / "planted.txt", "".join(f"{line} xylquist\n" * 2 for line in sentences(300, 9)))
     trained.refresh()
     trained.cli("tokenize", trained.corpus, "-o", "-", "--set", "text.fold_digits=true")
     with pytest.raises(ValueError, match="too small"):

@@ -76,8 +76,9 @@ def test_protected_terms(text, expected):
         ("<email>", ["Jo.Smith+tag@mail.example.co.uk", "josé@example.com", "ｊｏ＠example.com", "12345678@qq.com"]),
         ("<phone>", ["+44 20 7946 0958", "(415) 555-0132", "415.555.0132", "13812345678", "138-1234-5678"]),
         ("<phone>", ["010-12345678", "4155550132", "+8613812345678", "020 7946 0958", "400-820-8820"]),
+        ("<phone>", ["0912-345-678", "07700-900-123"]),
         ("<card>", ["4111 1111 1111 1111", "4111-1111-1111-1111", "4111111111111111", "3782 822463 10005"]),
-        ("<id>", ["11010519491231002X", "078-05-1120", "GB82 WEST 1234 5698 7654 32"]),
+        ("<id>", ["11010519491231002X", "078-05-1120", "A123456(7)", "GB82 WEST 1234 5698 7654 32"]),
     ],
 )
 def test_private_strings_become_placeholders(placeholder, secrets):
@@ -85,6 +86,10 @@ def test_private_strings_become_placeholders(placeholder, secrets):
         assert tokens(f"Use {secret}, please.") == f"use {placeholder} please"
         assert tokens(f"联系{secret}谢谢") == f"联系 {placeholder} 谢谢"
         assert placeholder not in tokens(secret, mask_private=False)
+
+
+def test_a_number_that_touches_other_text_is_masked():
+    assert tokens("Tel415-555-2671 1.13812345678") == "tel <phone> 1 <phone>"
 
 
 def test_ordinary_numbers_stay():

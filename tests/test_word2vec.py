@@ -10,11 +10,11 @@ from lexloom.arrays import offsets_of
 from lexloom.corpus.tokens import Segments
 from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.errors import DivergedError
-from lexloom.learn import cbow_kernel
+from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import BLOCK, Sampler
 from lexloom.learn.simd import aligned_zeros, padded
-from lexloom.learn.word2vec import Training, initial_weights, train_cbow
-from lexloom.settings import TrainSettings
+from lexloom.learn.word2vec import Training, initial_weights, train_word2vec
+from lexloom.settings import check_settings
 
 
 def text_of(segments):
@@ -37,7 +37,8 @@ def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positio
         shares = 1 / (words[:, None] == examples.rows[block * BLOCK : (block + 1) * BLOCK]).sum(axis=1)
         own = rate * shares * (1 - expit((hidden * old_outputs[words]).sum(axis=1)))
         wrong = expit(hidden @ old_outputs[negatives].T) * (words[:, None] != negatives) * shares[:, None]
-        wrong *= -rate / np.maximum(wrong.sum(axis=0) / cbow_kernel.MAX_NEGATIVE_ERROR, 1)
+        draws = (negatives[:, None] == negatives).sum(axis=1)
+        wrong *= -rate / np.maximum(wrong.sum(axis=0) * draws * max(used, BLOCK) / cbow_kernel.MAX_NEGATIVE_ERROR, 1)
         np.add.at(outputs, words, own[:, None] * hidden)
         np.add.at(outputs, negatives, wrong.T @ hidden)
         changes = own[:, None] * old_outputs[words] + wrong @ old_outputs[negatives]
@@ -76,6 +77,41 @@ def test_steps_match_numpy(dim, window, negatives, learns_positions):
         np.testing.assert_allclose(table, reference, atol=2e-4)
 
 
+@pytest.mark.parametrize(("dim", "window", "negatives"), [(3, 1, 1), (64, 20, 5), (100, 5, 13)])
+def test_skipgram_steps_match_a_loop_over_pairs(dim, window, negatives):
+    random = np.random.default_rng(dim)
+    text = text_of([random.integers(0, 30, size) for size in (40, 2, 1, 9, 3, 70, 5, 21)])
+    shared, width = skipgram_kernel.SHARED_NEGATIVES, padded(dim)
+    sampler = Sampler(np.bincount(text.tokens, minlength=30), 0, window, shared)
+    tables = [aligned_zeros(30, width) for _ in range(2)]
+    for table in tables:
+        table[:, :dim] = random.normal(0, dim**-0.25, (30, dim))
+    inputs, outputs = (table.astype(np.float64) for table in tables)
+    flat, examples = (sampler.examples(text, np.arange(8), size, np.random.default_rng(1)) for size in (width, 1))
+
+    scratch = skipgram_kernel.new_scratch(width, window)
+    skipgram_kernel.train_blocks(*(table.ravel() for table in tables), flat, negatives, 0.02, scratch, width)
+
+    for block, radius in enumerate(examples.radii):
+        old_inputs, old_outputs, places = inputs.copy(), outputs.copy(), range(block * BLOCK, (block + 1) * BLOCK)
+        centres = examples.rows[places]
+        pairs = [
+            (examples.rows[at], examples.rows[other], 1 / (centres == examples.rows[at]).sum())
+            for at in places
+            for other in range(examples.segment_starts[at], examples.segment_ends[at])
+            if 0 < abs(other - at) <= radius
+        ]
+        errors = [(a, b, weight * (1 - expit(old_inputs[a] @ old_outputs[b]))) for a, b, weight in pairs]
+        for b in examples.negatives[block * shared : (block + 1) * shared]:
+            wrong = [(a, w * negatives / shared * expit(old_inputs[a] @ old_outputs[b])) for a, _, w in pairs if a != b]
+            excess = max(sum(error for _, error in wrong) / skipgram_kernel.MAX_NEGATIVE_ERROR, 1)
+            errors += [(a, b, -error / excess) for a, error in wrong]
+        for a, b, error in errors:
+            inputs[a] += 0.02 * error * old_outputs[b]
+            outputs[b] += 0.02 * error * old_inputs[a]
+    np.testing.assert_allclose(tables, [inputs, outputs], atol=5e-4)
+
+
 def test_steps_match_numpy_on_a_cpu_without_wide_registers(tmp_path):
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_steps_match_numpy"]
@@ -98,16 +134,27 @@ def test_subsampling_keeps_word2vecs_share_of_a_long_segment():
     np.testing.assert_allclose(np.bincount(examples.rows) / counts, [0.1165, 0.444, 1], rtol=0.03)
 
 
-def fit(text, tmp_path, **settings):
-    training = Training(text, np.bincount(text.tokens), TrainSettings(**settings), 1, 1, tmp_path)
-    return train_cbow(training, initial_weights(len(training.counts), 32, training.settings.window, 1), text)
+def fit(text, tmp_path, skipgram=False, **settings):
+    training = Training(
+        text,
+        np.bincount(text.tokens),
+        check_settings({"train": {"epochs": 12} | settings}).schedule(1),
+        1,
+        1,
+        tmp_path,
+        skipgram,
+    )
+    return train_word2vec(training, initial_weights(len(training.counts), 32, training.settings.window, 1), text)
 
 
-def test_templated_text_does_not_collapse(tmp_path):
+@pytest.mark.parametrize(("skipgram", "settings"), [(False, {}), (True, {"negatives": 5, "learning_rate": 0.025})])
+def test_templated_text_does_not_collapse(tmp_path, skipgram, settings):
     random = np.random.default_rng(0)
     templates = [np.array([0, 1, 0, 1, 2, 3, 0, 1, 4 + number % 40, 0, 1] * 3) for number in range(3000)]
-    weights, losses = fit(text_of([*templates, *random.integers(44, 300, (300, 20))]), tmp_path, sample=0)
-    assert losses[-1] < 0.2
+    weights, losses = fit(
+        text_of([*templates, *random.integers(44, 300, (300, 20))]), tmp_path, skipgram, sample=0, **settings
+    )
+    assert losses[-1] < (1.3 if skipgram else 0.2)
     assert np.linalg.norm(weights.outputs, axis=1).max() < 20
 
 

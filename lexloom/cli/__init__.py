@@ -13,7 +13,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(training.demo, training.run, training.refresh, scheduling.schedule, training.tokenize),
+    *(training.demo, training.run, training.refresh, scheduling.schedule, training.extend, training.tokenize),
     *(
         registry.versions,
         registry.show,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from lexloom.cli.options import AsJson, HowMany, Model, Store, Work, print_json
 
@@ -10,6 +10,7 @@ from lexloom.cli.options import AsJson, HowMany, Model, Store, Work, print_json
 def neighbors(
     model: Model,
     words: Annotated[list[str], Argument(metavar="WORD...")],
+    context: Annotated[str | None, Option(help="A sentence that has the word, to choose its sense.")] = None,
     k: HowMany = 10,
     store: Store = None,
     as_json: AsJson = False,
@@ -18,7 +19,7 @@ def neighbors(
     from lexloom.loading import load
 
     embeddings = load(model, store)
-    found = [(word, word in embeddings, embeddings.neighbors(word, k)) for word in words]
+    found = [(word, word in embeddings, embeddings.neighbors(word, k, context)) for word in words]
     if as_json:
         rows = [
             {"word": word, "known": known, "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest]}
@@ -28,9 +29,7 @@ def neighbors(
         return
     for word, known, nearest in found:
         print(
-            word
-            if known
-            else f"{word} (not in the vocabulary{': by its form' if nearest else ', nor is any part of it'})"
+            word if known else f"{word} (not in the vocabulary{': inferred' if nearest else ', nor is any part of it'})"
         )
         for other, cosine in nearest:
             print(f"  {cosine:.3f}  {other}")

@@ -25,15 +25,19 @@ def limit_threads(threads: int) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
+def quiet_prefect(verbose: bool = False) -> None:
+    os.environ.setdefault("DO_NOT_TRACK", "1")
+    if not verbose:
+        os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+        os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+
+
 def prepare_prefect(verbose: bool, lasting: tuple[Path, int] | None = None) -> str:
     """Call before Prefect is imported, so that a private server starts meanwhile.
 
     With a home and a port in `lasting`, that is a full server. Gives the API's address, if it is known yet.
     """
-    os.environ.setdefault("DO_NOT_TRACK", "1")
-    if not verbose:
-        os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
-        os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+    quiet_prefect(verbose)
     if not os.environ.get("PREFECT_API_URL"):
         from lexloom.flows import server
 

@@ -1,12 +1,11 @@
 """Commands that list, check, move and delete versions."""
 
-import os
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from lexloom.cli.options import AsJson, Model, ModelName, Store, Work, print_json
-from lexloom.cli.process import prepare_prefect
+from lexloom.cli.process import quiet_prefect
 from lexloom.errors import InputError, LexloomError
 
 if TYPE_CHECKING:
@@ -99,17 +98,15 @@ def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
 
 
 def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> None:
+    from lexloom.flows.promotion import announce
     from lexloom.storage.aliases import PRODUCTION
 
     if as_json:
         print_json({"name": registry.name, **move._asdict()})
     else:
         print(f"{registry.name}@{move.version} is in production.{note}")
-    if os.environ.get("PREFECT_API_URL"):
-        prepare_prefect(verbose=False)
-        from lexloom.flows.promotion import announce
-
-        announce(registry, PRODUCTION, move)
+    quiet_prefect()
+    announce(registry, PRODUCTION, move)
 
 
 def promote(model: Model, store: Store = None, as_json: AsJson = False) -> None:

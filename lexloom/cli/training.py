@@ -6,8 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Name, Promote, Store, Verbose, Work
-from lexloom.cli.process import HELD_BACK, limit_threads, prepare_prefect
+from lexloom.cli.options import (
+    AsJson,
+    Assignments,
+    Config,
+    Corpus,
+    Model,
+    Name,
+    Promote,
+    Store,
+    Verbose,
+    Work,
+    print_json,
+)
+from lexloom.cli.process import HELD_BACK, limit_threads, prepare_prefect, quiet_prefect
 
 if TYPE_CHECKING:
     from lexloom.flows.summary import RunSummary
@@ -153,3 +165,38 @@ def tokenize(
         print(summary.model_dump_json(indent=2))
     else:
         print(f"Wrote {output}", *summary.corpus_lines(), sep="\n", file=sys.stderr if str(output) == "-" else None)
+
+
+def extend(
+    model: Model,
+    corpus: Corpus,
+    name: Name,
+    m: Annotated[
+        float, Option("-m", "--m", min=0, max=1, help="The share that known words keep of their vectors.")
+    ] = 1,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Publish a model with a corpus's unseen words added from their forms and contexts, with no training."""
+    given = _given(config, assignments)
+    _settings(given)
+    quiet_prefect()
+    from lexloom.cli.display import progress_bars
+    from lexloom.flows.extending import extend
+    from lexloom.loading import load
+
+    with progress_bars():
+        result = extend(load(model, store), corpus, name, m, store, work, given)
+    if as_json:
+        print_json(result)
+    else:
+        start, state = (
+            "Published" if result["published"] else "Nothing new: this is",
+            result["reason"] or "in production",
+        )
+        print(f"{start} {name}@{result['version']}, with {result['added']:,} words added: {state}\n  {result['path']}")
+    if result["held_back"]:
+        sys.exit(HELD_BACK)

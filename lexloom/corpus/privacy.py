@@ -19,26 +19,27 @@ _URLS = [
     rf"(?-u:\b)(?i-u:www)\.{_PATH}",
     rf"(?:[A-Za-z0-9\-]+\.)+(?i-u:com|org|net|edu|gov|io|cn|uk|de|co|ly|me)/{_PATH}",
 ]
-_MANY_DIGITS = r"(?:[0-9][ ().\-]{0,3}){8}"
+_MANY_DIGITS = r"(?:[0-9][ ().\-]{0,3}){7}"
 _NUMBERS = {
     ID: [
         r"[1-9]\d{5}[ -]?(?:19|20)\d\d[01]\d[0-3]\d[ -]?\d{3}[\dXx]",  # China's resident number
         r"\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4}",  # the US social security number
         r"[A-Za-z]{2}\d\d(?: ?[A-Za-z]{4})?(?: ?\d{4}){3,7}(?: ?\d{1,3})?",  # an IBAN
-        r"[A-Za-z][12]\d{8}|[EGeg]\d{8}",  # Taiwan's identity number, and China's passport
+        r"[A-Za-z][12]\d{8}|[A-Za-z]{1,2}\d{6}\([\dAa]\)|[EGeg]\d{8}",  # Taiwan's, Hong Kong's, a Chinese passport
     ],
     CARD: [r"\d{13,19}", r"[3-6]\d{3}(?:[ .-]\d{4}){3}(?:[ -]\d{3})?", r"3\d{3}[ -]\d{6}[ -]\d{4,5}"],
     PHONE: [
         r"\+\d(?:[ ().-]{0,2}\d){7,14}",
         r"(?:(?:00)?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}",
         r"(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}",
-        r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ -])(?:\d{3,4}[ -]?\d{4}|\d{3} ?\d{3})",
+        r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ -])(?:\d{3,4}[ -]?\d{4}|\d{3}[ -]?\d{3})",
         r"0[1-9](?:[ .-]\d\d){4}",
         r"(?!\d+0{6})\d{10,12}",  # but not a round amount
     ],
 }
 _ANY_NUMBER = re.compile(
-    r"(?:(?<![A-Za-z\d])|(?=\d{10}|\+\d{8})(?<!\d))(?<!\d\.)(?:"
+    # Not inside a product code or a decimal, unless it is unmistakable.
+    r"(?:(?<![A-Za-z\d])(?<!\d\.)|(?=\d{10}|\+\d{8}|\d{3,4}-\d{3,4}-\d{3})(?<!\d)(?<!\d\.)|(?=1[3-9]\d{9}(?!\d))(?<=\.))(?:"
     + "|".join(f"(?P{name}{'|'.join(patterns)})" for name, patterns in _NUMBERS.items())
     + r")(?!\d)",
     re.ASCII,

@@ -140,12 +140,16 @@ class Tokenizer:
         tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[places])
         return Tokenized(words, tokens, offsets[offsets_of(found.list.len().to_numpy())])
 
-    def tokenize_all(self, texts: list[str]) -> list[list[str]]:
+    def encode_texts(self, texts: list[str]) -> Tokenized:
+        """Clean and tokenise raw texts."""
         segments = self.segments(pl.Series(texts, dtype=pl.String))
         words, tokens, offsets = self.encode(segments["text"])
+        return Tokenized(words, tokens, offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))])
+
+    def tokenize_all(self, texts: list[str]) -> list[list[str]]:
+        words, tokens, offsets = self.encode_texts(texts)
         flat = words.gather(tokens).to_list()
-        edges = offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))].tolist()
-        return [flat[start:end] for start, end in pairwise(edges)]
+        return [flat[start:end] for start, end in pairwise(offsets.tolist())]
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenize_all([text])[0]

@@ -148,7 +148,7 @@ def segments_of(lists: pl.Series, vocabulary: pl.Series) -> Segments:
     )
 
 
-def word_order(shards: Iterable[TokenShard]) -> float:
+def word_order(shards: Iterable[TokenShard]) -> float | None:
     """How much more often adjacent words recur in their order than reversed: near 1 in prose, 0 if shuffled."""
     same = reverse = 0
     for shard in shards:
@@ -158,4 +158,13 @@ def word_order(shards: Iterable[TokenShard]) -> float:
         flipped = right << 32 | left
         same += int((counts * (counts - 1)).sum())
         reverse += int(counts[np.searchsorted(pairs, flipped[among(flipped, pairs)])].sum())
-    return 1 - reverse / same if same > reverse and same >= MIN_RECURRENCES else 0
+    return round(max(1 - reverse / same, 0), 3) if same >= MIN_RECURRENCES else None
+
+
+def sample_text(shards: Sequence[Path], vocabulary: pl.Series, share: float) -> Segments:
+    """About this share of the text that is not held out, chosen by content so that it outlasts a refresh."""
+    parts = []
+    for shard in map(TokenShard.load, shards):
+        chosen = shard.segments.where((shard.hashes / 2**64 <= share) & ~shard.held_out)
+        parts.append(chosen.renumbered(numbers_in(vocabulary, shard.words)))
+    return Segments.joined(parts)

@@ -29,7 +29,9 @@ def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> list[str]:
-    found = tokenizer.tokenize_all(list(entries)) if entries else []
+    # A protected term's token, as inherited settings have it, is not always found again as it is spelled.
+    found, spaced = (tokenizer.tokenize_all([e.replace("_", gap) for e in entries]) if entries else [] for gap in "_ ")
+    found = [again if again == [entry] else tokens for entry, tokens, again in zip(entries, found, spaced, strict=True)]
     for entry, tokens in zip(entries, found, strict=True):
         if len(tokens) != 1:
             raise InputError(
@@ -83,10 +85,10 @@ def check_size(seen: int, tokens: int, dim: int, settings: VocabularySettings) -
     )
 
 
-def keep_probabilities(counts: Integers, sample: float) -> Floats:
+def keep_probabilities(counts: Integers | Floats, sample: float, total: float | None = None) -> Floats:
     """word2vec's chance that an occurrence of each word survives subsampling."""
     if not sample:
         return np.ones(len(counts))
-    ratios = sample * counts.sum() / np.maximum(counts, 1)
+    ratios = sample * (total or counts.sum()) / np.maximum(counts, 1e-30)
     chances: Floats = np.minimum(np.sqrt(ratios) + ratios, 1)
     return chances

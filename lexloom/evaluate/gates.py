@@ -16,7 +16,7 @@ from lexloom.evaluate.standard import is_chinese, standard_outcomes
 from lexloom.model.alignment import Space
 from lexloom.settings import GateSettings
 
-RELATIVE = "space", "corpus", "vocabulary", "word_order", "held_out", "analogy", "wordsim353", "simlex999", "drift"
+RELATIVE = "corpus", "vocabulary", "word_order", "held_out", "analogy", "wordsim353", "simlex999", "drift"
 STANDARD_ERRORS = 3
 MIN_ITEMS, MIN_GROUPS = 100, 5
 MAX_MEAN_COSINE = 0.995
@@ -35,7 +35,7 @@ class Model(NamedTuple):
     vocabulary: pl.DataFrame
     vectors: Floats
     tokens: int
-    word_order: float
+    word_order: float | None
 
     @property
     def space(self) -> Space:
@@ -77,8 +77,8 @@ def _against(production: Model, model: Model, held_out: pl.Series, settings: Gat
     ]:
         yield _gate(name, share >= 1 - settings.max_loss, f"{share:.0%} {what}; {1 - settings.max_loss:.0%} is needed")
 
-    if production.word_order < MIN_WORD_ORDER:
-        yield Gate("word_order", "skipped", "production's corpus has little word order to lose")
+    if model.word_order is None or production.word_order is None or production.word_order < MIN_WORD_ORDER:
+        yield Gate("word_order", "skipped", "there is too little text, or word order, to tell")
     else:
         reason = f"{model.word_order:.2f} against {production.word_order:.2f}, where shuffled text has 0"
         yield _gate("word_order", model.word_order >= (1 - settings.max_loss) * production.word_order, reason)
@@ -102,11 +102,16 @@ def _against(production: Model, model: Model, held_out: pl.Series, settings: Gat
         yield _gate("drift", kept >= settings.min_neighbors, f"{reason}; {settings.min_neighbors:.0%} is needed")
 
 
+def space_gate(unaligned: str | None) -> Gate:
+    return _gate("space", not unaligned, f"it starts a new space: {unaligned}" if unaligned else "it is production's")
+
+
 def judge(
     model: Model, production: Model | None, unaligned: str | None, held_out: pl.Series, settings: GateSettings
 ) -> list[Gate]:
     """`unaligned` says why the model is not in production's space. `held_out` has a list of words per segment."""
     if production is None:
-        return [_collapse(model.vectors), *(Gate(name, "skipped", "nothing is in production yet") for name in RELATIVE)]
-    space = _gate("space", not unaligned, f"it starts a new space: {unaligned}" if unaligned else "it is production's")
-    return [_collapse(model.vectors), space, *_against(production, model, held_out, settings)]
+        why = "production cannot be read" if unaligned else "nothing is in production yet"
+        space = space_gate(unaligned) if unaligned else Gate("space", "skipped", why)
+        return [_collapse(model.vectors), space, *(Gate(name, "skipped", why) for name in RELATIVE)]
+    return [_collapse(model.vectors), space_gate(unaligned), *_against(production, model, held_out, settings)]

@@ -12,25 +12,13 @@ import numpy as np
 from lexloom.arrays import Floats, Integers
 from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import (
-    CACHE_LINE,
-    WIDTH,
-    aligned_zeros,
-    broadcast,
-    clip,
-    fma,
-    item,
-    load,
-    padded,
-    prefetch,
-    store,
-    total,
-)
+from lexloom.learn.simd import WIDTH, aligned_zeros, broadcast, clip, fma, item, load, padded, store, total
+from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, sigmoid
 from lexloom.learn.tiles import TILE, add_mixtures, dot_products
 
 # On repetitive text a block pushes one row the same way many times over, which makes training diverge.
-# So the copies of a centre word share one word's weight, and one negative's errors sum to this at most.
-MAX_NEGATIVE_ERROR = 4.0
+# So a block's errors on negatives sum to this at most, and each word gets an equal part of it.
+MAX_NEGATIVE_ERROR = 64.0
 # Every word trains the position weights, so one block in several is enough, with small, clipped steps.
 POSITION_PERIOD = 8
 POSITION_RATE = 0.04
@@ -71,53 +59,12 @@ _sum_wide, _sum_narrow = _window_summer(WIDE), _window_summer(WIDTH)
 
 
 @step
-def _prefetch_row(table: Floats, row: int, width: int) -> None:
-    for at in range(row, row + width, CACHE_LINE):
-        prefetch(table, at)
-
-
-@step
-def _add_scaled(out: Floats, to: int, factor: float, source: Floats, row: int, width: int) -> None:
-    for at in range(0, width, WIDTH):
-        moved = fma(broadcast(factor, WIDTH), load(source, row + at, WIDTH), load(out, to + at, WIDTH))
-        store(out, to + at, moved)
-
-
-@step
-def _reach(examples: Examples, position: int, radius: int) -> tuple[int, int]:
-    """The positions within `radius` that lie in the same segment."""
-    low, high = item(examples.segment_starts, position), item(examples.segment_ends, position)
-    return max(low, position - radius), min(high, position + radius + 1)
-
-
-@step
-def _sigmoid(x: Floats) -> Floats:
-    """(1 + tanh(x / 2)) / 2, with tanh by its continued fraction. Right to 1e-4."""
-    half = broadcast(0.5, BLOCK)
-    y = clip(x * half, broadcast(-4.9, BLOCK), broadcast(4.9, BLOCK))
-    square, last = y * y, broadcast(135135, BLOCK)
-    above = fma(fma(square + broadcast(378, BLOCK), square, broadcast(17325, BLOCK)), square, last)
-    below = fma(broadcast(28, BLOCK), square, broadcast(3150, BLOCK))
-    below = fma(fma(below, square, broadcast(62370, BLOCK)), square, last)
-    result: Floats = fma(y * above / below, half, half)
-    return result
-
-
-@step
-def _differs(centres: Floats, row: int) -> Floats:
-    """0 for each centre that is this word, and 1 for the others."""
-    gap = load(centres, 0, BLOCK) - broadcast(row, BLOCK)
-    result: Floats = clip(gap * gap, broadcast(0, BLOCK), broadcast(1, BLOCK))
-    return result
-
-
-@step
 def _average_contexts(
     inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
     middle, wide_end = len(positions) // width // 2, width - width % WIDE
     for centre in range(BLOCK):
-        span = _reach(examples, start + centre, radius)
+        span = reach(examples, start + centre, radius)
         contexts = span[1] - span[0] - 1  # the centre itself has a position weight of zero
         share = scratch.shares[centre] = 1 / contexts if contexts else 0
         first = (middle + span[0] - start - centre) * width
@@ -142,18 +89,19 @@ def _find_errors(
             hidden = load(scratch.hidden, centre * width + at, WIDTH)
             product = fma(load(outputs, row + at, WIDTH), hidden, product)
         errors[own + centre] = total(product)
-        scratch.centres[centre] = row
     zero, one = broadcast(0, BLOCK), broadcast(1, BLOCK)
-    copies = broadcast(BLOCK, BLOCK)
-    for centre in range(BLOCK):
-        copies = copies - _differs(scratch.centres, item(centres, centre))
     has_context = clip(load(scratch.shares, 0, BLOCK) * broadcast(1e6, BLOCK), zero, one)
-    weights = has_context / copies
-    store(errors, own, (one - _sigmoid(load(errors, own, BLOCK))) * weights * broadcast(rate, BLOCK))
+    weights = has_context * centre_weights(centres, scratch.centres)
+    store(errors, own, (one - sigmoid(load(errors, own, BLOCK))) * weights * broadcast(rate, BLOCK))
+    # A common word is often drawn more than once, and all its draws push it the same way.
     for negative in range(len(negatives)):
-        error = _sigmoid(load(errors, negative * BLOCK, BLOCK)) * weights
-        error = error * _differs(scratch.centres, item(negatives, negative))
-        scale = -rate * MAX_NEGATIVE_ERROR / max(total(error), MAX_NEGATIVE_ERROR) if negative < used else 0
+        draws = 0
+        for other in range(used):
+            draws += item(negatives, other) == item(negatives, negative)
+        limit = MAX_NEGATIVE_ERROR / (max(used, BLOCK) * max(draws, 1))
+        error = sigmoid(load(errors, negative * BLOCK, BLOCK)) * weights
+        error = error * differs(scratch.centres, item(negatives, negative))
+        scale = -rate * limit / max(total(error), limit) if negative < used else 0
         store(errors, negative * BLOCK, error * broadcast(scale, BLOCK))
 
 
@@ -163,7 +111,7 @@ def _find_position_steps(
 ) -> None:
     middle = len(steps) // width // 2
     for centre in range(BLOCK):
-        low, high = _reach(examples, start + centre, radius)
+        low, high = reach(examples, start + centre, radius)
         for context in range(low, high):
             row, to = item(examples.rows, context), (middle + context - start - centre) * width
             for at in range(0, width, WIDTH):
@@ -190,8 +138,8 @@ def _move_contexts(
 ) -> None:
     """Give each context word the whole change of every centre that it helped to predict, as word2vec does."""
     middle, wide_end = len(positions) // width // 2, width - width % WIDE
-    for context in range(_reach(examples, start, radius)[0], _reach(examples, start + BLOCK - 1, radius)[1]):
-        low, high = _reach(examples, context, radius)
+    for context in range(reach(examples, start, radius)[0], reach(examples, start + BLOCK - 1, radius)[1]):
+        low, high = reach(examples, context, radius)
         span = max(low - start, 0), min(high - start, BLOCK)
         row, first = item(examples.rows, context), (middle + context - start - span[0]) * width
         for at in range(0, wide_end, WIDE):
@@ -251,16 +199,16 @@ def _train_blocks(
         for part in range(0, BLOCK, TILE):
             # Fetch the next block's rows a few at a time, while the products keep the CPU busy.
             for ahead in range(start + BLOCK + part, start + BLOCK + part + TILE):
-                _prefetch_row(outputs, item(examples.rows, min(ahead, last_row)), width)
-                _prefetch_row(inputs, item(examples.rows, min(ahead + window, last_row)), width)
+                prefetch_row(outputs, item(examples.rows, min(ahead, last_row)), width)
+                prefetch_row(inputs, item(examples.rows, min(ahead + window, last_row)), width)
             add_mixtures(change, rows[part : part + TILE], errors[part:], (1, BLOCK), outputs, negatives, width)
         for part in range(0, count, TILE):
             for ahead in range((block + 1) * count + part, (block + 1) * count + part + TILE):
-                _prefetch_row(outputs, item(examples.negatives, min(ahead, last_negative)), width)
+                prefetch_row(outputs, item(examples.negatives, min(ahead, last_negative)), width)
             some = negatives[part : part + TILE]
             add_mixtures(outputs, some, errors[part * BLOCK :], (BLOCK, 1), hidden, rows, width)
         for centre in range(BLOCK):
-            _add_scaled(outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width)
+            add_scaled(outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width)
         moves_positions = len(position_steps) > 0 and block % POSITION_PERIOD == 0
         if moves_positions:
             _find_position_steps(position_steps, inputs, examples, start, radius, change, width)

@@ -13,13 +13,25 @@ from lexloom.learn.subwords import FormRidge
 OUTPUT_WEIGHT = 0.5
 CONTEXT_WEIGHT = 0.5
 CONTEXT_RIDGE = 1e-3
-SINGULAR_POWER = 0.7
-FORM_SIZES = range(4, 9)
-FORM_RIDGE = 50.0
+SVD_WEIGHT = 0.45
+MEANING_POWER, FINAL_POWER = 0.7, 0.65  # of the singular values: under 1, the weaker directions gain
+
+FORM_SIZES = range(3, 8)
+FORM_RIDGE, FORM_STEPS = 60.0, 8
 FORM_COUNT = 300  # form matters less for a word that was seen much more often than this
-# Each pair is for alphabets, then for Han characters, which carry more meaning apiece.
-SVD_WEIGHT = (0.55, 0.8)
-FORM_WEIGHT = (1.0, 1.35)
+FORM_WEIGHT = (1.1, 1.55)  # for alphabets, and for Han characters, which carry more meaning apiece
+FORM_AGREEMENT = 1.5
+_NGRAM = pl.col("ngram")
+# A word's start is mostly its stem, and its end its inflection. Three letters elsewhere say nothing.
+FORM_FEATURES = pl.col("len") ** -0.1 * (
+    pl.when(_NGRAM.str.contains(HAN) | (_NGRAM.str.ends_with(">") & ~_NGRAM.str.starts_with("<")))
+    .then(1)
+    .when(_NGRAM.str.len_chars() < 4)
+    .then(0)
+    .when(_NGRAM.str.starts_with("<"))
+    .then(1.9)
+    .otherwise(0.5)
+)
 
 
 def centred(view: Floats, seen: Flags) -> Floats:
@@ -29,6 +41,12 @@ def centred(view: Floats, seen: Flags) -> Floats:
     return result
 
 
+def context_means(cooccurrence: sparse.csr_array, vectors: Floats, threads: int) -> Floats:
+    """The mean of each word's contexts' vectors."""
+    means: Floats = sparse_product(cooccurrence, vectors, threads) / cooccurrence.sum(axis=1).clip(min=1e-30)[:, None]
+    return means
+
+
 def context_view(cooccurrence: sparse.csr_array, vectors: Floats, emphasis: Floats, threads: int) -> Floats:
     """Each word as its contexts predict it: their mean, through a ridge map (Khodak et al. 2018)."""
     seen = np.diff(cooccurrence.indptr) > 0
@@ -36,26 +54,35 @@ def context_view(cooccurrence: sparse.csr_array, vectors: Floats, emphasis: Floa
     return centred(product(contexts, ridge_map(contexts, vectors, CONTEXT_RIDGE, threads, emphasis), threads), seen)
 
 
+def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
+    """What each word's form predicts of its meaning, at the length that it deserves."""
+    words, counts = vocabulary
+    ridge = FormRidge(words, FORM_SIZES, FORM_FEATURES, threads)
+    duals = ridge.solve(meaning, FORM_RIDGE, seen, FORM_STEPS)
+    # A compound is much like the other words of its form, and a transliterated name is not.
+    agreement = np.einsum("ij,ij->i", centred(ridge.relatives(duals, np.ones(len(seen), bool)), seen), meaning)
+    weights = np.clip(1 + FORM_AGREEMENT * (agreement - np.median(agreement)), 0.2, 2)
+    weights *= np.take(FORM_WEIGHT, words.str.contains(HAN).to_numpy()) * np.sqrt(
+        FORM_COUNT / (FORM_COUNT + counts.to_numpy())
+    )
+    form = centred(ridge.predict(duals), seen)
+    form *= weights[:, None]
+    return form
+
+
 def fuse(
     vocabulary: pl.DataFrame, inputs: Floats, outputs: Floats, svd: Floats, cooccurrence: sparse.csr_array, threads: int
 ) -> Floats:
     """Unit vectors, and zeros for words that no branch learned anything about."""
-    counts = vocabulary["count"].to_numpy().astype(np.float32)
-    is_han = vocabulary["word"].str.contains(HAN).to_numpy()
-    trained, counted = filled_rows(inputs), filled_rows(svd)
+    trained, counted, dim = filled_rows(inputs), filled_rows(svd), inputs.shape[1]
     seen = trained | counted
 
-    learned = centred(inputs, trained)
-    learned += CONTEXT_WEIGHT * context_view(cooccurrence, learned, np.log1p(counts), threads)
+    learned, emphasis = centred(inputs, trained), np.log1p(vocabulary["count"].to_numpy(), dtype=np.float32)
+    learned += CONTEXT_WEIGHT * context_view(cooccurrence, learned, emphasis, threads)
     learned += OUTPUT_WEIGHT * centred(outputs, trained)
     progress.report(0.2)
 
-    svd_weight = np.float32(np.interp(is_han.mean(), (0, 1), SVD_WEIGHT))
-    both = np.hstack([centred(learned, seen), svd_weight * centred(svd, counted)])
-    meaning = centred(reduced(both, inputs.shape[1], SINGULAR_POWER, threads)[0], seen)
-    progress.report(0.3)
-
-    ridge = FormRidge(vocabulary["word"], FORM_SIZES, 0, threads)
-    form = centred(ridge.predict(ridge.solve(meaning, FORM_RIDGE, seen)), seen)
-    form *= (np.take(FORM_WEIGHT, is_han) * np.sqrt(FORM_COUNT / (FORM_COUNT + counts)))[:, None]
-    return unit_rows(meaning + form)
+    both = np.hstack([centred(learned, seen), SVD_WEIGHT * centred(svd, counted)])
+    fused = centred(reduced(both, dim, MEANING_POWER, threads)[0], seen)
+    fused += form_view(vocabulary, fused, seen, threads)
+    return centred(reduced(centred(unit_rows(fused), seen), dim, FINAL_POWER, threads)[0], seen)

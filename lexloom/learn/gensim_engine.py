@@ -1,4 +1,4 @@
-"""CBOW by gensim's trainer, on the same text and vocabulary as the native one."""
+"""word2vec by gensim's trainer, on the same text and vocabulary as the native one."""
 
 import logging
 from collections.abc import Iterator
@@ -27,6 +27,7 @@ def gensim_epochs(training: "Training", start: Weights, first_epoch: int) -> Ite
         negative=settings.negatives,
         sample=settings.sample,
         alpha=settings.learning_rate,
+        sg=int(training.skipgram),
         min_count=0,
         sorted_vocab=0,
         workers=training.threads,

@@ -1,4 +1,4 @@
-"""CBOW's weights, and their loss on a fixed sample."""
+"""word2vec's weights, and their loss on a fixed sample."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from lexloom.arrays import Floats, Integers
 from lexloom.corpus.tokens import Segments
 from lexloom.learn.examples import Sampler
-from lexloom.settings import TrainSettings
+from lexloom.settings import Schedule
 
 LOSS_WORDS = 2048
 
@@ -19,9 +19,9 @@ class Weights(NamedTuple):
 
 
 class LossProbe:
-    """CBOW's loss on a fixed sample of words and negatives, as a share of an untrained model's."""
+    """The loss on a fixed sample of words and negatives, as a share of an untrained model's."""
 
-    def __init__(self, text: Segments, counts: Integers, settings: TrainSettings) -> None:
+    def __init__(self, text: Segments, counts: Integers, settings: Schedule, skipgram: bool) -> None:
         random = np.random.default_rng(0)
         sampler = Sampler(counts, settings.sample, settings.window, settings.negatives)
         chosen = random.permutation(len(text.offsets) - 1)[: LOSS_WORDS // 4]
@@ -31,7 +31,10 @@ class LossProbe:
         around = centres + np.arange(-settings.window, settings.window + 1)
         inside = (around >= examples.segment_starts[centres]) & (around < examples.segment_ends[centres])
         self._contexts = examples.rows[np.where(inside, around, centres)]
-        self._shares = (inside / (inside.sum(axis=1, keepdims=True) - 1)).astype(np.float32)
+        inside &= around != centres
+        if skipgram:  # it predicts from one word at a time
+            inside &= np.arange(inside.shape[1]) == (random.random(inside.shape) * inside).argmax(axis=1)[:, None]
+        self._shares = (inside / inside.sum(axis=1, keepdims=True)).astype(np.float32)
         self._centres = examples.rows[centres[:, 0]]
         self._negatives = sampler.draw_negatives(64, random)
         self._negatives_per_word = settings.negatives

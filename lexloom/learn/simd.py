@@ -1,7 +1,8 @@
 """A float32 vector type for Numba kernels. LLVM maps it onto whatever registers the host has.
 
 Arrays are flat, positions count floats, and nothing checks bounds. Numba notices a change only in a
-kernel's own file, so after editing this one delete the `*.nbi` files under `__pycache__`.
+kernel's own file, so after editing this one, `tiles.py` or `steps.py`,
+delete the `*.nbi` files under `__pycache__`.
 """
 
 import operator

@@ -13,35 +13,33 @@ from lexloom.errors import DivergedError
 from lexloom.learn.linalg import sparse_product
 from lexloom.model.ngrams import ALPHABET_SIZES, NgramTable, ngrams_of
 
-STEPS = 12
-TABLE_RIDGE = 1.0
-TABLE_RARITY = 0.35
+TABLE_RIDGE, TABLE_STEPS = 3.0, 8
+TABLE_FEATURES = pl.col("len") ** -0.35
 TABLE_ROWS = 250_000
 
 
 class FormRidge:
-    """Solved in the dual, with an unknown per word. An n-gram that only one word has adds to the diagonal."""
+    """Solved in the dual, with an unknown per word. An n-gram that only one word has adds 1 to the diagonal."""
 
-    def __init__(self, words: pl.Series, sizes: range, rarity: float, threads: int, most: int | None = None) -> None:
-        """An n-gram's feature is the number of words that have it, to the power `-rarity`."""
+    def __init__(self, words: pl.Series, sizes: range, feature: pl.Expr, threads: int, most: int | None = None) -> None:
+        """`feature` gives each `ngram` its weight, given the number of words that have it as `len`."""
         pairs = ngrams_of(words, sizes)
-        counts = pairs.group_by("ngram").len()
-        shared = counts.filter(pl.col("len") > 1).sort(-pl.col("len").cast(pl.Int64), "ngram")[:most]
-        cells = pairs.join(shared.with_row_index("column"), on="ngram", maintain_order="left")
-        rows, columns = (cells[name].cast(pl.Int32).to_numpy() for name in ("word", "column"))
-        self.ngrams = shared["ngram"]
-        self.scales = (shared["len"].to_numpy() ** -rarity).astype(np.float32)
+        weighted = pairs.group_by("ngram").len().with_columns(feature=feature.cast(pl.Float32))
+        weighted = weighted.filter(pl.col("feature") > 0).sort(-pl.col("len").cast(pl.Int64), "ngram")
+        shared = weighted.filter(pl.col("len") > 1)[:most]
+        cells = pairs.join(weighted.with_row_index("column"), on="ngram", maintain_order="left")
+        is_shared = cells["column"] < len(shared)
+        rows, columns = (cells[name].filter(is_shared).cast(pl.Int32).to_numpy() for name in ("word", "column"))
+        self.ngrams, self.scales = shared["ngram"], shared["feature"].to_numpy()
         self._features = sparse.csr_array((self.scales[columns], (rows, columns)), (len(words), len(shared)))
         self._transposed = self._features.T.tocsr()
-        self._own: Integers = np.bincount(pairs["word"].to_numpy(), minlength=len(words)) - np.diff(
-            self._features.indptr
-        )
+        self._own: Integers = np.bincount(cells["word"].filter(~is_shared).to_numpy(), minlength=len(words))
         self._threads = threads
 
     def _through_shared(self, duals: Floats) -> Floats:
         return sparse_product(self._features, self.coefficients(duals), self._threads)
 
-    def solve(self, targets: Floats, ridge: float, fitted: Flags) -> Floats:
+    def solve(self, targets: Floats, ridge: float, fitted: Flags, steps: int) -> Floats:
         """Preconditioned conjugate gradients on every column at once. Only the `fitted` words take part."""
 
         def dots(a: Floats, b: Floats) -> Floats:
@@ -53,8 +51,8 @@ class FormRidge:
         duals, residual = np.zeros_like(targets), targets.copy()
         direction = residual * inverse
         size = dots(residual, direction)
-        for done in range(STEPS):
-            progress.report(0.4 + 0.6 * done / STEPS)  # the rest of either stage that solves takes less
+        for done in range(steps):
+            progress.report(0.4 + 0.6 * done / steps)  # the rest of either stage that solves takes less
             image = self._through_shared(direction)
             image += diagonal * direction
             length = size / dots(direction, image)
@@ -81,8 +79,8 @@ class FormRidge:
 
 def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     """The table for unseen words, fitted to the rows of `vectors` that are not zero."""
-    ridge = FormRidge(words, ALPHABET_SIZES, TABLE_RARITY, threads, TABLE_ROWS)
-    table = ridge.coefficients(ridge.solve(vectors, TABLE_RIDGE, filled_rows(vectors)))
+    ridge = FormRidge(words, ALPHABET_SIZES, TABLE_FEATURES, threads, TABLE_ROWS)
+    table = ridge.coefficients(ridge.solve(vectors, TABLE_RIDGE, filled_rows(vectors), TABLE_STEPS))
     table *= ridge.scales[:, None]
     order = ridge.ngrams.arg_sort().to_numpy()
     return NgramTable(ridge.ngrams.gather(order), table.astype(np.float16)[order])

@@ -40,7 +40,7 @@ def start_new_words(inputs: Floats, outputs: Floats, words: pl.Series, text: Seg
         wanted[np.flatnonzero(known)[-EXAMPLE_WORDS:]] = True
         directions, examples = centred(inputs, known), known[wanted]
         contexts = sparse_product(_contexts(text, wanted)[wanted], directions, threads)
-        form = FormRidge(words, range(4, 6), 0.5, threads).relatives(directions, wanted)
+        form = FormRidge(words, range(4, 6), pl.col("len") ** -0.5, threads).relatives(directions, wanted)
         features = np.hstack([unit_rows(contexts), unit_rows(form), np.ones((len(form), 1), np.float32)])
         for table in (inputs, outputs):
             table[~known] = features[~examples] @ ridge_map(features[examples], table[wanted & known], 0.05, threads)

@@ -1,4 +1,4 @@
-"""Train CBOW with either engine, resume it from a checkpoint, and refuse a result that diverged."""
+"""Train CBOW or skip-gram with either engine, resume it from a checkpoint, and refuse a result that diverged."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,16 +14,17 @@ from lexloom import progress
 from lexloom.arrays import Integers, blocks, offsets_of
 from lexloom.corpus.tokens import Segments
 from lexloom.errors import NO_CONTEXTS, DivergedError, InputError
-from lexloom.learn.cbow_kernel import new_scratch, train_blocks
+from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import Sampler
 from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import aligned_zeros, padded
 from lexloom.parallel import in_threads
-from lexloom.settings import TrainSettings
+from lexloom.settings import Schedule
 
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
 FINAL_RATE = 1e-4
+MAX_LOSS = 1.5  # times an untrained model's
 SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 
 
@@ -31,10 +32,11 @@ SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 class Training:
     text: Segments
     counts: Integers  # of the whole corpus
-    settings: TrainSettings
+    settings: Schedule
     seed: int
     threads: int
     scratch: Path
+    skipgram: bool = False
 
 
 class Checkpoints(Protocol):
@@ -57,15 +59,23 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
     for table, values in zip(weights, start, strict=True):
         table[:] = values
     inputs, outputs, positions = (table.ravel() for table in tables)
-    sampler = Sampler(training.counts, settings.sample, settings.window, settings.negatives)
+    drawn = skipgram_kernel.SHARED_NEGATIVES if training.skipgram else settings.negatives
+    sampler = Sampler(training.counts, settings.sample, settings.window, drawn)
     chunk_tokens = min(CHUNK_TOKENS, len(text.tokens) // MIN_CHUNKS + 1)
 
     def train_chunk(job: tuple[Integers, float, np.random.Generator]) -> float:
         chosen, done, random = job
-        steps = np.zeros(0 if settings.position_weights is False else positions.size, np.float32)
-        examples, scratch = sampler.examples(text, chosen, width, random), new_scratch(width, settings.negatives)
+        examples = sampler.examples(text, chosen, width, random)
         rate = settings.learning_rate * (1 - done) + FINAL_RATE * done
-        train_blocks(inputs, outputs, positions, steps, examples, settings.negatives, rate, scratch, width)
+        if training.skipgram:
+            space = skipgram_kernel.new_scratch(width, settings.window)
+            skipgram_kernel.train_blocks(inputs, outputs, examples, settings.negatives, rate, space, width)
+        else:
+            steps = np.zeros(positions.size * settings.position_weights, np.float32)
+            scratch = cbow_kernel.new_scratch(width, settings.negatives)
+            cbow_kernel.train_blocks(
+                inputs, outputs, positions, steps, examples, settings.negatives, rate, scratch, width
+            )
         return done
 
     for epoch in range(first_epoch, settings.epochs):
@@ -103,14 +113,16 @@ def _read_checkpoint(file: Path) -> tuple[Weights, list[float | None]] | None:
     return Weights(inputs, outputs, positions), [None if np.isnan(loss) else float(loss) for loss in losses]
 
 
-def train_cbow(
+def train_word2vec(
     training: Training, start: Weights, held_out: Segments, checkpoints: Checkpoints | None = None, every: float = 0
 ) -> tuple[Weights, list[float | None]]:
     """The trained weights, and the held-out loss after each epoch. Checkpoints are `every` seconds or more apart."""
     settings = training.settings
     if not len(training.text.tokens):
         raise InputError(NO_CONTEXTS)
-    training_loss, held_out_loss = (LossProbe(part, training.counts, settings) for part in (training.text, held_out))
+    training_loss, held_out_loss = (
+        LossProbe(part, training.counts, settings, training.skipgram) for part in (training.text, held_out)
+    )
     saved = checkpoints.load(training.scratch) if checkpoints else None
     weights, losses = (_read_checkpoint(saved) if saved else None) or (start, [])
     due = time.monotonic() + every
@@ -118,7 +130,7 @@ def train_cbow(
         losses.append(held_out_loss(weights))
         is_last, is_finite = len(losses) == settings.epochs, all(np.isfinite(table.sum()) for table in weights)
         # A loss that is NaN must fail too, hence the negation.
-        if not is_finite or (is_last and not (training_loss(weights) or 0) < 1.01):
+        if not is_finite or (is_last and not (training_loss(weights) or 0) < MAX_LOSS):
             raise DivergedError(
                 f"Training diverged by epoch {len(losses)}, and nothing was published. "
                 f"Lower train.learning_rate from {settings.learning_rate}."

@@ -1,123 +1,206 @@
-"""A published version, ready for look-ups."""
+"""A published version: words, words in context, new words and texts."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, get_args
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, row_lengths, unit_rows
-from lexloom.corpus.columns import read_table
-from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
+from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
-from lexloom.model.ngrams import NgramTable
-from lexloom.model.probes import CheckedTokenizer
+from lexloom.model import context
+from lexloom.model.context import mapped, neighbour_sums, sums_by_word
+from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS
+from lexloom.model.lookup import Found, Lookup, Neighbors
+from lexloom.model.sentences import Pooling, pool, word_weights
+
+BATCH_CHARACTERS = 1_000_000
+STRETCH_TOKENS = 20_000
+FORM_SHARE = 0.4  # of a new word's vector; its contexts give the rest
+_BLANK = re.compile(r"_{3,}")
 
 
-class Embeddings:
-    """Get one from `lexloom.load`. Queries are cleaned and tokenised as the corpus was."""
+def _check_share(m: float) -> float:
+    if not 0 <= m <= 1:
+        raise InputError(f"m is the share of a word's global vector, from 0 to 1, so it cannot be {m}.")
+    return m
 
-    def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
-        self.folder, self.manifest = folder, manifest
-        self.name: str = manifest["name"]
-        self.version: int = manifest["version"]
-        self.space: str = manifest["space"]
-        self.label = f"{self.name}@{self.version}"
-        self.vocabulary = read_table(folder / VOCABULARY)
-        self.words: list[str] = self.vocabulary["word"].to_list()
-        self.vectors: Floats = np.load(folder / VECTORS, mmap_mode="r")
-        self._places = {word: place for place, word in enumerate(self.words)}
 
-    def __repr__(self) -> str:
-        return f"<Embeddings {self.label}: {len(self):,} words, {self.dim} dimensions>"
+def _mixed(share: float, first: Floats, second: Floats) -> Floats:
+    """Where either is zeros, the other stands alone, whatever its share."""
+    return unit_rows(max(share, 1e-9) * first + max(1 - share, 1e-9) * second)
 
-    def __len__(self) -> int:
-        return len(self.words)
 
-    def __contains__(self, word: object) -> bool:
-        """Whether the word has a trained vector of its own."""
-        return isinstance(word, str) and self.index(word) is not None
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in [texts] if isinstance(texts, str) else texts:
+        if not isinstance(text, str) and text is not None and text == text:  # None and NaN are missing texts
+            raise InputError(f"A text must be a string, not {type(text).__name__}. Join tokens with spaces.")
+        batch.append(text if isinstance(text, str) else "")
+        if (size := size + len(batch[-1]) + 20) >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
-    @property
-    def dim(self) -> int:
-        return int(self.vectors.shape[1])
 
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return CheckedTokenizer(self.manifest["tokenizer"])
+class Embeddings(Lookup):
+    """Get one from `lexloom.load`."""
 
-    @cached_property
-    def _ngrams(self) -> NgramTable:
-        ngrams = read_table(self.folder / NGRAMS)["ngram"]
-        return NgramTable(ngrams, np.load(self.folder / NGRAM_VECTORS, mmap_mode="r"))
+    default_share = 0.4
 
-    @cached_property
-    def _lengths(self) -> Floats:
-        return row_lengths(self.vectors)
+    def _context_rows(self, found: Found) -> Floats:
+        """What each word adds to the context of its neighbours."""
+        return found.vectors * context.neighbour_weights(self._shares[found.places])[:, None]
 
-    def index(self, word: str) -> int | None:
-        """The word's row in `vectors`, if it has one."""
-        return self._places.get(word if word in self._places else self._tokenizer.as_word(word) or "")
+    def _contexts(self, found: Found, tokens: Integers, offsets: Integers) -> Floats:
+        """For each token, given by its row in `found`."""
+        return neighbour_sums(self._context_rows(found)[tokens], offsets, context.SENTENCE)
 
-    def tokenize(self, text: str) -> list[str]:
-        return self._tokenizer.tokenize(text)
+    def _from_contexts(self, contexts: Floats) -> Floats:
+        return mapped(contexts, np.asarray(self._array(CONTEXT_MAP)))
 
-    def _token_vectors(self, tokens: list[str]) -> Floats:
-        places = np.array([self._places.get(token, -1) for token in tokens], np.int64)
-        vectors = np.asarray(self.vectors)[places]
-        if unseen := [token for token in tokens if token not in self._places]:
-            vectors[places < 0] = self._ngrams.embed(pl.Series(unseen))
-        return vectors
+    def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
+        """A row for each token of one text: share `m` of its global vector, and the rest from the words around it.
 
-    def embed(self, words: Iterable[str] | str) -> Floats:
-        """A row for each word, or one vector for one string.
-
-        An unseen word gets a vector from its form, a phrase from its words, and a string with nothing to go
-        on gets zeros.
+        With `pooled`, the occurrences of a word share all their contexts. A string is tokenised first.
         """
-        if isinstance(words, str):
-            return self.embed([words]).ravel()
-        words = list(words)
-        others = list(dict.fromkeys(word for word in words if word not in self._places))
-        tokens = dict(zip(others, self._tokenizer.tokenize_all(others), strict=True)) if others else {}
-        parts = [tokens.get(word, [word]) for word in words]
-        vectors = self._token_vectors([token for part in parts for token in part])
-        sizes = np.array([len(part) for part in parts], np.int64)
-        if (sizes == 1).all():
-            return vectors
-        result = np.zeros((len(words), self.dim), np.float32)
-        result[sizes > 0] = np.add.reduceat(vectors, (np.cumsum(sizes) - sizes)[sizes > 0])
-        result[sizes > 1] = unit_rows(result[sizes > 1])
-        return result
+        m, places = _check_share(self.default_share if m is None else m), dict[str, int]()
+        tokens = self.tokenize(tokens) if isinstance(tokens, str) else tokens
+        numbers = np.array([places.setdefault(token, len(places)) for token in tokens], np.int64)
+        return self._in_context(self._find(list(places)), numbers, m, pooled)
 
-    def _nearest(self, vector: Floats, k: int, without: Iterable[str]) -> list[tuple[str, float]]:
-        if k < 0:
-            raise InputError(f"k is how many neighbours to give, so it cannot be {k}.")
-        if not vector.any():
-            return []
-        cosines = np.asarray(self.vectors) @ (vector / np.linalg.norm(vector)) / self._lengths
-        excluded = {place for word in without if (place := self.index(word)) is not None}
-        cosines[list(excluded)] = -np.inf
-        k = min(k, len(self) - len(excluded))
-        best = np.sort(np.argpartition(-cosines, k - 1)[:k])
-        best = best[np.argsort(-cosines[best], kind="stable")]
-        return [(self.words[place], float(cosines[place])) for place in best]
+    def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
+        contexts = self._contexts(found, tokens, offsets_of([len(tokens)]))
+        if pooled:
+            return _mixed(m, found.vectors, self._from_contexts(sums_by_word(contexts, tokens, len(found.places))))[
+                tokens
+            ]
+        return _mixed(m, found.vectors[tokens], self._from_contexts(contexts))
 
-    def neighbors(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        """The nearest other words and their cosines. Empty for a string with nothing to go on."""
-        return self._nearest(self.embed(word), k, [word])
+    def _around(self, text: str, word: str | None) -> tuple[list[str], list[int]]:
+        """The text's tokens, with an empty one for each blank or occurrence of the word, and where those are."""
+        parts = _BLANK.split(text)
+        if word and len(parts) == 1:
+            # Found before tokenising, since the segmenter may never have met the word, and cut through it.
+            spelled, folded = ("\n\n".join(self.tokenizer.segments(pl.Series([part]))["text"]) for part in (word, text))
+            parts = (
+                re.split(
+                    rf"(?<![A-Za-z]){re.escape(spelled)}(?![A-Za-z])" if spelled.isascii() else re.escape(spelled),
+                    folded,
+                )
+                if spelled
+                else parts
+            )
+        tokens = [token for part in self.tokenizer.tokenize_all(parts) for token in [*part, ""]][:-1]
+        return tokens, [at for at, token in enumerate(tokens) if not token]
 
-    def similarity(self, a: str, b: str) -> float:
-        """The cosine of two words, or 0 if there is nothing to go on for either."""
-        first, second = unit_rows(self.embed([a, b]))
-        return float(first @ second)
+    def _summed_context(self, texts: Iterable[str] | str, word: str | None) -> Floats:
+        """Of the blanks, or of a text as a whole where it has none."""
+        total = np.zeros((1, self.dim), np.float32)
+        for text in [texts] if isinstance(texts, str) else texts:
+            tokens, blanks = self._around(text, word)
+            found, everything = self._find_tokens(tokens), np.arange(len(tokens))
+            rows = (
+                self._contexts(found, everything, offsets_of([len(tokens)]))[blanks]
+                if blanks
+                else self._context_rows(found)
+            )
+            total += rows.sum(axis=0)
+        return total
 
-    def analogy(self, a: str, b: str, c: str, k: int = 10) -> list[tuple[str, float]]:
-        """`a` is to `b` as `c` is to what? The best answers and their cosines to b - a + c."""
-        vectors = unit_rows(self.embed([a, b, c]))
-        if not vectors.any(axis=1).all():
-            return []
-        return self._nearest(vectors[1] - vectors[0] + vectors[2], k, [a, b, c])
+    def induce(self, contexts: Iterable[str] | str, word: str | None = None) -> Floats:
+        """A vector for a new word, from sentences that have it or ___ in its place. `word` adds its form."""
+        induced = self._from_contexts(self._summed_context(contexts, word))
+        return (_mixed(FORM_SHARE, self.embed([word]), induced) if word else induced)[0]  # type: ignore[no-any-return]
+
+    def neighbors(self, word: str, k: int = 10, context: str | None = None) -> Neighbors:
+        """The nearest other words and their cosines: to the word itself, or as it is used in a `context`."""
+        vectors = self.embed([word])
+        if context is not None:
+            vectors = _mixed(self.default_share, vectors, self._from_contexts(self._summed_context(context, word)))
+        return self.nearest(vectors[0], k, [word])
+
+    def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
+        """A row for each text, or one vector for one string. A text with no usable word gives zeros.
+
+        `weighted` lets common words count for little, and has unit length. `mean` and `max` treat all alike.
+        """
+        if pooling not in get_args(Pooling):
+            raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
+        parts = []
+        for batch in _batches(texts):
+            words, tokens, offsets = self.tokenizer.encode_texts(batch)
+            table, places = self._find_tokens(words.to_list())
+            if pooling == "weighted":
+                table *= word_weights(words, self._shares[places])[:, None]
+            is_usable = filled_rows(table)[tokens]
+            parts.append(pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling))
+        return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
+
+    def extend(self, texts: Iterable[str] | str, m: float = 1, min_count: int = 1) -> Self:
+        """A model of the same space with the texts' unseen words added, by their forms and contexts there.
+
+        With `m` below 1, known words keep that share of their vectors and take the rest from their use there.
+        """
+        segments = (self.tokenizer.segments(pl.Series(batch, dtype=pl.String))["text"] for batch in _batches(texts))
+        return self.extend_by_tokens(
+            map(self.tokenizer.encode, segments), m, lambda table: table.filter(pl.col("count") >= min_count)
+        )
+
+    def extend_by_tokens(
+        self, parts: Iterable[Tokenized], m: float, choose: Callable[[pl.DataFrame], pl.DataFrame]
+    ) -> Self:
+        """`choose` picks the words to add from a table of the unseen `word`s and their `count`s."""
+        _check_share(m)
+        places: dict[str, int] = {}
+        sums, counts = np.zeros((0, self.dim), np.float32), np.zeros(0, np.int64)
+        for words, tokens, offsets in parts:
+            found = self._find_tokens(words.to_list())
+            numbers = np.array([places.setdefault(word, len(places)) for word in words], np.int64)
+            if len(places) > len(counts):
+                room = 2 * len(places) - len(counts)
+                sums, counts = np.pad(sums, ((0, room), (0, 0))), np.pad(counts, (0, room))
+            counts[numbers] += np.bincount(tokens, minlength=len(words))
+            for first, end in blocks(offsets, STRETCH_TOKENS):
+                used, local = np.unique(tokens[offsets[first] : offsets[end]], return_inverse=True)
+                some = Found(found.vectors[used], found.places[used])
+                contexts = self._contexts(some, local, offsets[first : end + 1] - offsets[first])
+                sums[numbers[used]] += sums_by_word(contexts, local, len(used))
+        seen = pl.DataFrame({"word": list(places), "count": counts[: len(places)]}, self.vocabulary.schema)
+        known = np.array([self._places.get(word, -1) for word in places], np.int64)
+        new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")
+        local_vectors = self._from_contexts(sums[: len(places)])
+        added = _mixed(
+            FORM_SHARE, self._ngrams.embed(new["word"]), local_vectors[[places[word] for word in new["word"]]]
+        )
+        is_filled = filled_rows(added)
+        vectors = np.concatenate([self.vectors, added[is_filled]])
+        if m < 1:
+            vectors[known[known >= 0]] = _mixed(m, vectors[known[known >= 0]], local_vectors[known >= 0])
+        return type(self)(self.folder, self.manifest, (pl.concat([self.vocabulary, new.filter(is_filled)]), vectors))
+
+
+class Conec(Embeddings):
+    """Context encoders (Horn 2017): a word is the mean of its contexts' CBOW vectors, in the corpus and at hand."""
+
+    default_share = 0.6
+
+    def _of_trained(self, name: str, places: Integers) -> Floats:
+        """Zeros for other words."""
+        table = self._array(name)
+        is_trained = (places >= 0) & (places < len(table))
+        return np.where(is_trained[:, None], table[places * is_trained], 0)
+
+    def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
+        base = self._of_trained(BASE_VECTORS, found.places)
+        rows = np.hstack([base, filled_rows(base)[:, None]])[tokens]  # the last column sums the weights
+        sums = sums_by_word(neighbour_sums(rows, offsets_of([len(tokens)]), context.Reach(5, 1)), tokens, len(base))
+        local = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-9)
+        return _mixed(m, found.vectors * self._of_trained(LENGTHS, found.places), local)[tokens]
+
+
+def open_version(folder: Path, manifest: Mapping[str, Any]) -> Embeddings:
+    return (Conec if BASE_VECTORS in manifest["files"] else Embeddings)(folder, manifest)

@@ -5,3 +5,7 @@ VECTORS = "vectors.npy"
 NGRAMS = "ngrams.parquet"
 NGRAM_VECTORS = "ngram_vectors.npy"
 SOURCES = "sources.parquet"
+CONTEXT_MAP = "context_map.npy"
+# Of the conec recipe only
+BASE_VECTORS = "base_vectors.npy"
+LENGTHS = "lengths.npy"

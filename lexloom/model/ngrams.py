@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, unit_rows
+from lexloom.arrays import Floats, offsets_of, reduce_runs, unit_rows
 from lexloom.corpus.columns import HAN
 
 HAN_SIZES = range(1, 4)
@@ -41,12 +41,13 @@ class NgramTable:
 
     def embed(self, words: pl.Series) -> Floats:
         """The sum of each word's n-grams at unit length, or zeros if the table has none of them."""
-        result = np.zeros((len(words), self.vectors.shape[1]), np.float32)
-        if not len(self.ngrams):
-            return result
         wanted = ngrams_of(words)
+        if not len(self.ngrams):
+            return np.zeros((len(words), self.vectors.shape[1]), np.float32)
         places = self.ngrams.search_sorted(wanted["ngram"]).clip(0, len(self.ngrams) - 1)
-        found = wanted.with_columns(place=places).filter(self.ngrams.gather(places) == wanted["ngram"])
-        for word, rows in found.group_by("word").agg("place").iter_rows():
-            result[word] = self.vectors[rows].sum(axis=0, dtype=np.float32)
-        return unit_rows(result)
+        is_found = self.ngrams.gather(places) == wanted["ngram"]
+        used, rows = np.unique(places.filter(is_found).to_numpy(), return_inverse=True)
+        lengths = np.bincount(wanted["word"].filter(is_found).to_numpy(), minlength=len(words))
+        return unit_rows(
+            reduce_runs(np.asarray(self.vectors)[used].astype(np.float32), rows, offsets_of(lengths), np.add)
+        )

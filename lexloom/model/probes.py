@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.tokenizer import Tokenized, Tokenizer
 from lexloom.settings import TextSettings
 
 PROBES = [
@@ -34,15 +34,15 @@ class CheckedTokenizer(Tokenizer):
         super().__init__(TextSettings(**description["settings"]))
         self._untried: dict[str, list[str]] = dict(description["probes"])
 
-    def tokenize_all(self, texts: list[str]) -> list[list[str]]:
-        if self._untried:
-            has_han = any(map(_HAN.search, texts))
-            for probe in [probe for probe in self._untried if has_han or not _HAN.search(probe)]:
-                stored, [found] = self._untried.pop(probe, None), super().tokenize_all([probe])
-                if stored not in (None, found):
-                    message = (
-                        f"This version was trained with the tokens {stored}, but the installed libraries give {found}. "
-                        "Install the releases that its manifest lists under tokenizer.libraries, or retrain."
-                    )
-                    warnings.warn(message, TokenizerChanged, stacklevel=3)
-        return super().tokenize_all(texts)
+    def encode_texts(self, texts: list[str]) -> Tokenized:
+        has_han = bool(self._untried) and any(_HAN.search(text) for text in texts if not text.isascii())
+        for probe in [probe for probe in self._untried if has_han or not _HAN.search(probe)]:
+            words, tokens, _ = super().encode_texts([probe])
+            stored, found = self._untried.pop(probe, None), words.gather(tokens).to_list()
+            if stored not in (None, found):
+                message = (
+                    f"This version was trained with the tokens {stored}, but the installed libraries give {found}. "
+                    "Install the releases that its manifest lists under tokenizer.libraries, or retrain."
+                )
+                warnings.warn(message, TokenizerChanged, stacklevel=4)
+        return super().encode_texts(texts)

@@ -1,0 +1,58 @@
+"""gensim's and fastText's vectors on lexloom's tokens, kept in a folder between runs because they are slow.
+
+fastText is not one of lexloom's dependencies: `pip install fasttext-community`.
+"""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import gensim_cbow
+
+from lexloom.corpus.hashing import hash_texts
+
+GENSIM = {"window": 5, "negative": 13, "epochs": 5}
+
+
+class Peer:
+    def __init__(self, name: str, tokens: Path, folder: Path, min_count: int = 5, **options: object) -> None:
+        """`name` is gensim, or one of fastText's models: skipgram or cbow. `options` are fastText's."""
+        stem = folder / f"{name}-{hash_texts([tokens.read_text(encoding='utf-8') + str([min_count, options])])[0]:x}"
+        self._fasttext = None
+        if name == "gensim":
+            if not stem.with_suffix(".json").exists():
+                keyed, _, cpu_seconds = gensim_cbow(tokens, 1, min_count=min_count, **GENSIM)
+                np.save(stem.with_suffix(".npy"), keyed.vectors)
+                stem.with_suffix(".json").write_text(json.dumps([cpu_seconds, keyed.index_to_key]))
+            self.vectors = np.load(stem.with_suffix(".npy"))
+        else:
+            import fasttext
+
+            if not stem.with_suffix(".json").exists():
+                started = time.process_time()
+                model = fasttext.train_unsupervised(
+                    str(tokens), model=name, dim=200, thread=1, minCount=min_count, verbose=0, **options
+                )
+                cpu_seconds = time.process_time() - started
+                model.save_model(str(stem.with_suffix(".bin")))
+                stem.with_suffix(".json").write_text(json.dumps([cpu_seconds, [w for w in model.words if w != "</s>"]]))
+            self._fasttext, self.bytes = (
+                fasttext.load_model(str(stem.with_suffix(".bin"))),
+                stem.with_suffix(".bin").stat().st_size,
+            )
+        self.cpu_seconds, self.words = json.loads(stem.with_suffix(".json").read_text())
+        self._places = {word: place for place, word in enumerate(self.words)}
+        if self._fasttext:
+            self.vectors = self.embed(self.words)
+
+    def embed(self, tokens: list[str]) -> np.ndarray:
+        """gensim has only zeros for an unseen word."""
+        if self._fasttext:
+            return np.array([self._fasttext.get_word_vector(token) for token in tokens], np.float32).reshape(-1, 200)
+        places = np.array([self._places.get(token, -1) for token in tokens], int)
+        return self.vectors[places] * (places >= 0)[:, None]
+
+    def means(self, texts: list[list[str]]) -> np.ndarray:
+        rows = (self.embed(tokens) for tokens in texts)
+        return np.array([row.sum(axis=0) / max(row.any(axis=1).sum(), 1) for row in rows], np.float32)

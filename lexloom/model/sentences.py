@@ -1,0 +1,42 @@
+"""One vector for a text, from its words' vectors."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
+
+Pooling = Literal["weighted", "mean", "max"]
+
+SMOOTHING = 1e-3
+PASSAGE = 300  # words at most; a longer text is cut into equal passages
+# These are common, but a text means the opposite without them.
+NEGATION = (
+    r"^(?i:not?|never|nor|neither|none|nothing|without|cannot|\w+n't|[不没沒无無别別未非]|没有|不是|不太|不会|并不)$"
+)
+
+
+def word_weights(words: pl.Series, shares: Floats) -> Floats:
+    """Smooth inverse frequency (Arora, Liang and Ma 2017), from each word's share of the corpus."""
+    return np.where(words.str.contains(NEGATION), 1, SMOOTHING / (SMOOTHING + shares)).astype(np.float32)
+
+
+def _means(table: Floats, rows: Integers, offsets: Integers) -> Floats:
+    return reduce_runs(table, rows, offsets, np.add) / np.diff(offsets).clip(min=1).astype(np.float32)[:, None]
+
+
+def pool(table: Floats, tokens: Integers, offsets: Integers, pooling: Pooling) -> Floats:
+    """`table` has a row for each word, already weighted. Each passage of a long text has an equal say."""
+    lengths = np.diff(offsets)
+    counts = np.maximum(-(-lengths // PASSAGE), 1)
+    number, owner = ranges(np.zeros_like(counts), counts), np.repeat(np.arange(len(counts)), counts)
+    starts = offsets[owner] + lengths[owner] * number // counts[owner]
+    edges = np.append(starts, offsets[-1])
+    passages = reduce_runs(table, tokens, edges, np.maximum) if pooling == "max" else _means(table, tokens, edges)
+    if pooling == "weighted":
+        passages = unit_rows(passages)
+    if len(passages) == len(lengths):
+        return passages
+    texts = _means(passages, np.arange(len(passages)), offsets_of(counts))
+    return unit_rows(texts) if pooling == "weighted" else texts
