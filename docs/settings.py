@@ -13,7 +13,8 @@ print("""# Settings
 
 Give settings in a TOML file with `--config lexloom.toml`, or one at a time with `--set train.epochs=5`, which wins.
 From Python, pass a mapping such as `{"train.epochs": 5}` or `{"train": {"epochs": 5}}`. A wrong key or value is
-refused before any work starts. A list of words is either a list or the path of a UTF-8 file with one entry a line.
+refused before any work starts. A list of words is either a list or the path, from the working folder, of a UTF-8 file
+with one entry a line.
 
 | Key | Default | Meaning |
 |---|---|---|""")

@@ -15,7 +15,7 @@ from lexloom.flows.promotion import settle
 from lexloom.flows.release import Production, align_and_gate
 from lexloom.flows.runner import Runner, Size
 from lexloom.flows.summary import RunSummary, StageSummary
-from lexloom.model.embeddings import open_version
+from lexloom.model.conec import open_version
 from lexloom.model.folder import VECTORS, VOCABULARY
 from lexloom.settings import Settings
 from lexloom.storage import cleanup

@@ -35,7 +35,7 @@ class Size(NamedTuple):
 class Watcher:
     """Is told how the stages go. This one does nothing with it."""
 
-    def waiting(self, name: str) -> None: ...
+    def waiting(self) -> None: ...
     def started(self, stage: str, size: Size) -> None: ...
     def advanced(self, amount: float) -> None: ...
     def finished(self, stage: str, summary: StageSummary) -> None: ...
@@ -124,7 +124,7 @@ def running(work: Address | None, name: str = NO_MODEL, threads: int = 1) -> Ite
     place = Place.at(work_address(work))
     place.prepare("--work")
     with (
-        lease(place, name, partial(watcher.get().waiting, name)),
+        lease(place, name, watcher.get().waiting),
         (log := RunLog(place, name)).recording(),
         TemporaryDirectory(prefix="lexloom-") as scratch,
         threadpool_limits(1, "blas"),  # the library spreads BLAS calls over its own threads

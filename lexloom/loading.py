@@ -1,7 +1,8 @@
 """From a model's name to its vectors."""
 
 from lexloom.errors import InputError
-from lexloom.model.embeddings import Embeddings, open_version
+from lexloom.model.conec import open_version
+from lexloom.model.embeddings import Embeddings
 from lexloom.redaction import redacting_errors
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model

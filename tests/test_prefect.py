@@ -105,6 +105,7 @@ def test_schedule_starts_a_server_and_serves_both_deployments(trained):
     with trained.start(
         "schedule",
         "corpus",
+        f"--set=vocabulary.block={save(trained.root / 'block.txt', 'fruits').name}",
         "--name",
         "model",
         "--port",
@@ -125,6 +126,7 @@ def test_schedule_starts_a_server_and_serves_both_deployments(trained):
         httpx.post(f"{address}/api/deployments/{found['model-retrain']['id']}/create_flow_run", json={})
         eventually((trained.store / "model/aliases/production/2.json").exists)
         assert (trained.load().dim, trained.load().manifest["parent"]) == (12, None)
+        assert "fruits" not in trained.load()
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
         process.wait(60)

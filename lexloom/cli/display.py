@@ -38,9 +38,9 @@ class _Bars(Watcher):
         self._has_waited = False
         self._task = self.progress.add_task("starting", total=None)
 
-    def waiting(self, name: str) -> None:
+    def waiting(self) -> None:
         if not self._has_waited:
-            self.progress.console.print(f"Waiting for another run of {name} to end.")
+            self.progress.console.print("Waiting for another run in this work folder to end.")
         self._has_waited = True
 
     def started(self, stage: str, size: Size) -> None:

@@ -44,14 +44,18 @@ def schedule(
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
     from lexloom.flows.checks import check_run
-    from lexloom.settings import check_settings, read_values
+    from lexloom.settings import check_settings, flatten, read_values
     from lexloom.storage.place import store_address, work_address
     from lexloom.storage.registry import Registry
 
     places = {"store": _absolute(store_address(store)), "work": _absolute(work_address(work))}
+    sources = list(map(_absolute, corpus))
     values = read_values(config, assignments or [])
-    parameters = {"corpus": list(map(_absolute, corpus)), "name": name, **places, "settings": values}
     _, settings = check_run(corpus, name, store, work, check_settings(values, Registry(store, name).current_settings()))
+    # Runs start in another folder, and read a file of words anew each time.
+    lists = [key for key, value in flatten(settings.model_dump()) if isinstance(value, tuple)]
+    values |= {key: _absolute(v) for key in lists if isinstance(v := values.get(key), str) and Path(v).is_file()}
+    parameters = {"corpus": sources, "name": name, **places, "settings": values}
     limit_threads(settings.thread_count)
     home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()
     api = prepare_prefect(verbose=True, lasting=(home, port))

@@ -156,9 +156,8 @@ def tokenize(
 
     listing = find_corpus(corpus, store, work, settings)
     check_output(output, [file.path for file in listing.files], as_json)
-    with running(work, threads=settings.thread_count) as runner, written(output) as file:
-        with progress_bars():
-            shards, summary, _ = tokenize_corpus(runner, listing, settings)
+    with progress_bars(), running(work, threads=settings.thread_count) as runner, written(output) as file:
+        shards, summary, _ = tokenize_corpus(runner, listing, settings)
         for shard in shards:
             file.write(TokenShard.load(runner.cache.fetch(shard)).text())
     if as_json:

@@ -52,5 +52,10 @@ def mapped(contexts: Floats, context_map: Floats) -> Floats:
     return unit_rows(unit_rows(contexts) @ context_map[:-1] + context_map[-1]) * filled_rows(contexts)[:, None]
 
 
+def mixed(share: float, first: Floats, second: Floats) -> Floats:
+    """Where either is zeros, the other stands alone, whatever its share."""
+    return unit_rows(max(share, 1e-9) * first + max(1 - share, 1e-9) * second)
+
+
 def rotated_map(context_map: Floats, rotation: Floats) -> Floats:
     return np.vstack([rotation.T @ context_map[:-1], context_map[-1:]]) @ rotation

@@ -1,19 +1,18 @@
 """A published version: words, words in context, new words and texts."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self, get_args
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Self, get_args
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
+from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError
 from lexloom.model import context
-from lexloom.model.context import mapped, neighbour_sums, sums_by_word
-from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS
+from lexloom.model.context import mapped, mixed, neighbour_sums, sums_by_word
+from lexloom.model.folder import CONTEXT_MAP
 from lexloom.model.lookup import Found, Lookup, Neighbors
 from lexloom.model.sentences import Pooling, pool, word_weights
 
@@ -27,11 +26,6 @@ def _check_share(m: float) -> float:
     if not 0 <= m <= 1:
         raise InputError(f"m is the share of a word's global vector, from 0 to 1, so it cannot be {m}.")
     return m
-
-
-def _mixed(share: float, first: Floats, second: Floats) -> Floats:
-    """Where either is zeros, the other stands alone, whatever its share."""
-    return unit_rows(max(share, 1e-9) * first + max(1 - share, 1e-9) * second)
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -75,10 +69,8 @@ class Embeddings(Lookup):
     def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
         contexts = self._contexts(found, tokens, offsets_of([len(tokens)]))
         if pooled:
-            return _mixed(m, found.vectors, self._from_contexts(sums_by_word(contexts, tokens, len(found.places))))[
-                tokens
-            ]
-        return _mixed(m, found.vectors[tokens], self._from_contexts(contexts))
+            contexts = sums_by_word(contexts, tokens, len(found.places))[tokens]
+        return mixed(m, found.vectors[tokens], self._from_contexts(contexts))
 
     def _around(self, text: str, word: str | None) -> tuple[list[str], list[int]]:
         """The text's tokens, with an empty one for each blank or occurrence of the word, and where those are."""
@@ -86,14 +78,8 @@ class Embeddings(Lookup):
         if word and len(parts) == 1:
             # Found before tokenising, since the segmenter may never have met the word, and cut through it.
             spelled, folded = ("\n\n".join(self.tokenizer.segments(pl.Series([part]))["text"]) for part in (word, text))
-            parts = (
-                re.split(
-                    rf"(?<![A-Za-z]){re.escape(spelled)}(?![A-Za-z])" if spelled.isascii() else re.escape(spelled),
-                    folded,
-                )
-                if spelled
-                else parts
-            )
+            edge = "[A-Za-z]" if spelled.isascii() else "(?!)"  # only a Latin word can lie inside another
+            parts = re.split(f"(?<!{edge}){re.escape(spelled)}(?!{edge})", folded) if spelled else parts
         tokens = [token for part in self.tokenizer.tokenize_all(parts) for token in [*part, ""]][:-1]
         return tokens, [at for at, token in enumerate(tokens) if not token]
 
@@ -102,25 +88,23 @@ class Embeddings(Lookup):
         total = np.zeros((1, self.dim), np.float32)
         for text in [texts] if isinstance(texts, str) else texts:
             tokens, blanks = self._around(text, word)
-            found, everything = self._find_tokens(tokens), np.arange(len(tokens))
-            rows = (
-                self._contexts(found, everything, offsets_of([len(tokens)]))[blanks]
-                if blanks
-                else self._context_rows(found)
-            )
-            total += rows.sum(axis=0)
+            found = self._find_tokens(tokens)
+            if blanks:
+                total += self._contexts(found, np.arange(len(tokens)), offsets_of([len(tokens)]))[blanks].sum(axis=0)
+            else:
+                total += self._context_rows(found).sum(axis=0)
         return total
 
     def induce(self, contexts: Iterable[str] | str, word: str | None = None) -> Floats:
         """A vector for a new word, from sentences that have it or ___ in its place. `word` adds its form."""
         induced = self._from_contexts(self._summed_context(contexts, word))
-        return (_mixed(FORM_SHARE, self.embed([word]), induced) if word else induced)[0]  # type: ignore[no-any-return]
+        return (mixed(FORM_SHARE, self.embed([word]), induced) if word else induced)[0]  # type: ignore[no-any-return]
 
     def neighbors(self, word: str, k: int = 10, context: str | None = None) -> Neighbors:
         """The nearest other words and their cosines: to the word itself, or as it is used in a `context`."""
         vectors = self.embed([word])
         if context is not None:
-            vectors = _mixed(self.default_share, vectors, self._from_contexts(self._summed_context(context, word)))
+            vectors = mixed(self.default_share, vectors, self._from_contexts(self._summed_context(context, word)))
         return self.nearest(vectors[0], k, [word])
 
     def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
@@ -173,34 +157,11 @@ class Embeddings(Lookup):
         known = np.array([self._places.get(word, -1) for word in places], np.int64)
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")
         local_vectors = self._from_contexts(sums[: len(places)])
-        added = _mixed(
+        added = mixed(
             FORM_SHARE, self._ngrams.embed(new["word"]), local_vectors[[places[word] for word in new["word"]]]
         )
         is_filled = filled_rows(added)
         vectors = np.concatenate([self.vectors, added[is_filled]])
         if m < 1:
-            vectors[known[known >= 0]] = _mixed(m, vectors[known[known >= 0]], local_vectors[known >= 0])
+            vectors[known[known >= 0]] = mixed(m, vectors[known[known >= 0]], local_vectors[known >= 0])
         return type(self)(self.folder, self.manifest, (pl.concat([self.vocabulary, new.filter(is_filled)]), vectors))
-
-
-class Conec(Embeddings):
-    """Context encoders (Horn 2017): a word is the mean of its contexts' CBOW vectors, in the corpus and at hand."""
-
-    default_share = 0.6
-
-    def _of_trained(self, name: str, places: Integers) -> Floats:
-        """Zeros for other words."""
-        table = self._array(name)
-        is_trained = (places >= 0) & (places < len(table))
-        return np.where(is_trained[:, None], table[places * is_trained], 0)
-
-    def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
-        base = self._of_trained(BASE_VECTORS, found.places)
-        rows = np.hstack([base, filled_rows(base)[:, None]])[tokens]  # the last column sums the weights
-        sums = sums_by_word(neighbour_sums(rows, offsets_of([len(tokens)]), context.Reach(5, 1)), tokens, len(base))
-        local = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-9)
-        return _mixed(m, found.vectors * self._of_trained(LENGTHS, found.places), local)[tokens]
-
-
-def open_version(folder: Path, manifest: Mapping[str, Any]) -> Embeddings:
-    return (Conec if BASE_VECTORS in manifest["files"] else Embeddings)(folder, manifest)
