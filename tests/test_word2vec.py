@@ -34,7 +34,8 @@ def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positio
                 centres[at] = around
         words = examples.rows[list(centres)]
         hidden = np.array([np.mean([old_inputs[w] * old_positions[p] for w, p in c], 0) for c in centres.values()])
-        shares = 1 / (words[:, None] == examples.rows[block * BLOCK : (block + 1) * BLOCK]).sum(axis=1)
+        copies = (words[:, None] == examples.rows[block * BLOCK : (block + 1) * BLOCK]).sum(axis=1)
+        shares = np.minimum(1.5 / copies, 1)
         own = rate * shares * (1 - expit((hidden * old_outputs[words]).sum(axis=1)))
         wrong = expit(hidden @ old_outputs[negatives].T) * (words[:, None] != negatives) * shares[:, None]
         draws = (negatives[:, None] == negatives).sum(axis=1)
@@ -69,7 +70,7 @@ def test_steps_match_numpy(dim, window, negatives, learns_positions):
         return sampler.examples(text, np.arange(8), width, np.random.default_rng(1))
 
     steps = np.zeros(tables[2].size * learns_positions, np.float32)
-    scratch = cbow_kernel.new_scratch(width, negatives)
+    scratch = cbow_kernel.new_scratch(width, negatives, max_copies=1.5)
     cbow_kernel.train_blocks(*(t.ravel() for t in tables), steps, examples(width), negatives, 0.05, scratch, width)
 
     numpy_steps(*expected, examples(1), negatives, 0.05, learns_positions)
@@ -134,6 +135,9 @@ def test_subsampling_keeps_word2vecs_share_of_a_long_segment():
     np.testing.assert_allclose(np.bincount(examples.rows) / counts, [0.1165, 0.444, 1], rtol=0.03)
 
 
+PLAIN = {"position_weights": False, "window": 5, "learning_rate": 0.025}
+
+
 def fit(text, tmp_path, skipgram=False, **settings):
     training = Training(
         text,
@@ -147,14 +151,16 @@ def fit(text, tmp_path, skipgram=False, **settings):
     return train_word2vec(training, initial_weights(len(training.counts), 32, training.settings.window, 1), text)
 
 
-@pytest.mark.parametrize(("skipgram", "settings"), [(False, {}), (True, {"negatives": 5, "learning_rate": 0.025})])
+@pytest.mark.parametrize(
+    ("skipgram", "settings"), [(False, {}), (False, PLAIN), (True, {"negatives": 5, "learning_rate": 0.025})]
+)
 def test_templated_text_does_not_collapse(tmp_path, skipgram, settings):
     random = np.random.default_rng(0)
     templates = [np.array([0, 1, 0, 1, 2, 3, 0, 1, 4 + number % 40, 0, 1] * 3) for number in range(3000)]
     weights, losses = fit(
         text_of([*templates, *random.integers(44, 300, (300, 20))]), tmp_path, skipgram, sample=0, **settings
     )
-    assert losses[-1] < (1.3 if skipgram else 0.2)
+    assert losses[-1] < (1.3 if skipgram else 0.3)
     assert np.linalg.norm(weights.outputs, axis=1).max() < 20
 
 

@@ -33,12 +33,13 @@ class Scratch(NamedTuple):
     shares: Floats  # 1 / the number of contexts, or 0 for a centre without any
     centres: Floats
     rows: Integers  # where the rows of `hidden` and `change` start
+    max_copies: float
 
 
-def new_scratch(width: int, negatives: int) -> Scratch:
+def new_scratch(width: int, negatives: int, max_copies: float = 1) -> Scratch:
     shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (1, BLOCK), (1, BLOCK)]
     hidden, change, errors, shares, centres = (aligned_zeros(*shape).ravel() for shape in shapes)
-    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width)
+    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width, float(max_copies))
 
 
 def _window_summer(lanes: int) -> Callable[..., Floats]:
@@ -91,7 +92,7 @@ def _find_errors(
         errors[own + centre] = total(product)
     zero, one = broadcast(0, BLOCK), broadcast(1, BLOCK)
     has_context = clip(load(scratch.shares, 0, BLOCK) * broadcast(1e6, BLOCK), zero, one)
-    weights = has_context * centre_weights(centres, scratch.centres)
+    weights = has_context * centre_weights(centres, scratch.centres, scratch.max_copies)
     store(errors, own, (one - sigmoid(load(errors, own, BLOCK))) * weights * broadcast(rate, BLOCK))
     # A common word is often drawn more than once, and all its draws push it the same way.
     for negative in range(len(negatives)):

@@ -45,7 +45,7 @@ def _find_errors(targets: Integers, centres: Integers, negatives: float, rate: f
         load(scratch.spans, BLOCK, BLOCK),
         load(scratch.spans, 2 * BLOCK, BLOCK),
     )
-    weights = centre_weights(centres, scratch.centres)
+    weights = centre_weights(centres, scratch.centres, 1)
     pairs = (high - low - one) * broadcast(negatives / SHARED_NEGATIVES, BLOCK)
     for row in range(len(targets)):
         predicted = sigmoid(load(scratch.errors, row * BLOCK, BLOCK))

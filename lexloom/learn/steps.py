@@ -48,12 +48,12 @@ def differs(centres: Floats, row: int) -> Floats:
 
 
 @step
-def centre_weights(centres: Integers, as_floats: Floats) -> Floats:
-    """The copies of a word share one word's weight, or repetitive text would diverge. Also fills `as_floats`."""
+def centre_weights(centres: Integers, as_floats: Floats, most: float) -> Floats:
+    """A word's copies weigh as `most` words at most, or repetitive text would diverge. Also fills `as_floats`."""
     for centre in range(BLOCK):
         as_floats[centre] = item(centres, centre)
     copies = broadcast(BLOCK, BLOCK)
     for centre in range(BLOCK):
         copies = copies - differs(as_floats, item(centres, centre))
-    result: Floats = broadcast(1, BLOCK) / copies
+    result: Floats = clip(broadcast(most, BLOCK) / copies, broadcast(0, BLOCK), broadcast(1, BLOCK))
     return result

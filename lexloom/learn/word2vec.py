@@ -24,6 +24,7 @@ from lexloom.settings import Schedule
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
 FINAL_RATE = 1e-4
+SAFE_STEP = 0.5
 MAX_LOSS = 1.5  # times an untrained model's
 SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 
@@ -62,6 +63,8 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
     drawn = skipgram_kernel.SHARED_NEGATIVES if training.skipgram else settings.negatives
     sampler = Sampler(training.counts, settings.sample, settings.window, drawn)
     chunk_tokens = min(CHUNK_TOKENS, len(text.tokens) // MIN_CHUNKS + 1)
+    # Small steps can bear more copies of a word in a block, unless position weights magnify them.
+    max_copies = 1 if settings.position_weights else max(SAFE_STEP / (settings.learning_rate * settings.window), 1)
 
     def train_chunk(job: tuple[Integers, float, np.random.Generator]) -> float:
         chosen, done, random = job
@@ -72,7 +75,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
             skipgram_kernel.train_blocks(inputs, outputs, examples, settings.negatives, rate, space, width)
         else:
             steps = np.zeros(positions.size * settings.position_weights, np.float32)
-            scratch = cbow_kernel.new_scratch(width, settings.negatives)
+            scratch = cbow_kernel.new_scratch(width, settings.negatives, max_copies)
             cbow_kernel.train_blocks(
                 inputs, outputs, positions, steps, examples, settings.negatives, rate, scratch, width
             )
