@@ -69,7 +69,8 @@ class Embeddings(Lookup):
     def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
         contexts = self._contexts(found, tokens, offsets_of([len(tokens)]))
         if pooled:
-            contexts = sums_by_word(contexts, tokens, len(found.places))[tokens]
+            by_word = self._from_contexts(sums_by_word(contexts, tokens, len(found.places)))
+            return mixed(m, found.vectors, by_word)[tokens]
         return mixed(m, found.vectors[tokens], self._from_contexts(contexts))
 
     def _around(self, text: str, word: str | None) -> tuple[list[str], list[int]]:
