@@ -13,7 +13,9 @@ from lexloom.model.alignment import Space
 
 WINDOW, REFRESHES = 34, 10  # deliveries, so that ten refreshes replace 29% of the text
 
-options = arguments(__doc__).parse_args()
+parser = arguments(__doc__)
+parser.add_argument("--only", choices=["update", "window"])
+options = parser.parse_args()
 reference, update = (options.data / "corpora" / name for name in ("enwiki", "enwiki-update"))
 CLASSIFIED = {"SST-2": ("sst2/train", "sst2/test"), "TREC": ("trec/train", "trec/test")}
 
@@ -40,7 +42,7 @@ def first_stages(run):
     return sum(stages[name]["cpu_seconds"] for name in ("read", "tokenize", "count", "train"))
 
 
-with scratch() as folder:
+def try_update(folder):
     lexloom(["demo"], folder / "warm-up")
     first = lexloom(["run", reference, "--name", "m"], folder / "warm")
     warm = lexloom(["refresh", reference, update, "--name", "m"], folder / "warm")
@@ -50,6 +52,8 @@ with scratch() as folder:
         print_row(name, run.cpu_seconds, first_stages(run), *quality(run))
     print(f"Mean cosine to the version before: {mean_cosine(first, warm)}\n")
 
+
+def try_window(folder):
     text = "".join(read_text(file) for file in [*sorted(reference.iterdir()), *update.iterdir()])
     documents = re.findall(r"(?s)<doc .*?</doc>\n", text)
     deliveries = [folder / f"{number:02}.txt" for number in range(WINDOW + REFRESHES)]
@@ -75,3 +79,10 @@ with scratch() as folder:
             100 * classifiers[task].score(*examples(runs[at], files[1])) for task, files in CLASSIFIED.items()
         ]
         print_row(name, *quality(runs[at]), mean_cosine(runs[at - 1], runs[at]) if at else "", *accuracies)
+
+
+with scratch() as folder:
+    if options.only != "window":
+        try_update(folder)
+    if options.only != "update":
+        try_window(folder)

@@ -76,7 +76,7 @@ def try_gates(name, folder):
 
 def try_kills(folder):
     """Each run has a new seed and a new file, so that every stage has work to lose."""
-    texts, found = texts_of("samples/enwiki.jsonl.xz"), Counter()
+    texts, found = texts_of("samples/enwiki.jsonl.xz")[:3000], Counter()
     command = ["refresh", save(folder / "corpus/first.jsonl", texts[RUNS * 20 :]).parent, "--name", "m"]
     lexloom(command, folder)
     seconds = lexloom(command, folder, {"seed": 99}).seconds

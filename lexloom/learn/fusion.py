@@ -14,7 +14,8 @@ OUTPUT_WEIGHT = 0.5
 CONTEXT_WEIGHT = 0.5
 CONTEXT_RIDGE = 1e-3
 SVD_WEIGHT = 0.45
-MEANING_POWER, FINAL_POWER = 0.7, 0.65  # of the singular values: under 1, the weaker directions gain
+# Of the singular values. Lower powers help similarity, but the weak directions differ most between trainings.
+MEANING_POWER, FINAL_POWER = 0.7, 0.8
 
 FORM_SIZES = range(3, 8)
 FORM_RIDGE, FORM_STEPS = 60.0, 8
