@@ -50,7 +50,7 @@ def _describe(shard: Path) -> tuple[Integers, _Segments]:
     texts = read_table(shard / SEGMENTS)["text"]
     units, counts = minhash.find_units(texts)
     sizes, has_sentence = texts.str.len_bytes().to_numpy(writable=True), texts.str.contains(_SENTENCE).to_numpy()
-    return units, _Segments(hash_texts(texts), sizes, counts.astype(np.uint32), has_sentence)
+    return units, _Segments(hash_texts(texts.to_list()), sizes, counts.astype(np.uint32), has_sentence)
 
 
 def _removed(

@@ -19,7 +19,9 @@ _URLS = [
     rf"(?-u:\b)(?i-u:www)\.{_PATH}",
     rf"(?:[A-Za-z0-9\-]+\.)+(?i-u:com|org|net|edu|gov|io|cn|uk|de|co|ly|me)/{_PATH}",
 ]
-_MANY_DIGITS = r"(?:[0-9][ ().\-]{0,3}){7}"
+_DIGIT = r"(?:[0-9][ ().\-]{0,3})"
+# Every number below has one of these, and a range of years has none.
+_MANY_DIGITS = rf"{_DIGIT}{{9}}|[+EGeg]{_DIGIT}{{8}}|0{_DIGIT}{{7}}|[0-9]{{6}}\("
 _NUMBERS = {
     ID: [
         r"[1-9]\d{5}[ -]?(?:19|20)\d\d[01]\d[0-3]\d[ -]?\d{3}[\dXx]",  # China's resident number

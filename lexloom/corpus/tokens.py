@@ -71,7 +71,7 @@ class TokenShard:
         pieces = -(-np.diff(offsets) // SEGMENT_TOKENS)
         starts = np.repeat(offsets[:-1], pieces) + ranges(np.zeros_like(pieces), pieces) * SEGMENT_TOKENS
         offsets = np.append(starts, len(tokens))
-        return cls(words, Segments(tokens, offsets), hash_runs(hash_texts(words)[tokens], offsets))
+        return cls(words, Segments(tokens, offsets), hash_runs(hash_texts(words.to_list())[tokens], offsets))
 
     @property
     def held_out(self) -> Flags:
