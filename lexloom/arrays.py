@@ -1,7 +1,7 @@
 """Array types and the few NumPy idioms that several packages share."""
 
 import mmap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -49,15 +49,30 @@ def blocks(offsets: Integers, size: int) -> list[tuple[int, int]]:
     return list(pairwise(edges))
 
 
-def reduce_runs(table: Floats, rows: Integers, offsets: Integers, operation: np.ufunc) -> Floats:
-    """`operation.reduceat(table[rows], offsets)`, with zeros for an empty run, and several times faster."""
-    lengths, result = np.diff(offsets), np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
+def _runs_by_length(offsets: Integers) -> Iterator[tuple[Integers, Integers]]:
+    """Runs of one length and their items' places, a column to a run. So few at once that their rows stay in cache."""
+    lengths = np.diff(offsets)
     order = np.argsort(lengths, kind="stable")
     for runs in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
         if length := int(lengths[runs].max(initial=0)):
-            step = max(1000 // length, 1)  # so that the rows stay in cache
+            step = max(1000 // length, 1)
             for some in (runs[first : first + step] for first in range(0, len(runs), step)):
-                result[some] = operation.reduce(table[rows[offsets[some] + np.arange(length)[:, None]]], axis=0)
+                yield some, offsets[some] + np.arange(length)[:, None]
+
+
+def reduce_runs(table: Floats, rows: Integers, offsets: Integers, operation: np.ufunc) -> Floats:
+    """`operation.reduceat(table[rows], offsets)`, with zeros for an empty run, and several times faster."""
+    result = np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
+    for runs, places in _runs_by_length(offsets):
+        result[runs] = operation.reduce(table[rows[places]], axis=0)
+    return result
+
+
+def weighted_sums(table: Floats, rows: Integers, weights: Floats, offsets: Integers) -> Floats:
+    """Of each run of `table[rows]`."""
+    result = np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
+    for runs, places in _runs_by_length(offsets):
+        result[runs] = (weights[places.T][:, None] @ table[rows[places.T]])[:, 0]
     return result
 
 

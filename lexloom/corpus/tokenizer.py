@@ -126,7 +126,15 @@ class Tokenizer:
         """Tokenise cleaned segments."""
         if terms := self._lists[0]:
             segments = fence_terms(segments, terms)
-        found = segments.str.extract_all(self._candidate)
+        # No token has a space in it, and most of what lies between spaces recurs.
+        spaced = segments.str.split(" ")
+        pieces, places = numbered(spaced.explode(empty_as_null=False))
+        words, tokens, offsets = self._encode_pieces(pieces)
+        tokens, offsets = take_runs(tokens, offsets, places)
+        return Tokenized(words, tokens, offsets[offsets_of(spaced.list.len().to_numpy())])
+
+    def _encode_pieces(self, pieces: pl.Series) -> Tokenized:
+        found = pieces.str.extract_all(self._candidate)
         candidates, places = numbered(found.explode(empty_as_null=False))
         doubtful = candidates.str.contains(f"{_JOINERS}|{OPEN}|{HAN}{{2}}").to_numpy() & (
             not self.settings.pretokenized
