@@ -150,12 +150,8 @@ class TrainSettings(Section):
     """The first step size, which falls in a straight line to nearly zero. Unset: 0.05, or 0.025 for skip-gram."""
     position_weights: bool | None = None
     """Learn a weight vector per offset, which brings in word order. Unset: on for the native `fused` and `cbow`."""
-
-    @model_validator(mode="after")
-    def _engine_has_position_weights(self) -> Self:
-        if self.position_weights and self.engine == "gensim":
-            raise ValueError("gensim has no position weights; unset train.position_weights or train.engine")
-        return self
+    weight_decay: float | None = Field(None, ge=0, le=1)
+    """How strongly CBOW's weights shrink, which keeps noise out of them. Unset: 0.3 for the native `fused`, else 0."""
 
 
 class Schedule(Section):
@@ -168,6 +164,7 @@ class Schedule(Section):
     sample: float
     learning_rate: float
     position_weights: bool
+    weight_decay: float
 
 
 class RefreshSettings(Section):
@@ -213,9 +210,11 @@ class Settings(Section):
     gates: GateSettings = Field(default_factory=GateSettings)
 
     @model_validator(mode="after")
-    def _recipe_has_position_weights(self) -> Self:
-        if self.train.position_weights and self.recipe == "skipgram":
-            raise ValueError("skip-gram has no position weights; unset train.position_weights or recipe")
+    def _trainer_has_the_options(self) -> Self:
+        trainer = "gensim" if self.train.engine == "gensim" else "skip-gram" if self.recipe == "skipgram" else None
+        for key in ("position_weights", "weight_decay"):
+            if trainer and getattr(self.train, key):
+                raise ValueError(f"{trainer} has no {key.replace('_', ' ')}; unset train.{key}")
         return self
 
     def schedule(self, tokens: int) -> Schedule:
@@ -227,6 +226,7 @@ class Settings(Section):
             "sample": float(f"{1e-4 * min(max(smallness**0.5, 1), 30):.1g}"),
             "learning_rate": 0.025 if is_skipgram else 0.05,
             "position_weights": self.train.engine == "native" and self.recipe in ("fused", "cbow"),
+            "weight_decay": 0.3 if self.train.engine == "native" and self.recipe == "fused" else 0,
         }
         return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))
 
@@ -297,7 +297,7 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
         key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
         shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
         raise InputError(
-            f"Bad setting {key or 'recipe'}{shown}: {fault['msg'].removeprefix('Value error, ')}."
+            f"Bad setting {key or 'of the trainer'}{shown}: {fault['msg'].removeprefix('Value error, ')}."
         ) from None
 
 

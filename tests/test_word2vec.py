@@ -21,7 +21,7 @@ def text_of(segments):
     return Segments(np.concatenate(segments).astype(np.int32), offsets_of([len(part) for part in segments]))
 
 
-def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positions):
+def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positions, decays):
     """Every gradient of a block is taken before any weight moves."""
     window = len(positions) // 2
     for block, radius in enumerate(examples.radii):
@@ -51,6 +51,9 @@ def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positio
         if learns_positions and block % cbow_kernel.POSITION_PERIOD == 0:
             limit = cbow_kernel.MAX_POSITION_STEP
             positions += np.clip(steps * cbow_kernel.POSITION_RATE, -limit, limit)
+        for word in words if len(decays) else []:
+            inputs[word] *= 1 - rate * decays[word, 0]
+            outputs[word] *= 1 - rate * decays[word, 1]
 
 
 @pytest.mark.parametrize("learns_positions", [False, True])
@@ -71,9 +74,11 @@ def test_steps_match_numpy(dim, window, negatives, learns_positions):
 
     steps = np.zeros(tables[2].size * learns_positions, np.float32)
     scratch = cbow_kernel.new_scratch(width, negatives, max_copies=1.5)
-    cbow_kernel.train_blocks(*(t.ravel() for t in tables), steps, examples(width), negatives, 0.05, scratch, width)
+    decays = random.random((30 * learns_positions, 2), np.float32)
+    flat = (array.ravel() for array in (*tables, steps, decays))
+    cbow_kernel.train_blocks(*flat, examples(width), negatives, 0.05, scratch, width)
 
-    numpy_steps(*expected, examples(1), negatives, 0.05, learns_positions)
+    numpy_steps(*expected, examples(1), negatives, 0.05, learns_positions, decays)
     for table, reference in zip(tables, expected, strict=True):
         np.testing.assert_allclose(table, reference, atol=2e-4)
 

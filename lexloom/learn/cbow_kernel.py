@@ -151,12 +151,25 @@ def _move_contexts(
             store(inputs, row + at, load(inputs, row + at, WIDTH) + summed)
 
 
+@step
+def _shrink_centres(
+    inputs: Floats, outputs: Floats, decays: Floats, centres: Integers, rate: float, scratch: Scratch, width: int
+) -> None:
+    for centre in range(BLOCK):
+        if item(scratch.shares, centre):
+            row = item(centres, centre)
+            pair = row // width * 2
+            add_scaled(inputs, row, -rate * item(decays, pair), inputs, row, width)
+            add_scaled(outputs, row, -rate * item(decays, pair + 1), outputs, row, width)
+
+
 @kernel
 def train_blocks(
     inputs: Floats,
     outputs: Floats,
     positions: Floats,
     position_steps: Floats,
+    decays: Floats,
     examples: Examples,
     negatives_used: int,
     rate: float,
@@ -166,9 +179,10 @@ def train_blocks(
     """One gradient step for each block of `examples`. The weights are flat, with rows of `width`.
 
     `positions` has a row for each offset from -window to window, the middle one zero. `position_steps` is
-    zeros of the same size, or empty to leave them as they are.
+    zeros of the same size, or empty to leave them as they are. `decays` has a pair for each word, or is empty:
+    the shares, at a rate of 1, that its input and output rows lose whenever it is a centre.
     """
-    _train_blocks(inputs, outputs, positions, position_steps, examples, negatives_used, rate, scratch, width)
+    _train_blocks(inputs, outputs, positions, position_steps, decays, examples, negatives_used, rate, scratch, width)
 
 
 @step
@@ -177,6 +191,7 @@ def _train_blocks(
     outputs: Floats,
     positions: Floats,
     position_steps: Floats,
+    decays: Floats,
     examples: Examples,
     negatives_used: int,
     rate: float,
@@ -216,3 +231,5 @@ def _train_blocks(
         _move_contexts(inputs, positions, examples, start, radius, scratch, width)
         if moves_positions:
             _move_positions(positions, position_steps, radius, width)
+        if len(decays):
+            _shrink_centres(inputs, outputs, decays, centres, rate, scratch, width)

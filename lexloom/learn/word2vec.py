@@ -11,8 +11,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from lexloom import progress
-from lexloom.arrays import Integers, blocks, offsets_of
+from lexloom.arrays import Floats, Integers, blocks, offsets_of
 from lexloom.corpus.tokens import Segments
+from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.errors import NO_CONTEXTS, DivergedError, InputError
 from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import Sampler
@@ -26,6 +27,9 @@ MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
 FINAL_RATE = 1e-4
 SAFE_STEP = 0.5
 MAX_LOSS = 1.5  # times an untrained model's
+# Evidence outweighs the decay's prior once a word is trained on much more often than this in an epoch.
+DECAY_COUNT, DECAY_POWER = 160, 0.6
+OUTPUT_DECAY = 0.15  # of the inputs'. More makes retrainings agree better, but leaves some dimensions unused
 SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 
 
@@ -52,6 +56,14 @@ def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
     return Weights(inputs, np.zeros_like(inputs), positions)
 
 
+def _decays(counts: Integers, settings: Schedule) -> Floats:
+    if not settings.weight_decay:
+        return np.zeros(0, np.float32)
+    uses = counts * keep_probabilities(counts, settings.sample)
+    shares = settings.weight_decay * (1 + uses / DECAY_COUNT) ** -DECAY_POWER
+    return np.outer(shares, [1, OUTPUT_DECAY]).astype(np.float32).ravel()
+
+
 def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iterator[Weights]:
     text, settings, dim = training.text, training.settings, start.inputs.shape[1]
     width = padded(dim)
@@ -62,6 +74,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
     inputs, outputs, positions = (table.ravel() for table in tables)
     drawn = skipgram_kernel.SHARED_NEGATIVES if training.skipgram else settings.negatives
     sampler = Sampler(training.counts, settings.sample, settings.window, drawn)
+    decays = _decays(training.counts, settings)
     chunk_tokens = min(CHUNK_TOKENS, len(text.tokens) // MIN_CHUNKS + 1)
     # Small steps can bear more copies of a word in a block, unless position weights magnify them.
     max_copies = 1 if settings.position_weights else max(SAFE_STEP / (settings.learning_rate * settings.window), 1)
@@ -77,7 +90,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
             steps = np.zeros(positions.size * settings.position_weights, np.float32)
             scratch = cbow_kernel.new_scratch(width, settings.negatives, max_copies)
             cbow_kernel.train_blocks(
-                inputs, outputs, positions, steps, examples, settings.negatives, rate, scratch, width
+                inputs, outputs, positions, steps, decays, examples, settings.negatives, rate, scratch, width
             )
         return done
 
