@@ -12,16 +12,15 @@ from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
 from lexloom.flows.corpus import Corpus, content_of, index_corpus
 from lexloom.flows.learning import Learning
 from lexloom.flows.promotion import settle
-from lexloom.flows.release import Production, align_and_gate
+from lexloom.flows.release import Production, align_and_gate, open_production
 from lexloom.flows.runner import Runner, Size
 from lexloom.flows.summary import RunSummary, StageSummary
-from lexloom.model.conec import open_version
 from lexloom.model.folder import VECTORS, VOCABULARY
 from lexloom.settings import Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import Manifest, local_copy
+from lexloom.storage.versions import Manifest
 from lexloom.tasks import corpus as corpus_stages
 from lexloom.tasks import publishing, release
 
@@ -40,19 +39,12 @@ class Pipeline:
     production: Production | None = None
     damage: str | None = None  # why production, which exists, cannot be read
 
-    def _open_production(self) -> None:
-        if number := self.registry.production.last().version:
-            try:
-                folder, manifest = self.registry.resolve(number)
-                model = open_version(local_copy(folder, manifest), manifest)
-            except LexloomError as error:
-                self.damage = str(error)  # a new version must still be possible
-            else:
-                self.production = Production(model, publishing.find_state(self.runner.cache, manifest))
-
     def run(self, listing: Listing, promote: bool) -> RunSummary:
         runner = self.runner
-        self._open_production()
+        try:
+            self.production = open_production(self.registry, runner.cache)
+        except LexloomError as error:
+            self.damage = str(error)  # a new version must still be possible
         corpus = index_corpus(runner, listing, self.settings)
         inputs = digest_of(
             [content_of(corpus.tokens), self.settings.model_dump(mode="json", include=LEARNING_SETTINGS)]

@@ -83,6 +83,14 @@ class Registry:
         models = ", ".join(model_names(self.store)) or "none"
         raise InputError(f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store.")
 
+    def served_in(self, space: str) -> Iterator[int]:
+        """The versions of a space that have been in production and can be read, oldest first."""
+        served = {move.version for move in self.production.history()}
+        for version in filter(served.__contains__, (self._root / "versions").numbers()):
+            with suppress(LexloomError):
+                if (read_manifest(self.folder(version)) or {}).get("space") == space:
+                    yield version
+
     def current_settings(self) -> dict[str, Any] | None:
         """Those of the production version, or else of the latest."""
         version = self.production.last().version or self.latest.last().version

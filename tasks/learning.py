@@ -39,10 +39,11 @@ def merge(out: Path, counts: list[Path], vocabulary: Path, sample: float, tfidf:
     return {"cells": cells.write_cells(cells.row_blocks(merged), out, np.float32)}
 
 
-@stage("svd", version=1)
+@stage("svd", version=2)
 def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: int, threads: int) -> Facts:
-    start = _carried_over(previous, f"svd/{BASIS}", read_table(merged / cells.WORDS)["word"]) if previous else None
-    basis, values = svd.truncated_svd(svd.ppmi(cells.read_cells(merged)), dim, seed, threads, start)
+    words = read_table(merged / cells.WORDS)["word"]
+    start = _carried_over(previous, f"svd/{BASIS}", words) if previous else None
+    basis, values = svd.truncated_svd(svd.ppmi(cells.read_cells(merged)), words, dim, seed, threads, start)
     np.save(out / VECTORS, basis[:, :dim])
     np.save(out / BASIS, basis.astype(np.float16))
     return {"singular_values": values[:dim].tolist()}
@@ -83,7 +84,7 @@ def train(
     return {"held_out_loss": losses}
 
 
-@stage("fuse", version=1)
+@stage("fuse", version=2)
 def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: Path, threads: int) -> Facts:
     views = np.load(trained / VECTORS), np.load(trained / OUTPUTS), np.load(factorized / VECTORS)
     np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, cells.read_cells(merged), threads))
@@ -100,7 +101,7 @@ def encode_contexts(out: Path, trained: Path, merged: Path, threads: int) -> Fac
     return {}
 
 
-@stage("tables", version=1)
+@stage("tables", version=2)
 def fit_tables(out: Path, vocabulary: Path, learned: Path, tokens: list[Path], total: int, threads: int) -> Facts:
     """The final vectors, and the two tables that give unseen words theirs."""
     words, counts = read_table(vocabulary)

@@ -28,13 +28,13 @@ def evaluate(out: Path, vocabulary: Path, vectors: Path) -> Facts:
     return {name: asdict(score) for name, score in score_model(read_table(vocabulary), np.load(vectors)).items()}
 
 
-@stage("align", version=1)
-def align(out: Path, vocabulary: Path, model: Path, production: Embeddings, threads: int) -> Facts:
-    """Writes nothing if there is an obstacle."""
+@stage("align", version=2)
+def align(out: Path, vocabulary: Path, model: Path, targets: list[Embeddings], threads: int) -> Facts:
+    """Production is the first of the `targets`. Writes nothing if there is an obstacle."""
     ours = alignment.Space(read_table(vocabulary)["word"], np.load(model / VECTORS))
-    theirs = alignment.Space(production.vocabulary["word"], production.vectors)
-    if not (obstacle := alignment.obstacle(ours, theirs)):
-        rotation = alignment.rotation(ours, theirs)
+    theirs = [alignment.Space(target.vocabulary["word"], target.vectors) for target in targets]
+    if not (obstacle := alignment.obstacle(ours, theirs[0])):
+        rotation = alignment.rotation(ours, *theirs)
         for file in model.iterdir():
             if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS):
                 rows = np.load(file, mmap_mode="r")

@@ -119,11 +119,12 @@ def test_svd_matches_a_dense_one(size, rank, monkeypatch):
     u, values, _ = np.linalg.svd(dense)
     expected = u[:, :10] * np.sqrt(values[:10])
 
-    basis, found = svd.truncated_svd(sparse.csr_array(dense), 10, seed=1, threads=2)
+    words = list(map(str, range(size)))
+    basis, found = svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=1, threads=2)
     vectors, found = basis[:, :10], found[:10]
-    warm = svd.truncated_svd(sparse.csr_array(dense), 10, seed=2, threads=1, start=basis)[0][:, :10]
+    warm = svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=2, threads=1, start=basis)[0][:, :10]
 
     np.testing.assert_allclose(found, values[:10], atol=1e-3)
     np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-4)
     np.testing.assert_allclose(warm @ warm.T, expected @ expected.T, atol=1e-4)
-    assert basis.tobytes() == svd.truncated_svd(sparse.csr_array(dense), 10, seed=1, threads=1)[0].tobytes()
+    assert basis.tobytes() == svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=1, threads=1)[0].tobytes()

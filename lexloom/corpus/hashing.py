@@ -5,7 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 import xxhash
 
-from lexloom.arrays import STRETCH, Hashes, Integers, blocks, ranges
+from lexloom.arrays import STRETCH, Floats, Hashes, Integers, blocks, ranges
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _scrambled(states: Hashes) -> Hashes:
+    """With SplitMix64's constants. It overwrites `states`."""
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        states ^= states >> np.uint64(30)
+        states *= np.uint64(multiplier)
+    return states ^ (states >> np.uint64(31))
 
 
 def hash_texts(texts: Iterable[str]) -> Hashes:
@@ -18,10 +28,15 @@ def hash_runs(hashes: Hashes, offsets: Integers) -> Hashes:
     for first, end in blocks(offsets, STRETCH):
         lengths = np.diff(offsets[first : end + 1])
         mixed = ranges(np.zeros_like(lengths), lengths).view(np.uint64)
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed *= _STEP
         mixed += hashes[offsets[first] : offsets[end]]
-        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's constants
-            mixed ^= mixed >> np.uint64(30)
-            mixed *= np.uint64(multiplier)
-        result[first:end] = np.add.reduceat(mixed ^ (mixed >> np.uint64(31)), offsets[first:end] - offsets[first])
+        result[first:end] = np.add.reduceat(_scrambled(mixed), offsets[first:end] - offsets[first])
     return result
+
+
+def random_signs(texts: Iterable[str], seed: int, size: int) -> Floats:
+    """A row of ±1 for each text, which depends on nothing but the text and the seed."""
+    steps = np.arange(-(-size // 64), dtype=np.uint64) * _STEP
+    states = hash_texts(f"{seed} {text}" for text in texts)[:, None] + steps
+    bits = np.unpackbits(_scrambled(states).astype("<u8").view(np.uint8), axis=1, count=size)
+    return np.array([-1, 1], np.float32)[bits]

@@ -1,10 +1,13 @@
 """Vectors from counts: positive pointwise mutual information, then a randomised SVD."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
 from lexloom import progress
 from lexloom.arrays import Floats, Integers
+from lexloom.corpus.hashing import random_signs
 from lexloom.jit import kernel
 from lexloom.learn.cells import Rows, square_matrix
 from lexloom.learn.linalg import PANEL, reduced, sparse_product
@@ -38,15 +41,16 @@ def ppmi(counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def truncated_svd(
-    matrix: sparse.csr_array, dim: int, seed: int, threads: int, start: Floats | None = None
+    matrix: sparse.csr_array, words: Iterable[str], dim: int, seed: int, threads: int, start: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """U·Σ^0.5 and Σ, by subspace iteration (Halko, Martinsson and Tropp 2011), with more columns than `dim`.
 
-    From the `start` that a similar matrix gave, one pass is enough.
+    Each row starts from its word's own random numbers, so that a retraining finds the same weak directions
+    again. From the `start` that a similar matrix gave, one pass is enough.
     """
     rank = min(padded(dim + OVERSAMPLING, PANEL), matrix.shape[1])
     transposed, passes = matrix.T.tocsr(), PASSES if start is None else 1
-    left: Floats = np.random.default_rng(seed).standard_normal((matrix.shape[0], rank), np.float32)
+    left = random_signs(words, seed, rank)
     if start is not None:
         filled = np.flatnonzero(start[:, :rank].any(axis=0))
         left *= start[:, filled[-1:]].std() if len(filled) else 1

@@ -10,6 +10,7 @@ from lexloom.corpus.columns import numbers_in
 
 FREQUENT = 20_000
 MIN_SHARED = 0.25
+EVEN_RANKS = 50  # the commonest words weigh about the same
 
 
 class Space(NamedTuple):
@@ -35,9 +36,14 @@ def obstacle(new: Space, target: Space) -> str | None:
     return f"only {shared:,} frequent words are shared, and {needed:,} are needed" if shared < needed else None
 
 
-def rotation(new: Space, target: Space) -> Floats:
-    """Orthogonal Procrustes on the shared frequent words: `new.vectors @ rotation` is nearest to the target's."""
-    ours, theirs = shared_rows(new.words[:FREQUENT], target.words[:FREQUENT])
-    left, _, right = np.linalg.svd((unit_rows(new.vectors[ours]).T @ unit_rows(target.vectors[theirs])).astype(float))
+def rotation(new: Space, *targets: Space) -> Floats:
+    """Orthogonal Procrustes on the shared frequent words: `new.vectors @ rotation` is nearest to the targets'."""
+    products = np.zeros((new.vectors.shape[1],) * 2)
+    for target in targets:
+        ours, theirs = shared_rows(new.words[:FREQUENT], target.words[:FREQUENT])
+        # About the root of a word's count: common words are in most of the texts that consumers encode.
+        weights = 1 / np.sqrt(ours + EVEN_RANKS, dtype=np.float32)
+        products += (weights[:, None] * unit_rows(new.vectors[ours])).T @ unit_rows(target.vectors[theirs])
+    left, _, right = np.linalg.svd(products)
     result: Floats = (left @ right).astype(np.float32)
     return result
