@@ -3,6 +3,7 @@
 fastText takes about half an hour for each corpus, so name a folder in which to keep the peers.
 """
 
+import re
 import time
 from pathlib import Path
 
@@ -27,7 +28,7 @@ APPLES = [
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs and the peers, to reuse next time")
 parser.add_argument("--peers", nargs="*", default=["gensim", "skipgram", "cbow"], help="the last two are fastText's")
-parser.add_argument("--parts", nargs="*", default=["english", "chinese", "reviews", "tagging", "speed"])
+parser.add_argument("--parts", nargs="*", default=["english", "chinese", "reviews", "codes", "tagging", "speed"])
 options = parser.parse_args()
 data = options.data
 
@@ -123,6 +124,20 @@ def reviews():
                 model.words, each.embed, [(word, word[1:]) for word in negated]
             )
     print_table("Chinese reviews", columns)
+
+
+def codes():
+    """Reuters has codes that differ in one character, such as 737-300 and 737-200, or dc-9 and dc-8."""
+    model, peers = trained(data / "corpora/reuters", "reuters")
+    found = [word for word in model.words if re.search(r"\d", word) and re.search(r"[a-z]\D*\d|\d-\d{3}$", word)]
+    pairs = [(a, b) for a in found for b in found if len(a) == len(b) and sum(map(str.__ne__, a, b)) == 1]
+    ranks = {
+        name: {
+            f"Median rank of {len(pairs)} look-alikes": protocols.rank_of_look_alikes(model.words, each.embed, pairs)
+        }
+        for name, each in {"lexloom": model, **peers}.items()
+    }
+    print_table("Reuters", ranks)
 
 
 def tagging():

@@ -4,28 +4,29 @@ import numpy as np
 
 from lexloom.arrays import Floats, Integers, blocks, filled_rows, unit_rows
 from lexloom.corpus.tokens import Segments
-from lexloom.learn.linalg import ridge_map
-from lexloom.model.context import SENTENCE, neighbour_sums, neighbour_weights, sums_by_word
+from lexloom.learn.linalg import ridge_map, spread
+from lexloom.model.context import SENTENCE, neighbour_sums, neighbour_weights
 from lexloom.parallel import in_threads
 
-SAMPLE_TOKENS = 600_000
+SAMPLE_TOKENS = 1_000_000
 STRETCH_TOKENS = 20_000
-RIDGE = 0.01
+RIDGE = 0.002
+EVEN_SHARE = 2.5e-6  # of the corpus; commoner words give fewer of their occurrences as examples
 
 
 def fit_context_map(text: Segments, vectors: Floats, shares: Floats, threads: int) -> Floats:
     rows = vectors * neighbour_weights(shares)[:, None]
+    chances = np.minimum(max(EVEN_SHARE, 2 / max(len(text.tokens), 1)) / shares.clip(min=1e-30), 1) ** 0.7
 
-    def contexts_of(block: tuple[int, int]) -> tuple[Integers, Floats]:
+    def examples(block: tuple[int, int]) -> tuple[Integers, Floats]:
         offsets = text.offsets[block[0] : block[1] + 1]
         tokens = text.tokens[offsets[0] : offsets[-1]]
-        words, places = np.unique(tokens, return_inverse=True)
-        return words, sums_by_word(neighbour_sums(rows[tokens], offsets - offsets[0], SENTENCE), places, len(words))
+        contexts = neighbour_sums(rows[tokens], offsets - offsets[0], SENTENCE)
+        is_chosen = (np.random.default_rng(block).random(len(tokens)) < chances[tokens]) & filled_rows(contexts)
+        return tokens[is_chosen], np.pad(unit_rows(contexts[is_chosen]), ((0, 0), (0, 1)), constant_values=1)
 
-    sums = np.zeros_like(vectors)
-    for words, part in in_threads(contexts_of, blocks(text.offsets, STRETCH_TOKENS), threads):
-        sums[words] += part
-    seen = filled_rows(sums)
-    features = np.hstack([unit_rows(sums[seen]), np.ones((seen.sum(), 1), np.float32)])
-    emphasis = np.log1p(np.bincount(text.tokens, minlength=len(vectors))[seen], dtype=np.float32)
-    return ridge_map(features, vectors[seen], RIDGE, threads, emphasis)
+    none = text.tokens[:0], np.zeros((0, vectors.shape[1] + 1), np.float32)
+    parts = [none, *in_threads(examples, blocks(text.offsets, STRETCH_TOKENS), threads)]
+    words, features = map(np.concatenate, zip(*parts, strict=True))
+    # A regression leans towards the strong directions, which many words share. Undo that, to tell words apart.
+    return ridge_map(features, vectors[words], RIDGE, threads) @ spread(vectors, -1, threads)

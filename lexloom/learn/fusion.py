@@ -13,7 +13,7 @@ from lexloom.learn.subwords import FormRidge
 OUTPUT_WEIGHT = 0.5
 CONTEXT_WEIGHT = 0.5
 CONTEXT_RIDGE = 1e-3
-SVD_WEIGHT = 0.45
+SVD_WEIGHT = 0.5
 # Of the singular values. Lower powers help similarity, but the weak directions differ most between trainings.
 MEANING_POWER, FINAL_POWER = 0.7, 0.8
 

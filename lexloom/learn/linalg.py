@@ -86,6 +86,14 @@ def principal_axes(tall: Floats, threads: int) -> tuple[Floats, Floats]:
     return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
 
 
+def spread(tall: Floats, power: float, threads: int) -> Floats:
+    """The symmetric map that stretches each principal axis by a power of its strength, relative to the mean."""
+    values, axes = principal_axes(tall, threads)
+    strengths = (values / max(values.mean(), 1e-30)).clip(min=0.3)  # weaker ones are noise, not to be magnified
+    result: Floats = ((axes * strengths**power) @ axes.T).astype(np.float32)
+    return result
+
+
 def reduced(tall: Floats, dim: int, power: float, threads: int) -> tuple[Floats, Floats]:
     """U·Σ^power for the `dim` largest singular values, and those values."""
     values, axes = (part[..., :dim] for part in principal_axes(tall, threads))

@@ -10,12 +10,13 @@ from scipy import sparse
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 from lexloom.errors import DivergedError
-from lexloom.learn.linalg import sparse_product
+from lexloom.learn.linalg import product, sparse_product, spread
 from lexloom.model.ngrams import ALPHABET_SIZES, NgramTable, ngrams_of
 
 TABLE_RIDGE, TABLE_STEPS = 3.0, 8
 TABLE_FEATURES = pl.col("len") ** -0.35
 TABLE_ROWS = 250_000
+CALIBRATION, CALIBRATION_WORDS = 0.75, 20_000
 
 
 class FormRidge:
@@ -80,7 +81,12 @@ class FormRidge:
 def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     """The table for unseen words, fitted to the rows of `vectors` that are not zero."""
     ridge = FormRidge(words, ALPHABET_SIZES, TABLE_FEATURES, threads, TABLE_ROWS)
-    table = ridge.coefficients(ridge.solve(vectors, TABLE_RIDGE, filled_rows(vectors), TABLE_STEPS))
+    duals = ridge.solve(vectors, TABLE_RIDGE, filled_rows(vectors), TABLE_STEPS)
+    # Forms crowd into a few directions, so that any two unseen words would look alike. Spread them as the known
+    # words are, going by what the rarest of those get from the other words' n-grams.
+    guesses = unit_rows(ridge.relatives(duals, np.arange(len(words)) >= len(words) - CALIBRATION_WORDS))
+    calibration = spread(guesses, -CALIBRATION, threads) @ spread(vectors, CALIBRATION, threads)
+    table = product(ridge.coefficients(duals), calibration, threads)
     table *= ridge.scales[:, None]
     order = ridge.ngrams.arg_sort().to_numpy()
     return NgramTable(ridge.ngrams.gather(order), table.astype(np.float16)[order])

@@ -16,7 +16,7 @@ from lexloom.model.folder import CONTEXT_MAP
 from lexloom.model.lookup import Found, Lookup, Neighbors
 from lexloom.model.sentences import Pooling, pool, word_weights
 
-BATCH_CHARACTERS = 1_000_000
+BATCH_CHARACTERS = 4_000_000
 STRETCH_TOKENS = 20_000
 FORM_SHARE = 0.4  # of a new word's vector; its contexts give the rest
 _BLANK = re.compile(r"_{3,}")
@@ -158,9 +158,7 @@ class Embeddings(Lookup):
         known = np.array([self._places.get(word, -1) for word in places], np.int64)
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")
         local_vectors = self._from_contexts(sums[: len(places)])
-        added = mixed(
-            FORM_SHARE, self._ngrams.embed(new["word"]), local_vectors[[places[word] for word in new["word"]]]
-        )
+        added = mixed(FORM_SHARE, self._from_form(new["word"]), local_vectors[[places[word] for word in new["word"]]])
         is_filled = filled_rows(added)
         vectors = np.concatenate([self.vectors, added[is_filled]])
         if m < 1:

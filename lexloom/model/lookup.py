@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +18,9 @@ from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
 from lexloom.model.ngrams import NgramTable
 from lexloom.model.probes import CheckedTokenizer
 from lexloom.model.sentences import word_weights
+from lexloom.model.stems import Stems
 
+STEM_WEIGHT = 2.5
 Origin = Literal["known", "inferred", "none"]
 Neighbors = list[tuple[str, float]]
 
@@ -71,6 +74,13 @@ class Lookup:
         return NgramTable(read_table(self.folder / NGRAMS)["ngram"], self._array(NGRAM_VECTORS))
 
     @cached_property
+    def _stems(self) -> Stems:
+        return Stems(self.vocabulary["word"], self.vectors)
+
+    def _from_form(self, words: pl.Series) -> Floats:
+        return unit_rows(self._ngrams.embed(words) + STEM_WEIGHT * self._stems.embed(words))
+
+    @cached_property
     def _lengths(self) -> Floats:
         return row_lengths(self.vectors)
 
@@ -88,10 +98,10 @@ class Lookup:
         return self.tokenizer.tokenize(text)
 
     def _find_tokens(self, tokens: list[str]) -> Found:
-        places = np.array([self._places.get(token, -1) for token in tokens], np.int64)
+        places = np.fromiter(map(self._places.get, tokens, repeat(-1)), np.int64, len(tokens))
         vectors = np.asarray(self.vectors)[places]
-        if unseen := [token for token in tokens if token not in self._places]:
-            vectors[places < 0] = self._ngrams.embed(pl.Series(unseen))
+        if unseen := [tokens[at] for at in np.flatnonzero(places < 0).tolist()]:
+            vectors[places < 0] = self._from_form(pl.Series(unseen))
         return Found(vectors, places)
 
     def _find(self, strings: list[str]) -> Found:

@@ -1,0 +1,44 @@
+"""The known words that share a stem with an unseen one: `unicycle` for `unicycles`, `readable` for `unreadable`.
+
+The n-gram table misses much of this, since it has no n-gram that only one word has.
+"""
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Floats, Integers, offsets_of, weighted_sums
+from lexloom.corpus.columns import HAN
+
+LETTERS = 20  # of a word are compared
+MIN_STEM, MAX_PREFIX = 4, 5
+BESIDE = np.arange(-2, 2)  # in alphabetical order, the words with the longest common start are adjacent
+
+
+def _spelled(words: pl.Series) -> np.ndarray:
+    return np.array(words.to_list(), f"U{LETTERS}")
+
+
+def _letters(spelled: np.ndarray) -> Integers:
+    return spelled.view(np.uint32).reshape(*spelled.shape, LETTERS)
+
+
+class Stems:
+    def __init__(self, words: pl.Series, vectors: Floats) -> None:
+        self._order, self._vectors = words.arg_sort().to_numpy(), np.asarray(vectors)
+        self._sorted, self._lengths = _spelled(words.gather(self._order)), words.str.len_chars().to_numpy()
+
+    def embed(self, words: pl.Series) -> Floats:
+        """The sum of each word's relatives, weighted by how much of both words the stem is."""
+        lengths = words.str.len_chars().to_numpy().astype(np.int64)
+        is_spelled = ~words.str.contains(HAN).to_numpy()[:, None]
+        owners, skipped = np.nonzero(is_spelled & (lengths[:, None] - np.arange(MAX_PREFIX + 1) >= MIN_STEM))
+        rests = _spelled(words.gather(owners).str.slice(pl.Series(skipped)) if len(owners) else words[:0])
+        beside = np.searchsorted(self._sorted, rests)[:, None] + BESIDE
+        inside = beside.clip(0, len(self._order) - 1)
+        differs = _letters(self._sorted[inside]) != _letters(rests)[:, None]
+        differs[:, :, -1] = True
+        shared = np.minimum(differs.argmax(axis=2), (lengths[owners] - skipped)[:, None])
+        rest, side = np.nonzero((shared >= MIN_STEM) & (beside == inside))
+        owners, relatives, stems = owners[rest], self._order[inside[rest, side]], shared[rest, side]
+        weights = ((stems / lengths[owners]) ** 3 * (stems / self._lengths[relatives]) ** 2).astype(np.float32)
+        return weighted_sums(self._vectors, relatives, weights, offsets_of(np.bincount(owners, minlength=len(words))))
