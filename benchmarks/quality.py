@@ -5,6 +5,7 @@ fastText takes about half an hour for each corpus, so name a folder in which to 
 
 import re
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,7 @@ def print_table(title, columns):
         print_row(name, *(column.get(name, "") for column in columns.values()))
 
 
-def english_tasks(words, vectors, embed, induce, at_position, encode, encode_plainly):
+def english_tasks(words, vectors, embed, induce, at_position, encode, poolings=()):
     sets = {
         name: [task_sets.labelled(data, f"{name}/{part}") for part in ("train", "test")] for name in ("sst2", "trec")
     }
@@ -58,7 +59,11 @@ def english_tasks(words, vectors, embed, induce, at_position, encode, encode_pla
         "CoarseWSD": protocols.word_senses(data, at_position),
         "STS-B": protocols.sentence_matching(data, encode),
         **{name: protocols.classification(*parts, encode) for name, parts in sets.items()},
-        **{f"{name}, mean pooling": protocols.classification(*parts, encode_plainly) for name, parts in sets.items()},
+        **{
+            f"{name}, {pooling} pooling": protocols.classification(*parts, partial(encode, pooling=pooling))
+            for pooling in poolings
+            for name, parts in sets.items()
+        },
     }
 
 
@@ -70,9 +75,7 @@ def peer_tasks(peer, tokenizer):
         distances = np.abs(np.arange(len(tokens)) - at)
         return ((distances > 0) / np.maximum(distances, 1)) @ peer.embed(tokens)
 
-    return english_tasks(
-        peer.words, peer.vectors, peer.embed, lambda text: encode([text])[0], at_position, encode, encode
-    )
+    return english_tasks(peer.words, peer.vectors, peer.embed, lambda text: encode([text])[0], at_position, encode)
 
 
 def english():
@@ -84,7 +87,7 @@ def english():
         model.induce,
         lambda tokens, at: model.in_context(tokens)[at],
         model.encode,
-        lambda texts: model.encode(texts, "mean"),
+        ("mean", "common"),
     )
     ours["MB"] = sum(file["size"] for file in model.manifest["files"].values()) / 1e6
     print_table(

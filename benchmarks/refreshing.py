@@ -12,6 +12,7 @@ from lexloom.evaluate.comparison import Comparison
 from lexloom.model.alignment import Space
 
 WINDOW, REFRESHES = 34, 10  # deliveries, so that ten refreshes replace 29% of the text
+RETRAINED = 4, 8  # of eight updates
 
 parser = arguments(__doc__)
 parser.add_argument("--only", choices=["update", "window"])
@@ -60,25 +61,25 @@ def try_window(folder):
     for file, part in zip(deliveries, np.array_split(np.array(documents, object), len(deliveries)), strict=True):
         file.write_text("".join(part), encoding="utf-8")
 
-    def refresh(start, *flags, **settings):
-        command = ["refresh", *deliveries[start : start + WINDOW], "--name", "m", *flags]
-        run = lexloom(command, folder / "window", {"refresh.max_change": 1, **settings})
-        assert run.summary["warm"] == (start > 0 and not flags), run.summary["why_cold"]
+    def refresh(name, start, retrain=False):
+        command = ["refresh", *deliveries[start : start + WINDOW], "--name", name, *["--from-scratch"] * retrain]
+        run = lexloom(command, folder / "window", {"refresh.max_change": 1})
+        assert run.summary["warm"] == (start > 0 and not retrain), run.summary["why_cold"]
         if run.summary["held_back"]:
             print(f"Version {run.summary['version']} was held back: {run.summary['reason']}")
         return run
 
-    runs = [refresh(start) for start in range(REFRESHES + 1)]
-    runs += [refresh(REFRESHES, "--from-scratch", seed=seed) for seed in (2, 3)]
+    runs = [refresh("mixed", start, start in RETRAINED) for start in range(max(RETRAINED) + 1)]
     classifiers = {name: LogisticRegression(C=10, max_iter=2000) for name in CLASSIFIED}
     for name, classifier in classifiers.items():
         classifier.fit(*examples(runs[0], CLASSIFIED[name][0]))
-    print_row("A sliding window", "Analogy", "Similarity", "Mean cosine to the version before", *classifiers)
-    for name, at in {"Version 1": 0, "One refresh": 1, "Ten": 10, "Then a retraining": 11, "Another": 12}.items():
-        accuracies = [
-            100 * classifiers[task].score(*examples(runs[at], files[1])) for task, files in CLASSIFIED.items()
-        ]
-        print_row(name, *quality(runs[at]), mean_cosine(runs[at - 1], runs[at]) if at else "", *accuracies)
+    print_row("Version", "Analogy", "Similarity", "Mean cosine to the version before", *classifiers)
+    for at, run in enumerate(runs):
+        accuracies = [100 * classifiers[task].score(*examples(run, files[1])) for task, files in CLASSIFIED.items()]
+        name = f"{at + 1}, {'refreshed' if run.summary['warm'] else 'from scratch'}"
+        print_row(name, *quality(run), mean_cosine(runs[at - 1], run) if at else "", *accuracies)
+    print_row("Ten refreshes", *quality([refresh("warm", start) for start in range(REFRESHES + 1)][-1]))
+    print_row("A cold run on the same text", *quality(refresh("cold", REFRESHES, retrain=True)))
 
 
 with scratch() as folder:

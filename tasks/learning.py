@@ -84,7 +84,7 @@ def train(
     return {"held_out_loss": losses}
 
 
-@stage("fuse", version=2)
+@stage("fuse", version=3)
 def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: Path, threads: int) -> Facts:
     views = np.load(trained / VECTORS), np.load(trained / OUTPUTS), np.load(factorized / VECTORS)
     np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, cells.read_cells(merged), threads))
@@ -101,7 +101,7 @@ def encode_contexts(out: Path, trained: Path, merged: Path, threads: int) -> Fac
     return {}
 
 
-@stage("tables", version=2)
+@stage("tables", version=3)
 def fit_tables(out: Path, vocabulary: Path, learned: Path, tokens: list[Path], total: int, threads: int) -> Facts:
     """The final vectors, and the two tables that give unseen words theirs."""
     words, counts = read_table(vocabulary)

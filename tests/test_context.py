@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexloom
-from lexloom.arrays import offsets_of, unit_rows
+from lexloom.arrays import offsets_of, unit_rows, weighted_sums
 from lexloom.evaluate import extrinsic
 from lexloom.model import context, sentences
 from lexloom.settings import Settings
@@ -39,6 +39,30 @@ def test_neighbour_sums_match_a_double_loop(lengths, window, decay):
             near = [other for other in range(start, end) if 0 < abs(other - at) <= window]
             expected[at] = np.abs(np.array(near) - at) ** -float(decay) @ rows[near]
     np.testing.assert_allclose(context.neighbour_sums(rows, offsets, context.Reach(window, decay)), expected, atol=1e-4)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=5))
+def test_a_context_stays_in_its_segment_and_turns_with_the_vectors(lengths):
+    random, offsets = np.random.default_rng(0), offsets_of(lengths)
+    vectors, table = random.standard_normal((9, 3), np.float32), random.standard_normal((10, 3), np.float32)
+    tokens, shares, turn = random.integers(0, 9, offsets[-1]), np.zeros(9), np.linalg.qr(vectors[:3])[0]
+    expected = np.zeros((len(tokens), 3))
+    for start, end in pairwise(offsets):
+        for at in range(start, end) if end - start > 1 else []:
+            others = [other for other in range(start, end) if other != at]
+            sentence = np.abs(np.array(others) - at) ** -0.3 @ vectors[tokens[others]]
+            beside = [vectors[tokens[other]] if other in others else np.zeros(3) for other in (at - 1, at + 1)]
+            expected[at] = np.hstack([sentence / np.linalg.norm(sentence), *beside, 1]) @ table
+    views = context.context_views(vectors @ turn, shares, tokens, offsets)
+    np.testing.assert_allclose(context.predicted(views, context.rotated_map(table, turn)), expected @ turn, atol=1e-4)
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=9))
+def test_weighted_sums_match_a_loop(lengths):
+    random, offsets = np.random.default_rng(0), offsets_of(lengths)
+    table, rows, weights = random.random((5, 3)), random.integers(0, 5, offsets[-1]), random.random(offsets[-1])
+    expected = [weights[start:end] @ table[rows[start:end]] for start, end in pairwise(offsets)]
+    np.testing.assert_allclose(weighted_sums(table, rows, weights, offsets), expected)
 
 
 @pytest.mark.parametrize("topic", TOPICS)
@@ -78,10 +102,11 @@ def test_encode_matches_pooling_by_hand(embeddings):
     np.testing.assert_allclose(embeddings.encode([text], "mean")[0], rows.mean(axis=0), atol=1e-6)
     np.testing.assert_allclose(embeddings.encode(text, "max"), rows.max(axis=0), atol=1e-6)
     the = embeddings.embed("the")
-    assert embeddings.encode(text) @ the < unit_rows(embeddings.encode([text], "mean"))[0] @ the
+    weighted, mean, common = (unit_rows(embeddings.encode([text], way))[0] for way in ("weighted", "mean", "common"))
+    assert weighted @ the < mean @ the < common @ the
 
 
-@pytest.mark.parametrize("pooling", ["weighted", "mean", "max"])
+@pytest.mark.parametrize("pooling", ["weighted", "common", "mean", "max"])
 def test_encode_gives_zeros_for_nothing_and_the_same_in_any_batch(embeddings, pooling, monkeypatch):
     texts = ["", None, "?!", "fruit river", float("nan"), "metal " * 250 + "cloud " * 250]
     vectors = embeddings.encode(texts, pooling)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from lexloom.corpus.hashing import random_signs
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import TokenShard
 from lexloom.learn import counting, linalg, merging, svd
@@ -128,3 +129,10 @@ def test_svd_matches_a_dense_one(size, rank, monkeypatch):
     np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-4)
     np.testing.assert_allclose(warm @ warm.T, expected @ expected.T, atol=1e-4)
     assert basis.tobytes() == svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=1, threads=1)[0].tobytes()
+
+
+def test_a_words_random_start_depends_on_nothing_but_it_and_the_seed():
+    signs = random_signs(["a", "b", "c"], 1, 1000)
+    assert np.array_equal(signs[::-2], random_signs(["c", "a"], 1, 1000))
+    both = np.vstack([signs, random_signs(["a"], 2, 1000)])
+    np.testing.assert_allclose(both @ both.T / 1000, np.eye(4), atol=0.12)

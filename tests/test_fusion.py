@@ -1,3 +1,5 @@
+from bisect import bisect_left
+
 import numpy as np
 import polars as pl
 from corpora import TOPIC_OF
@@ -6,6 +8,7 @@ from scipy import sparse
 from lexloom.arrays import unit_rows
 from lexloom.learn import fusion, subwords
 from lexloom.model.ngrams import ngrams_of
+from lexloom.model.stems import Stems
 
 
 def slow_ngrams(word, sizes):
@@ -18,6 +21,43 @@ def test_ngrams_match_slicing():
     found = dict(ngrams_of(pl.Series(words)).group_by("word").agg("ngram").iter_rows())
     for place, word in enumerate(words):
         assert sorted(found[place]) == sorted(slow_ngrams(word, range(1, 4) if place > 2 else range(3, 9)))
+
+
+def test_a_chinese_negation_shares_no_ngram_with_what_it_negates():
+    found = dict(ngrams_of(pl.Series(["满意", "不满意", "没满意", "很不满意"])).group_by("word").agg("ngram").rows())
+    assert not any({*found[0]} & {*found[place]} for place in (1, 2, 3))
+    assert "¬满意" in {*found[1]} & {*found[2]} & {*found[3]}
+
+
+def test_stems_match_comparing_neighbours_in_the_alphabet():
+    known = ["cycle", "read", "readable", "reader", "unicycle", "unicorn", "zebra", "苹果公司"]
+    unseen = ["unicycles", "unreadable", "reads", "zeb", "qqqqqq", "", "苹果公司们"]
+    expected = np.zeros((len(unseen), len(known)))
+    for row, word in enumerate(unseen[:-1]):
+        for rest in (word[skipped:] for skipped in range(6)):
+            at = bisect_left(sorted(known), rest)
+            bare = {word[:-cut] for cut in range(1, 5) if rest == word} & {*known}
+            for other in {*sorted(known)[max(at - 2, 0) : at + 2], *bare}:
+                if (stem := sum(other.startswith(rest[: end + 1]) for end in range(len(rest)))) >= 4:
+                    expected[row, known.index(other)] += (stem / len(word)) ** 3 * (stem / len(other)) ** 2
+    found = Stems(pl.Series(known), np.eye(len(known), dtype=np.float32)).embed(pl.Series(unseen))
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    assert [known[row.argmax()] for row in found[:3]] == ["unicycle", "readable", "read"]
+
+
+def test_calibration_keeps_unrelated_forms_apart(monkeypatch):
+    random = np.random.default_rng(0)
+    words = pl.Series(sorted({"".join(random.choice(list("abcdef"), 7)) for _ in range(2200)})).shuffle(0)
+    vectors = random.standard_normal((len(words), 16), np.float32)
+    vectors[:, 0] += 4 * words.str.starts_with("a").to_numpy()  # the one thing that form says
+
+    def crowding():
+        unseen = subwords.fit_table(words[200:], unit_rows(vectors[200:]), 1).embed(words[:200])
+        return np.square(unseen @ unseen.T).mean()
+
+    calibrated = crowding()
+    monkeypatch.setattr(subwords, "CALIBRATION", 0)
+    assert calibrated < 0.9 * crowding()
 
 
 def test_form_ridge_matches_the_closed_form():

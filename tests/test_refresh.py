@@ -6,9 +6,11 @@ import pytest
 from conftest import Project, decoded, recomputed
 from corpora import TOPIC_OF, WORDS, save, sentences, topic_purity
 
+from lexloom.flows.release import open_production
 from lexloom.learn import word2vec
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Place
+from lexloom.storage.registry import Registry
 
 
 def mean_cosine(a, b, words=tuple(TOPIC_OF)):
@@ -43,6 +45,20 @@ def test_retraining_is_rotated_into_productions_space(trained):
     assert mean_cosine(old, new, ["fruitful", "metallic", "riverside"]) > 0.8  # the n-gram table too
     context = " ".join(WORDS["cloud"][:6]) + " ___"
     assert old.induce(context) @ new.induce(context) > 0.8  # and the context map
+
+
+def test_the_anchor_is_the_oldest_served_version_that_is_left(trained):
+    def anchor():
+        found = open_production(registry, Cache(Place.at(trained.work), trained.root)).anchor
+        return found and found.version
+
+    registry = Registry(trained.store, "model")
+    assert anchor() is None
+    for seed, promote in (2, False), (3, True), (4, True):
+        trained.train({"seed": seed}, promote=promote)
+    assert anchor() == 1
+    (registry.folder(1) / "vectors.npy").remove()
+    assert anchor() == 3
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -37,6 +37,7 @@ def test_nested_and_dotted_keys_are_the_same():
         (["dim"], "section.key=value"),
         (["vocabulary.keep=missing.txt"], "missing.txt"),
         (["train.engine=gensim", "train.position_weights=true"], "gensim has no position weights"),
+        (["recipe=skipgram", "train.weight_decay=0.1"], "skip-gram has no weight decay"),
     ],
 )
 def test_a_wrong_setting_is_named(assignments, message):

@@ -16,11 +16,14 @@ CONTEXT_RIDGE = 1e-3
 SVD_WEIGHT = 0.5
 # Of the singular values. Lower powers help similarity, but the weak directions differ most between trainings.
 MEANING_POWER, FINAL_POWER = 0.7, 0.8
+# In a small corpus most words are rare, and their noise would choose the axes. So a word's say is halved at a
+# count of this over the corpus's size.
+TRUSTED_CORPUS, MAX_DOUBT = 2e7, 100
 
 FORM_SIZES = range(3, 8)
 FORM_RIDGE, FORM_STEPS = 60.0, 8
 FORM_COUNT = 300  # form matters less for a word that was seen much more often than this
-FORM_WEIGHT = (1.1, 1.55)  # for alphabets, and for Han characters, which carry more meaning apiece
+FORM_WEIGHT = (1.25, 1.55)  # for alphabets, and for Han characters, which carry more meaning apiece
 FORM_AGREEMENT = 1.5
 _NGRAM = pl.col("ngram")
 # A word's start is mostly its stem, and its end its inflection. Three letters elsewhere say nothing.
@@ -78,12 +81,14 @@ def fuse(
     trained, counted, dim = filled_rows(inputs), filled_rows(svd), inputs.shape[1]
     seen = trained | counted
 
-    learned, emphasis = centred(inputs, trained), np.log1p(vocabulary["count"].to_numpy(), dtype=np.float32)
+    counts = vocabulary["count"].to_numpy().astype(np.float32)
+    learned, emphasis = centred(inputs, trained), np.log1p(counts)
     learned += CONTEXT_WEIGHT * context_view(cooccurrence, learned, emphasis, threads)
     learned += OUTPUT_WEIGHT * centred(outputs, trained)
     progress.report(0.2)
 
     both = np.hstack([centred(learned, seen), SVD_WEIGHT * centred(svd, counted)])
-    fused = centred(reduced(both, dim, MEANING_POWER, threads)[0], seen)
+    trust = counts / (counts + min(TRUSTED_CORPUS / counts.sum(), MAX_DOUBT))
+    fused = centred(reduced(both, dim, MEANING_POWER, threads, trust)[0], seen)
     fused += form_view(vocabulary, fused, seen, threads)
     return centred(reduced(centred(unit_rows(fused), seen), dim, FINAL_POWER, threads)[0], seen)

@@ -65,23 +65,26 @@ def product(tall: Floats, small: Floats, threads: int, dtype: DTypeLike = np.flo
     return result
 
 
-def inner(a: Floats, b: Floats, threads: int) -> Floats:
-    """`a.T @ b`, summed over blocks in float64."""
+def inner(a: Floats, b: Floats, threads: int, emphasis: Floats | None = None) -> Floats:
+    """`a.T @ b`, summed over blocks in float64, with each row counted `emphasis` times."""
+
+    def of_block(rows: slice) -> Floats:
+        return (a[rows] if emphasis is None else a[rows] * emphasis[rows, None]).T @ b[rows]
+
     start: Floats = np.zeros((a.shape[1], b.shape[1]))
-    return sum(in_threads(lambda rows: a[rows].T @ b[rows], _slices(len(a)), threads), start)
+    return sum(in_threads(of_block, _slices(len(a)), threads), start)
 
 
 def ridge_map(features: Floats, targets: Floats, ridge: float, threads: int, emphasis: Floats | None = None) -> Floats:
     """The matrix that best takes `features` to `targets`. `ridge` is a share of a feature's mean energy."""
-    weighted = features if emphasis is None else features * emphasis[:, None]
-    gram = inner(weighted, features, threads)
+    gram = inner(features, features, threads, emphasis)
     gram += np.eye(len(gram)) * (ridge * np.trace(gram) / len(gram) + 1e-12)
-    return np.linalg.solve(gram, inner(weighted, targets, threads)).astype(np.float32)
+    return np.linalg.solve(gram, inner(features, targets, threads, emphasis)).astype(np.float32)
 
 
-def principal_axes(tall: Floats, threads: int) -> tuple[Floats, Floats]:
+def principal_axes(tall: Floats, threads: int, emphasis: Floats | None = None) -> tuple[Floats, Floats]:
     """The singular values, largest first, and the right singular vectors as columns with fixed signs."""
-    squares, axes = np.linalg.eigh(inner(tall, tall, threads))
+    squares, axes = np.linalg.eigh(inner(tall, tall, threads, emphasis))
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
     return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
 
@@ -94,9 +97,11 @@ def spread(tall: Floats, power: float, threads: int) -> Floats:
     return result
 
 
-def reduced(tall: Floats, dim: int, power: float, threads: int) -> tuple[Floats, Floats]:
-    """U·Σ^power for the `dim` largest singular values, and those values."""
-    values, axes = (part[..., :dim] for part in principal_axes(tall, threads))
+def reduced(
+    tall: Floats, dim: int, power: float, threads: int, emphasis: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """U·Σ^power for the `dim` largest singular values, and those values. `emphasis` is each row's say in the axes."""
+    values, axes = (part[..., :dim] for part in principal_axes(tall, threads, emphasis))
     # Below this, float32 has only noise left, which a power under 1 would magnify.
     real = values > values[0] * 1e-3
     return product(tall, axes * (real * np.where(real, values, 1) ** (power - 1)), threads), values

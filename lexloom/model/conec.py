@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, filled_rows, offsets_of
-from lexloom.model.context import Reach, mixed, neighbour_sums, sums_by_word
+from lexloom.arrays import Floats, Integers, filled_rows, offsets_of, unit_rows
+from lexloom.model.context import Reach, neighbour_sums, sums_by_word
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, LENGTHS
 from lexloom.model.lookup import Found
@@ -29,7 +29,8 @@ class Conec(Embeddings):
         rows = np.hstack([base, filled_rows(base)[:, None]])[tokens]  # the last column sums the weights
         sums = sums_by_word(neighbour_sums(rows, offsets_of([len(tokens)]), Reach(5, 1)), tokens, len(base))
         local = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-9)
-        return mixed(m, found.vectors * self._of_trained(LENGTHS, found.places), local)[tokens]
+        everywhere = found.vectors * self._of_trained(LENGTHS, found.places)
+        return unit_rows(max(m, 1e-9) * everywhere + max(1 - m, 1e-9) * local)[tokens]
 
 
 def open_version(folder: Path, manifest: Mapping[str, Any]) -> Embeddings:

@@ -1,5 +1,8 @@
 """What the words around a token say about it."""
 
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -44,18 +47,36 @@ def sums_by_word(rows: Floats, words: Integers, count: int) -> Floats:
     return reduce_runs(rows, order, offsets_of(np.bincount(words, minlength=count)), np.add)
 
 
-def mapped(contexts: Floats, context_map: Floats) -> Floats:
-    """The unit vector of the word that would have each context, or zeros for no context.
+def context_views(vectors: Floats, shares: Floats, tokens: Integers, offsets: Integers) -> Iterator[Floats]:
+    """What the context map reads, a row for each token: its sentence, the word before, the word after, and a 1.
 
-    The map is affine: its last row is added. A plain mean of neighbours would look like a common word.
+    All are zeros for a token with no context. `tokens` are rows of `vectors`, whose words have these `shares`.
     """
-    return unit_rows(unit_rows(contexts) @ context_map[:-1] + context_map[-1]) * filled_rows(contexts)[:, None]
+    sentence = neighbour_sums((vectors * neighbour_weights(shares)[:, None])[tokens], offsets, SENTENCE)
+    yield unit_rows(sentence)
+    is_filled = np.diff(offsets) > 0
+    for step, edges in (1, offsets[:-1]), (-1, offsets[1:] - 1):
+        beside = vectors[np.roll(tokens, step)]
+        beside[edges[is_filled]] = 0
+        yield beside
+    yield filled_rows(sentence)[:, None].astype(np.float32)
+
+
+def _parts(context_map: Floats) -> list[Floats]:
+    """One for each of `context_views`."""
+    return np.split(context_map, context_map.shape[1] * np.arange(1, 4))
+
+
+def predicted(views: Iterable[Floats], context_map: Floats) -> Floats:
+    """The vector of the word that would have each context. A plain mean of neighbours would look like a common word."""
+    return reduce(iadd, map(np.matmul, views, _parts(context_map)))
 
 
 def mixed(share: float, first: Floats, second: Floats) -> Floats:
-    """Where either is zeros, the other stands alone, whatever its share."""
-    return unit_rows(max(share, 1e-9) * first + max(1 - share, 1e-9) * second)
+    """Of their directions. Where either is zeros, the other stands alone, whatever its share."""
+    return unit_rows(max(share, 1e-9) * unit_rows(first) + max(1 - share, 1e-9) * unit_rows(second))
 
 
 def rotated_map(context_map: Floats, rotation: Floats) -> Floats:
-    return np.vstack([rotation.T @ context_map[:-1], context_map[-1:]]) @ rotation
+    *squares, constant = _parts(context_map)
+    return np.vstack([*(rotation.T @ square for square in squares), constant]) @ rotation

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Self, get_args
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of
+from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError
-from lexloom.model import context
-from lexloom.model.context import mapped, mixed, neighbour_sums, sums_by_word
+from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
 from lexloom.model.folder import CONTEXT_MAP
 from lexloom.model.lookup import Found, Lookup, Neighbors
-from lexloom.model.sentences import Pooling, pool, word_weights
+from lexloom.model.sentences import BY_FREQUENCY, Pooling, pool, word_weights
 
 BATCH_CHARACTERS = 4_000_000
 STRETCH_TOKENS = 20_000
@@ -45,16 +45,13 @@ class Embeddings(Lookup):
 
     default_share = 0.4
 
-    def _context_rows(self, found: Found) -> Floats:
-        """What each word adds to the context of its neighbours."""
-        return found.vectors * context.neighbour_weights(self._shares[found.places])[:, None]
+    @cached_property
+    def _context_map(self) -> Floats:
+        return np.asarray(self._array(CONTEXT_MAP))
 
     def _contexts(self, found: Found, tokens: Integers, offsets: Integers) -> Floats:
-        """For each token, given by its row in `found`."""
-        return neighbour_sums(self._context_rows(found)[tokens], offsets, context.SENTENCE)
-
-    def _from_contexts(self, contexts: Floats) -> Floats:
-        return mapped(contexts, np.asarray(self._array(CONTEXT_MAP)))
+        """What its context predicts of each token, which is given by its row in `found`. Several may be summed."""
+        return predicted(context_views(found.vectors, self._shares[found.places], tokens, offsets), self._context_map)
 
     def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
         """A row for each token of one text: share `m` of its global vector, and the rest from the words around it.
@@ -69,9 +66,8 @@ class Embeddings(Lookup):
     def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
         contexts = self._contexts(found, tokens, offsets_of([len(tokens)]))
         if pooled:
-            by_word = self._from_contexts(sums_by_word(contexts, tokens, len(found.places)))
-            return mixed(m, found.vectors, by_word)[tokens]
-        return mixed(m, found.vectors[tokens], self._from_contexts(contexts))
+            return mixed(m, found.vectors, sums_by_word(contexts, tokens, len(found.places)))[tokens]
+        return mixed(m, found.vectors[tokens], contexts)
 
     def _around(self, text: str, word: str | None) -> tuple[list[str], list[int]]:
         """The text's tokens, with an empty one for each blank or occurrence of the word, and where those are."""
@@ -92,26 +88,29 @@ class Embeddings(Lookup):
             found = self._find_tokens(tokens)
             if blanks:
                 total += self._contexts(found, np.arange(len(tokens)), offsets_of([len(tokens)]))[blanks].sum(axis=0)
-            else:
-                total += self._context_rows(found).sum(axis=0)
+            elif found.vectors.any():
+                sentence = unit_rows(neighbour_weights(self._shares[found.places])[None] @ found.vectors)
+                nobody = np.zeros_like(sentence)
+                total += predicted([sentence, nobody, nobody, np.ones((1, 1), np.float32)], self._context_map)
         return total
 
     def induce(self, contexts: Iterable[str] | str, word: str | None = None) -> Floats:
         """A vector for a new word, from sentences that have it or ___ in its place. `word` adds its form."""
-        induced = self._from_contexts(self._summed_context(contexts, word))
-        return (mixed(FORM_SHARE, self.embed([word]), induced) if word else induced)[0]  # type: ignore[no-any-return]
+        induced: Floats = mixed(FORM_SHARE, self.embed([word or ""]), self._summed_context(contexts, word))[0]
+        return induced
 
     def neighbors(self, word: str, k: int = 10, context: str | None = None) -> Neighbors:
         """The nearest other words and their cosines: to the word itself, or as it is used in a `context`."""
         vectors = self.embed([word])
         if context is not None:
-            vectors = mixed(self.default_share, vectors, self._from_contexts(self._summed_context(context, word)))
+            vectors = mixed(self.default_share, vectors, self._summed_context(context, word))
         return self.nearest(vectors[0], k, [word])
 
     def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
         """A row for each text, or one vector for one string. A text with no usable word gives zeros.
 
-        `weighted` lets common words count for little, and has unit length. `mean` and `max` treat all alike.
+        `weighted` lets common words count for little, and `common` rare ones; both have unit length. `mean` and
+        `max` treat all words alike.
         """
         if pooling not in get_args(Pooling):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
@@ -119,8 +118,8 @@ class Embeddings(Lookup):
         for batch in _batches(texts):
             words, tokens, offsets = self.tokenizer.encode_texts(batch)
             table, places = self._find_tokens(words.to_list())
-            if pooling == "weighted":
-                table *= word_weights(words, self._shares[places])[:, None]
+            if pooling in BY_FREQUENCY:
+                table *= word_weights(words, self._shares[places], pooling)[:, None]
             is_usable = filled_rows(table)[tokens]
             parts.append(pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling))
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
@@ -157,10 +156,9 @@ class Embeddings(Lookup):
         seen = pl.DataFrame({"word": list(places), "count": counts[: len(places)]}, self.vocabulary.schema)
         known = np.array([self._places.get(word, -1) for word in places], np.int64)
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")
-        local_vectors = self._from_contexts(sums[: len(places)])
-        added = mixed(FORM_SHARE, self._from_form(new["word"]), local_vectors[[places[word] for word in new["word"]]])
+        added = mixed(FORM_SHARE, self._from_form(new["word"]), sums[[places[word] for word in new["word"]]])
         is_filled = filled_rows(added)
         vectors = np.concatenate([self.vectors, added[is_filled]])
         if m < 1:
-            vectors[known[known >= 0]] = mixed(m, vectors[known[known >= 0]], local_vectors[known >= 0])
+            vectors[known[known >= 0]] = mixed(m, vectors[known[known >= 0]], sums[: len(places)][known >= 0])
         return type(self)(self.folder, self.manifest, (pl.concat([self.vocabulary, new.filter(is_filled)]), vectors))

@@ -7,7 +7,8 @@ import polars as pl
 
 from lexloom.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
 
-Pooling = Literal["weighted", "mean", "max"]
+Pooling = Literal["weighted", "common", "mean", "max"]
+BY_FREQUENCY = "weighted", "common"
 
 SMOOTHING = 1e-3
 PASSAGE = 300  # words at most; a longer text is cut into equal passages
@@ -17,9 +18,11 @@ NEGATION = (
 )
 
 
-def word_weights(words: pl.Series, shares: Floats) -> Floats:
-    """Smooth inverse frequency (Arora, Liang and Ma 2017), from each word's share of the corpus."""
-    return np.where(words.str.contains(NEGATION), 1, SMOOTHING / (SMOOTHING + shares)).astype(np.float32)
+def word_weights(words: pl.Series, shares: Floats, pooling: Pooling = "weighted") -> Floats:
+    """From each word's share of the corpus. `weighted` is smooth inverse frequency (Arora, Liang and Ma 2017)."""
+    rarity = SMOOTHING / (SMOOTHING + shares.clip(min=1e-7))
+    weights = rarity if pooling == "weighted" else (1 - rarity) ** 0.25
+    return np.where(words.str.contains(NEGATION), 1, weights).astype(np.float32)
 
 
 def _means(table: Floats, rows: Integers, offsets: Integers) -> Floats:
@@ -34,9 +37,9 @@ def pool(table: Floats, tokens: Integers, offsets: Integers, pooling: Pooling) -
     starts = offsets[owner] + lengths[owner] * number // counts[owner]
     edges = np.append(starts, offsets[-1])
     passages = reduce_runs(table, tokens, edges, np.maximum) if pooling == "max" else _means(table, tokens, edges)
-    if pooling == "weighted":
+    if pooling in BY_FREQUENCY:
         passages = unit_rows(passages)
     if len(passages) == len(lengths):
         return passages
     texts = _means(passages, np.arange(len(passages)), offsets_of(counts))
-    return unit_rows(texts) if pooling == "weighted" else texts
+    return unit_rows(texts) if pooling in BY_FREQUENCY else texts
