@@ -73,11 +73,14 @@ def train(
             start = Weights(inputs, outputs, np.load(previous / "train" / POSITIONS))
             is_new_word = warm.start_new_words(inputs, outputs, words, text, threads)
             is_new = ~np.isin(hashes, read_table(previous / "index" / SEGMENT_HASHES)["hash"].to_numpy())
+            kept = warm.steps_to_keep(text, is_new, counts.to_numpy(), is_new_word)
             text = text.take(warm.choose_segments(text, is_new, is_new_word, replay or 0, seed))
         else:
             start = word2vec.initial_weights(len(words), dim, settings.window, seed)
         training = word2vec.Training(text, counts.to_numpy(), settings, seed, threads, Path(scratch), skipgram)
         weights, losses = word2vec.train_word2vec(training, start, held_out, checkpoint, checkpoint_seconds)
+    for table, before in zip(weights[:2], start, strict=False) if previous else []:
+        table -= (1 - kept) * (table - before)
     weights.inputs[is_absent] = weights.outputs[is_absent] = 0
     for name, table in zip((VECTORS, OUTPUTS, POSITIONS), weights, strict=True):
         np.save(out / name, np.ascontiguousarray(table))

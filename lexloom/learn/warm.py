@@ -14,6 +14,7 @@ from lexloom.learn.subwords import FormRidge
 WINDOW = 5
 EXAMPLE_WORDS = 8000  # the rarest known words, which show how a new one's weights follow from its form and contexts
 MIN_REPLAY = 0.02
+LEAST_STEP = 0.3
 
 
 def carried_over(rows: Floats, old_words: pl.Series, words: pl.Series) -> Floats:
@@ -56,3 +57,9 @@ def choose_segments(text: Segments, is_new: Flags, is_new_word: Flags, replay: f
     old = old[np.argsort(~has_new_word[old], kind="stable")]
     wanted = max(replay * lengths[is_new].sum(), MIN_REPLAY * lengths.sum())
     return np.concatenate([np.flatnonzero(is_new), old[: np.searchsorted(np.cumsum(lengths[old]), wanted) + 1]])
+
+
+def steps_to_keep(text: Segments, is_new: Flags, counts: Integers, is_new_word: Flags) -> Floats:
+    """How much of each word's move to keep. Its old vector stands for all the old text, and the replay for little."""
+    in_new_text = np.bincount(text.where(is_new).tokens, minlength=len(counts)) / counts.clip(min=1)
+    return np.where(is_new_word, 1, LEAST_STEP + (1 - LEAST_STEP) * in_new_text).astype(np.float32)[:, None]
