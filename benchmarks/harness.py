@@ -11,14 +11,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import fsspec
+import numpy as np
 import psutil
 
 from lexloom.cli.process import HELD_BACK
-from lexloom.evaluate.intrinsic import Outcomes, Scorer, read_analogies, read_pairs
-from lexloom.evaluate.standard import standard_scores
+from lexloom.evaluate.evaluation import analogy_halves
+from lexloom.evaluate.intrinsic import Scorer
+from lexloom.evaluate.scores import Outcomes
+from lexloom.evaluate.set_files import read_sets
+from lexloom.evaluate.sets import AnySet, Labelled, Scored, Tagging
+from lexloom.evaluate.standard import standard_sets
+from lexloom.settings import EvaluateSettings
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -87,23 +94,63 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
         return file.read()
 
 
+def sets_in(data: Path, encoding: str = "utf-8", **paths: str) -> list[AnySet]:
+    """By kind, such as `similarity="similarity/en"`."""
+    named = {kind: [{"path": str(data / path), "encoding": encoding}] for kind, path in paths.items()}
+    return read_sets(EvaluateSettings(**named))
+
+
+def values_of(scored: Scored) -> dict[str, float]:
+    return {name.partition("/")[2] or name: outcomes.score.value for name, outcomes in scored.items()}
+
+
 def english_quality(data: Path, words: list[str], vectors: Any) -> dict[str, float]:
     scorer = Scorer(words, vectors)
-    scores = {name: score.value for name, score in standard_scores(scorer).items() if "analogy" in name}
-    sets = {file.stem: scorer.similarity(read_pairs(file)).score.value for file in sorted(data.glob("similarity/en/*"))}
-    return scores | {"similarity": sum(sets.values()) / len(sets)} | sets
+    analogy = standard_sets()[0].score(scorer)
+    sets = {}
+    for each in sets_in(data, similarity="similarity/en"):
+        sets |= values_of(each.score(scorer))
+    return values_of(analogy | analogy_halves(analogy["analogy"])) | {"similarity": mean(sets.values())} | sets
 
 
 def chinese_quality(data: Path, words: list[str], vectors: Any) -> dict[str, float]:
-    scorer = Scorer(words, vectors)
-    morphological, semantic = (
-        scorer.analogies([row for rows in read_analogies(file).values() for row in rows])
-        for file in sorted(data.glob("analogy/zh/*"))
-    )
-    found = {"ca8": Outcomes.joined([semantic, morphological]), "semantic": semantic, "morphological": morphological}
-    found |= {file.stem: scorer.similarity(read_pairs(file)) for file in sorted(data.glob("similarity/zh/*"))}
-    return {name: outcomes.score.value for name, outcomes in found.items()}
+    scorer, scored = Scorer(words, vectors), {}
+    for each in sets_in(data, similarity="similarity/zh", analogy="analogy/zh"):
+        scored |= each.score(scorer)
+    return values_of({"ca8": Outcomes.joined({name: part for name, part in scored.items() if "ca8" in name})} | scored)
 
 
 def print_row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def print_table(title: str, columns: Mapping[str, Mapping[str, object]]) -> None:
+    print()
+    print_row(title, *columns)
+    for name in next(iter(columns.values())):
+        print_row(name, *(column.get(name, "") for column in columns.values()))
+
+
+def classified(data: Path, name: str) -> tuple[Labelled, Labelled]:
+    """A set's examples to train on and to test. A single file is cut into random halves."""
+    path = next(data.glob(f"classification/{name}*"))
+    [found] = sets_in(data, "latin-1" if name == "trec" else "utf-8", classification=path)
+    texts, labels = list(found.tests.values())[-1]
+    if found.train:
+        return found.train, Labelled(texts, labels)
+    order = np.random.default_rng(0).permutation(len(texts))
+    return tuple(
+        Labelled([texts[at] for at in half], [labels[at] for at in half]) for half in (order[::2], order[1::2])
+    )
+
+
+def conll(data: Path, corpus: Path) -> tuple[Tagging, dict[str, object]]:
+    """CoNLL-2003 in lower case with digits as 1. Writes its training text, and gives the settings for that."""
+    [found], digits = sets_in(data, tagging="ner/conll2003"), str.maketrans("0123456789", "1" * 10)
+    for sentence in (each for split in (found.train, *found.tests.values()) for document in split for each in document):
+        sentence.texts[:] = (token.lower().translate(digits) for token in sentence.texts)
+    corpus.write_text(
+        "\n".join(" ".join(each.texts) for document in found.train for each in document), encoding="utf-8"
+    )
+    off = dict.fromkeys(["dedup.exact", "dedup.near", "dedup.templates", "text.mask_private"], "false")
+    return found, {"text.pretokenized": "true", "vocabulary.min_count": 1, **off}

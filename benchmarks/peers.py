@@ -16,10 +16,12 @@ GENSIM = {"window": 5, "negative": 13, "epochs": 5}
 
 
 class Peer:
-    def __init__(self, name: str, tokens: Path, folder: Path, min_count: int = 5, **options: object) -> None:
+    """With the methods that lexloom's evaluation sets call, done as is usual with these libraries."""
+
+    def __init__(self, name: str, tokens: Path, folder: Path, tokenizer, min_count: int = 5, **options: object) -> None:
         """`name` is gensim, or one of fastText's models: skipgram or cbow. `options` are fastText's."""
         stem = folder / f"{name}-{hash_texts([tokens.read_text(encoding='utf-8') + str([min_count, options])])[0]:x}"
-        self._fasttext = None
+        self._fasttext, self._tokenizer = None, tokenizer
         if name == "gensim":
             if not stem.with_suffix(".json").exists():
                 keyed, _, cpu_seconds = gensim_cbow(tokens, 1, min_count=min_count, **GENSIM)
@@ -37,10 +39,8 @@ class Peer:
                 cpu_seconds = time.process_time() - started
                 model.save_model(str(stem.with_suffix(".bin")))
                 stem.with_suffix(".json").write_text(json.dumps([cpu_seconds, [w for w in model.words if w != "</s>"]]))
-            self._fasttext, self.bytes = (
-                fasttext.load_model(str(stem.with_suffix(".bin"))),
-                stem.with_suffix(".bin").stat().st_size,
-            )
+            self._fasttext = fasttext.load_model(str(stem.with_suffix(".bin")))
+        self.bytes = stem.with_suffix(".bin" if self._fasttext else ".npy").stat().st_size
         self.cpu_seconds, self.words = json.loads(stem.with_suffix(".json").read_text())
         self._places = {word: place for place, word in enumerate(self.words)}
         if self._fasttext:
@@ -53,6 +53,23 @@ class Peer:
         places = np.array([self._places.get(token, -1) for token in tokens], int)
         return self.vectors[places] * (places >= 0)[:, None]
 
-    def means(self, texts: list[list[str]]) -> np.ndarray:
-        rows = (self.embed(tokens) for tokens in texts)
+    def index(self, word: str) -> int | None:
+        return self._places.get(word)
+
+    def known_tokens(self, texts: list[str]) -> tuple[int, int]:
+        tokens = [token for text in self._tokenizer.tokenize_all(texts) for token in text]
+        return sum(token in self._places for token in tokens), len(tokens)
+
+    def encode(self, texts: list[str], pooling: str = "") -> np.ndarray:
+        """Always the mean."""
+        rows = map(self.embed, self._tokenizer.tokenize_all(texts))
         return np.array([row.sum(axis=0) / max(row.any(axis=1).sum(), 1) for row in rows], np.float32)
+
+    def induce(self, contexts: list[str]) -> np.ndarray:
+        return self.encode(contexts).sum(axis=0)
+
+    def in_contexts(self, texts, m=None, pooled=False):
+        """For tagging, the words' own vectors. For senses, their neighbours', weighted by 1/distance."""
+        for tokens in texts:
+            distances = np.abs(np.arange(len(tokens)) - np.arange(len(tokens))[:, None])
+            yield self.embed(tokens) if pooled else ((distances > 0) / np.maximum(distances, 1)) @ self.embed(tokens)

@@ -5,17 +5,30 @@ fastText takes about half an hour for each corpus, so name a folder in which to 
 
 import re
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import protocols
-import task_sets
 from gensim.models import KeyedVectors
-from harness import arguments, chinese_quality, english_quality, lexloom, print_row, scratch
+from harness import (
+    arguments,
+    chinese_quality,
+    classified,
+    conll,
+    english_quality,
+    lexloom,
+    print_row,
+    print_table,
+    scratch,
+    sets_in,
+    values_of,
+)
 from peers import Peer
 
 from lexloom import load
+from lexloom.evaluate import extrinsic
+from lexloom.evaluate.intrinsic import Scorer
+from lexloom.evaluate.sets import Classification
+from lexloom.evaluate.standard import ANALOGIES, gensim_file, standard_sets
 
 APPLES = [
     "我买了两斤苹果",
@@ -36,68 +49,45 @@ data = options.data
 
 def trained(corpus, name, settings=None, **peer_options):
     """Our model, and each peer's."""
-    summary = lexloom(["run", corpus, "--name", name, "--no-promote"], folder, settings).summary
-    lexloom(["tokenize", corpus, "-o", folder / f"{name}.txt"], folder, settings)
-    peers = {peer: Peer(peer, folder / f"{name}.txt", folder, **peer_options) for peer in options.peers}
-    return load(summary["path"]), peers
+    model = load(lexloom(["run", corpus, "--name", name, "--no-promote"], folder, settings).summary["path"])
+    lexloom(["tokenize", corpus, "-o", tokens := folder / f"{name}.txt"], folder, settings)
+    peers = {peer: Peer(peer, tokens, folder, model.tokenizer, **peer_options) for peer in options.peers}
+    return {"lexloom": model, **peers}
 
 
-def print_table(title, columns):
-    print()
-    print_row(title, *columns)
-    for name in columns["lexloom"]:
-        print_row(name, *(column.get(name, "") for column in columns.values()))
+def accuracy(model, train, test, pooling="weighted"):
+    return Classification(train, {"": test}, pooling).score(model)[""].score.value
 
 
-def english_tasks(words, vectors, embed, induce, at_position, encode, poolings=()):
-    sets = {
-        name: [task_sets.labelled(data, f"{name}/{part}") for part in ("train", "test")] for name in ("sst2", "trec")
-    }
-    return english_quality(data, words, vectors) | {
-        "Rare Words, all pairs": protocols.all_rare_words(data, embed),
-        "Nonce, median rank": protocols.nonce_rank(data, words, vectors, induce),
-        "CoarseWSD": protocols.word_senses(data, at_position),
-        "STS-B": protocols.sentence_matching(data, encode),
-        **{name: protocols.classification(*parts, encode) for name, parts in sets.items()},
-        **{
-            f"{name}, {pooling} pooling": protocols.classification(*parts, partial(encode, pooling=pooling))
-            for pooling in poolings
-            for name, parts in sets.items()
-        },
-    }
+def rank_of_look_alikes(words, model, pairs):
+    """How far down the first word's neighbours the second comes. Near 1, the model has merged them."""
+    rows = np.array([words.index(second) for _, second in pairs])
+    return extrinsic.ranks(model.embed([first for first, _ in pairs]), rows, model.embed(words)).score.value - 1
 
 
-def peer_tasks(peer, tokenizer):
-    def encode(texts):
-        return peer.means(tokenizer.tokenize_all(texts))
-
-    def at_position(tokens, at):
-        distances = np.abs(np.arange(len(tokens)) - at)
-        return ((distances > 0) / np.maximum(distances, 1)) @ peer.embed(tokens)
-
-    return english_tasks(peer.words, peer.vectors, peer.embed, lambda text: encode([text])[0], at_position, encode)
+def english_scores(model):
+    [rare] = sets_in(data, similarity="similarity/en/rw-stanford.txt")
+    words = sorted({word.lower() for pair in rare.pairs for word in pair[:2]})
+    scores = english_quality(data, model.words, model.vectors)
+    scores["Rare Words, all pairs"] = Scorer(words, model.embed(words)).similarity(rare.pairs).score.value
+    for each in sets_in(data, matching="matching/stsb-en-dev.csv", senses="context", new_words="oov/nonce-test.txt"):
+        scores |= values_of(each.score(model))
+    for name in ("sst2", "trec"):
+        scores[name] = accuracy(model, *classified(data, name))
+        for pooling in () if isinstance(model, Peer) else ("mean", "common"):
+            scores[f"{name}, {pooling} pooling"] = accuracy(model, *classified(data, name), pooling)
+    size = model.bytes if isinstance(model, Peer) else sum(file["size"] for file in model.manifest["files"].values())
+    return scores | {"MB": size / 1e6, "CPU seconds to train": getattr(model, "cpu_seconds", "")}
 
 
 def english():
-    model, peers = trained(data / "corpora/enwiki", "en")
-    ours = english_tasks(
-        model.words,
-        model.vectors,
-        model.embed,
-        model.induce,
-        lambda tokens, at: model.in_context(tokens)[at],
-        model.encode,
-        ("mean", "common"),
-    )
-    ours["MB"] = sum(file["size"] for file in model.manifest["files"].values()) / 1e6
     print_table(
-        "English", {"lexloom": ours, **{name: peer_tasks(peer, model.tokenizer) for name, peer in peers.items()}}
+        "English", {name: english_scores(model) for name, model in trained(data / "corpora/enwiki", "en").items()}
     )
 
 
 def chinese():
-    model, peers = trained(data / "corpora/zhwiki", "zh", minn=1, maxn=3)
-    models = {"lexloom": model, **peers}
+    model = (models := trained(data / "corpora/zhwiki", "zh", minn=1, maxn=3))["lexloom"]
     print_table("Chinese", {name: chinese_quality(data, each.words, each.vectors) for name, each in models.items()})
     apples = []
     for sentence in APPLES:
@@ -116,48 +106,43 @@ def chinese():
 def reviews():
     columns = {name: {} for name in ("lexloom", *options.peers)}
     for name in ("chnsenticorp-hotel", "waimai-10k"):
-        train, test = task_sets.reviews(data, name)
-        (folder / "reviews.txt").write_text("\n".join(" ".join(text.split()) for text in train[0]), encoding="utf-8")
-        model, peers = trained(folder / "reviews.txt", name, minn=1, maxn=3)
-        encoders = {n: lambda texts, p=p, m=model: p.means(m.tokenizer.tokenize_all(texts)) for n, p in peers.items()}
-        for column, each in {"lexloom": model, **peers}.items():
-            columns[column][name] = protocols.classification(train, test, encoders.get(column, model.encode))
-            negated = [word for word in model.words if word[0] == "不" and len(word) > 2 and word[1:] in model.words]
-            columns[column][f"{name}: median rank of X near 不X"] = protocols.rank_of_look_alikes(
-                model.words, each.embed, [(word, word[1:]) for word in negated]
-            )
+        train, test = classified(data, name)
+        (folder / "reviews.txt").write_text("\n".join(" ".join(text.split()) for text in train.texts), encoding="utf-8")
+        models = trained(folder / "reviews.txt", name, minn=1, maxn=3)
+        words = models["lexloom"].words
+        negated = [(word, word[1:]) for word in words if word[0] == "不" and len(word) > 2 and word[1:] in words]
+        texts = [[f"{start}{word}" for _, word in negated] for start in ("我觉得", "我觉得不")]
+        for column, model in models.items():
+            cosine = extrinsic.cosines(*map(model.encode, texts)).mean()
+            columns[column] |= {
+                name: accuracy(model, train, test),
+                f"{name}: median rank of X near 不X": rank_of_look_alikes(words, model, negated),
+                f"{name}: cosine of 我觉得X and 我觉得不X": f"{cosine:.2f}",
+            }
     print_table("Chinese reviews", columns)
 
 
 def codes():
     """Reuters has codes that differ in one character, such as 737-300 and 737-200, or dc-9 and dc-8."""
-    model, peers = trained(data / "corpora/reuters", "reuters")
-    found = [word for word in model.words if re.search(r"\d", word) and re.search(r"[a-z]\D*\d|\d-\d{3}$", word)]
+    words = (models := trained(data / "corpora/reuters", "reuters"))["lexloom"].words
+    found = [word for word in words if re.search(r"\d", word) and re.search(r"[a-z]\D*\d|\d-\d{3}$", word)]
     pairs = [(a, b) for a in found for b in found if len(a) == len(b) and sum(map(str.__ne__, a, b)) == 1]
-    ranks = {
-        name: {
-            f"Median rank of {len(pairs)} look-alikes": protocols.rank_of_look_alikes(model.words, each.embed, pairs)
-        }
-        for name, each in {"lexloom": model, **peers}.items()
-    }
-    print_table("Reuters", ranks)
+    title = f"Median rank of {len(pairs)} look-alikes"
+    print_table("Reuters", {name: {title: rank_of_look_alikes(words, each, pairs)} for name, each in models.items()})
 
 
 def tagging():
-    settings = protocols.write_tagging_corpus(data, folder / "conll-text.txt")
-    model, peers = trained(folder / "conll-text.txt", "conll", settings, min_count=1)
-    sources = {"lexloom": lambda tokens: model.in_context(tokens, 0.6, pooled=True)}
-    sources |= {name: peer.embed for name, peer in peers.items()}
-    scores = {name: protocols.tagging(data, source) for name, source in sources.items()}
-    print_table("CoNLL-2003 F1", {name: {"testa": a["all"], "testb": b["all"]} for name, (a, b) in scores.items()})
+    tagged, settings = conll(data, folder / "conll-text.txt")
+    models = trained(folder / "conll-text.txt", "conll", settings, min_count=1)
+    print_table("CoNLL-2003 F1", {name: values_of(tagged.score(model)) for name, model in models.items()})
 
 
 def speed():
     """Set POLARS_MAX_THREADS=1 and OPENBLAS_NUM_THREADS=1 for this part."""
 
-    def seconds(work, *given):
+    def seconds(work, *given, **named):
         started = time.process_time()
-        work(*given)
+        work(*given, **named)
         return time.process_time() - started
 
     def loop(texts):
@@ -166,12 +151,18 @@ def speed():
     model = load("en@latest", folder / "store")
     keyed = KeyedVectors(model.dim)
     keyed.add_vectors(model.words, np.array(model.vectors))
-    texts = task_sets.labelled(data, "sst2/train")[0] * 5
-    model.encode(texts[:9]), loop(texts[:9])
-    print(f"\nencode: {seconds(loop, texts) / seconds(model.encode, texts):.1f} times as fast as get_mean_vector")
-    tokens = model.tokenize(" ".join(texts))
+    corpora = {name: classified(data, name)[0].texts for name in ("sst2", "trec")}
+    corpora["Wikipedia"] = (folder / "en.txt").read_text(encoding="utf-8").splitlines()[:20_000]
+    model.encode(["a qqqqz"]), loop(["a qqqqz"])
+    for name, texts in corpora.items():
+        ours, theirs = (min(seconds(work, texts) for _ in range(3)) for work in (model.encode, loop))
+        print(f"encode, {len(texts):,} texts of {name}: {theirs / ours:.1f} times as fast as get_mean_vector")
+    tokens = model.tokenize(" ".join(corpora["Wikipedia"]))
     rates = {size: f"{1e6 * seconds(model.in_context, tokens[:size]) / size:.1f}" for size in (5000, 50_000, 500_000)}
     print("in_context, microseconds a token by the text's length:", rates)
+    ours = seconds(lambda: standard_sets()[0].score(Scorer(model.words, model.vectors)))
+    theirs = seconds(keyed.evaluate_word_analogies, str(gensim_file(ANALOGIES)), restrict_vocab=len(model))
+    print(f"Analogies: {ours:.2f} CPU seconds, {theirs / ours:.0f} times as fast as evaluate_word_analogies")
 
 
 with scratch() as temporary:

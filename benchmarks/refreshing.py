@@ -3,13 +3,11 @@
 import re
 
 import numpy as np
-import task_sets
-from harness import arguments, english_quality, lexloom, print_row, read_text, scratch
+from harness import arguments, classified, english_quality, lexloom, print_row, read_text, scratch
 from sklearn.linear_model import LogisticRegression
 
 from lexloom import load
-from lexloom.evaluate.comparison import Comparison
-from lexloom.model.alignment import Space
+from lexloom.evaluate.comparison import compare
 
 WINDOW, REFRESHES = 34, 10  # deliveries, so that ten refreshes replace 29% of the text
 RETRAINED = 4, 8  # of eight updates
@@ -18,7 +16,7 @@ parser = arguments(__doc__)
 parser.add_argument("--only", choices=["update", "window"])
 options = parser.parse_args()
 reference, update = (options.data / "corpora" / name for name in ("enwiki", "enwiki-update"))
-CLASSIFIED = {"SST-2": ("sst2/train", "sst2/test"), "TREC": ("trec/train", "trec/test")}
+CLASSIFIED = [(name, pooling) for name in ("sst2", "trec") for pooling in ("weighted", "common")]
 
 
 def quality(run):
@@ -28,14 +26,12 @@ def quality(run):
 
 
 def mean_cosine(old, new):
-    old, new = (load(run.summary["path"]) for run in (old, new))
-    spaces = (Space(model.vocabulary["word"], model.vectors) for model in (old, new))
-    return f"{Comparison(*spaces, new.vocabulary['count'].to_numpy()).cosines().mean():.3f}"
+    return f"{compare(*(load(run.summary['path']) for run in (old, new))).cosines().mean():.3f}"
 
 
-def examples(run, name):
-    texts, labels = task_sets.labelled(options.data, name)
-    return load(run.summary["path"]).encode(texts), labels
+def examples(run, name, pooling, split):
+    texts, labels = classified(options.data, name)[split]
+    return load(run.summary["path"]).encode(texts, pooling), labels
 
 
 def first_stages(run):
@@ -70,12 +66,12 @@ def try_window(folder):
         return run
 
     runs = [refresh("mixed", start, start in RETRAINED) for start in range(max(RETRAINED) + 1)]
-    classifiers = {name: LogisticRegression(C=10, max_iter=2000) for name in CLASSIFIED}
-    for name, classifier in classifiers.items():
-        classifier.fit(*examples(runs[0], CLASSIFIED[name][0]))
-    print_row("Version", "Analogy", "Similarity", "Mean cosine to the version before", *classifiers)
+    classifiers = {
+        task: LogisticRegression(C=10, max_iter=2000).fit(*examples(runs[0], *task, 0)) for task in CLASSIFIED
+    }
+    print_row("Version", "Analogy", "Similarity", "Mean cosine to the version before", *map(", ".join, classifiers))
     for at, run in enumerate(runs):
-        accuracies = [100 * classifiers[task].score(*examples(run, files[1])) for task, files in CLASSIFIED.items()]
+        accuracies = [100 * classifier.score(*examples(run, *task, 1)) for task, classifier in classifiers.items()]
         name = f"{at + 1}, {'refreshed' if run.summary['warm'] else 'from scratch'}"
         print_row(name, *quality(run), mean_cosine(runs[at - 1], run) if at else "", *accuracies)
     print_row("Ten refreshes", *quality([refresh("warm", start) for start in range(REFRESHES + 1)][-1]))

@@ -1,7 +1,6 @@
 """Publish a model with a new corpus's unseen words added. Nothing is trained, so this needs no Prefect."""
 
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,21 @@ from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
 from lexloom.corpus.vocabulary import choose_words
-from lexloom.errors import InputError
+from lexloom.evaluate.evaluation import standard_scores
 from lexloom.evaluate.gates import space_gate
-from lexloom.evaluate.standard import score_model
+from lexloom.evaluate.report import gather_findings
 from lexloom.flows.checks import check_run
 from lexloom.flows.corpus import content_of, tokenize_corpus
+from lexloom.flows.inspecting import settings_for
 from lexloom.flows.promotion import settle
 from lexloom.flows.runner import running
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import VECTORS, VOCABULARY
-from lexloom.settings import GivenSettings, check_settings
+from lexloom.settings import GivenSettings, given_values
 from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
+from lexloom.tasks.publishing import publish_files
 
 OWN_KEYS = "format", "name", "version", "created", "files", "digest"
 
@@ -37,10 +38,7 @@ def extend(
     work: Address | None,
     given: GivenSettings,
 ) -> dict[str, Any]:
-    settings = check_settings(given, base.manifest["settings"])
-    if settings.text != base.tokenizer.settings:
-        raise InputError(f"An extension keeps the tokeniser of {base.label}. Leave out the settings under text.")
-    listing, settings = check_run(corpus, name, store, work, settings)
+    listing, settings, _ = check_run(corpus, name, store, work, settings_for(base, given_values(given)))
     registry, lists = Registry(store, name), settings.vocabulary.model_copy(update={"max_size": None})
     with running(work, threads=settings.thread_count) as runner:
         shards, summary, _ = tokenize_corpus(runner, listing, settings)
@@ -52,7 +50,6 @@ def extend(
             current = registry.production.last().version
             is_alike = not current or registry.resolve(current)[1]["space"] == base.space
             details = {key: value for key, value in base.manifest.items() if key not in OWN_KEYS} | {
-                "lexloom": version("lexloom"),
                 "fingerprint": fingerprint,
                 "inputs": fingerprint,
                 "extends": base.label,
@@ -60,13 +57,17 @@ def extend(
                 "compared_with": current,
                 "words": len(model),
                 "gates": [asdict(space_gate(None if is_alike else f"that of {base.label}"))],
-                "metrics": {key: asdict(score) for key, score in score_model(model.vocabulary, model.vectors).items()},
+                "metrics": {key: asdict(score) for key, score in standard_scores(model).items()},
+                "stability": None,
+                "stages": {name: stage.model_dump() for name, stage in runner.stages.items()},
             }
             with draft_folder(runner.cache.drafts) as draft:
                 np.save(draft / VECTORS, model.vectors)
                 model.vocabulary.write_parquet(draft / VOCABULARY)
                 files = {file: base.folder / file for file in base.manifest["files"]}
-                manifest = registry.publish(files | {file.name: file for file in draft.iterdir()}, details)
+                findings = gather_findings(model, None, settings.evaluate.probes, settings.evaluate.opposites, {})
+                files |= {file.name: file for file in draft.iterdir()}
+                manifest = publish_files(registry, files, details, findings, draft)
     return {
         **summary.model_dump(include={"documents", "tokens"}),
         **{key: manifest[key] for key in ("name", "version", "space", "words")},

@@ -1,33 +1,37 @@
 """tokens → count → merge → SVD, and tokens → CBOW; then fuse → tables"""
 
-from dataclasses import dataclass, field
 from math import ceil
+from typing import Any
 
 from lexloom.corpus.stopwords import stopwords
 from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.vocabulary import check_size
 from lexloom.flows.continuation import Plan
 from lexloom.flows.runner import Runner, Size
+from lexloom.model.folder import VOCABULARY
 from lexloom.settings import CountSettings, Settings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import learning
+from lexloom.tasks.corpus import choose_vocabulary
 from lexloom.tasks.stage import Keyed, unkeyed
 
 CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)  # as published
 
 
-@dataclass
 class Learning:
-    runner: Runner
-    tokens: list[Ref]
-    vocabulary: Ref
-    settings: Settings
-    plan: Plan
-    state: dict[str, Ref] = field(default_factory=dict)  # what the next refresh continues from
-    merged: Ref | None = None
+    def __init__(self, runner: Runner, tokens: list[Ref], settings: Settings, plan: Plan) -> None:
+        self.runner, self.tokens, self.settings, self.plan = runner, tokens, settings, plan
+        self.state: dict[str, Ref] = {}  # what the next refresh continues from
+        self.merged: Ref | None = None
+        self._total: int = sum(shard.facts["tokens"] for shard in tokens)
+        chosen = runner.one(choose_vocabulary, Size(self._total, "tokens"), tokens=tokens, settings=settings.vocabulary)
+        check_size(chosen.facts["seen"], self._total, settings.dim, settings.vocabulary)
+        self.vocabulary, self.words = chosen / VOCABULARY, Size(chosen.facts["words"], "words")
 
     @property
-    def _total(self) -> int:
-        return sum(shard.facts["tokens"] for shard in self.tokens)
+    def curves(self) -> dict[str, Any]:
+        """The loss after each epoch and the singular values, as far as the recipe has them."""
+        return {key: values for ref in self.state.values() for key, values in ref.facts.items()}
 
     def _count(self, count: CountSettings) -> Ref:
         runner = self.runner
@@ -83,8 +87,7 @@ class Learning:
 
     def learn(self) -> Ref:
         """The model's files."""
-        words = Size(self.vocabulary.facts["words"], "words")
-        common = {"vocabulary": self.vocabulary, "threads": unkeyed(self.runner.threads)}
+        words, common = self.words, {"vocabulary": self.vocabulary, "threads": unkeyed(self.runner.threads)}
         match self.settings.recipe:
             case "svd":
                 learned = self._factorize()

@@ -6,22 +6,23 @@ from functools import partial
 from typing import Literal
 
 from lexloom.corpus.files import Listing
-from lexloom.corpus.vocabulary import check_size
 from lexloom.errors import LexloomError
+from lexloom.evaluate.scores import scores_of
+from lexloom.evaluate.sets import AnySet
+from lexloom.evaluate.spot_checks import warnings_of
 from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
 from lexloom.flows.corpus import Corpus, content_of, index_corpus
 from lexloom.flows.learning import Learning
 from lexloom.flows.promotion import settle
-from lexloom.flows.release import Production, align_and_gate, open_production
-from lexloom.flows.runner import Runner, Size
+from lexloom.flows.release import Production, open_production, prepare_release
+from lexloom.flows.runner import Runner
+from lexloom.flows.scoring import keyed_sets
 from lexloom.flows.summary import RunSummary, StageSummary
-from lexloom.model.folder import VECTORS, VOCABULARY
-from lexloom.settings import Settings
+from lexloom.settings import SET_KINDS, Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import Manifest
-from lexloom.tasks import corpus as corpus_stages
 from lexloom.tasks import publishing, release
 
 Mode = Literal["train", "refresh", "retrain", "forget"]
@@ -35,6 +36,7 @@ class Pipeline:
     runner: Runner
     registry: Registry
     settings: Settings
+    sets: list[AnySet]
     mode: Mode
     production: Production | None = None
     damage: str | None = None  # why production, which exists, cannot be read
@@ -57,14 +59,19 @@ class Pipeline:
             plan = self._plan(corpus)
             manifest, published = self._produce(corpus, inputs, plan)
         outcome = settle(self.registry, manifest, promote)
-        runner.log.record |= {"version": manifest["version"], "published": published, **outcome._asdict()}
+        runner.log.record |= {key: manifest[key] for key in ("version", "tokens", "words", "metrics")}
+        runner.log.record |= {"published": published, "warm": manifest["parent"] is not None, **outcome._asdict()}
         older = None
         if self.mode == "forget":
             cleanup.forget(runner.cache.work, self.registry.name, manifest["version"], runner.log.entries)
             older = [version for version in self.registry.versions() if version != manifest["version"]]
         return RunSummary(
             **dict(corpus.summary) | {"stages": runner.stages},
-            **{key: manifest[key] for key in ("name", "version", "space", "words", "dim", "metrics", "gates")},
+            **{
+                key: manifest[key]
+                for key in ("name", "version", "space", "words", "dim", "metrics", "gates", "stability")
+            },
+            warnings=list(warnings_of(scores_of(manifest["metrics"]), manifest["checks"])),
             **outcome._asdict(),
             path=str(self.registry.folder(manifest["version"])),
             published=published,
@@ -83,9 +90,17 @@ class Pipeline:
         return plan_refresh(self.runner.cache, model, state, corpus.index, self.settings)
 
     def _fingerprint(self, inputs: str, plan: Plan) -> str:
-        """Of what a version is made from. Not of its bytes, which differ between runs on several threads."""
+        fingerprint, latest = self._origin(inputs, plan), self.registry.latest.last().version
+        if self.mode == "forget" and (earlier := self.registry.find(fingerprint)) and earlier["version"] != latest:
+            # A later version has the text, and could not be deleted while it is `latest`.
+            return digest_of([fingerprint, latest])
+        return fingerprint
+
+    def _origin(self, inputs: str, plan: Plan) -> str:
+        """A digest of what a version is made from. Not of its bytes, which differ between runs on several threads."""
         is_repeatable = self.runner.threads == 1 and self.settings.recipe != "svd"
-        parts = [inputs, is_repeatable, self.runner.versions, self.settings.gates.model_dump()]
+        judging = [self.settings.evaluate.model_dump(exclude=set(SET_KINDS)), keyed_sets(self.sets).key]
+        parts = [inputs, is_repeatable, self.runner.versions, self.settings.gates.model_dump(), judging]
         current = self.production.model.manifest if self.production else None
         if current and plan.state:
             return digest_of([parts, current["fingerprint"], self.settings.refresh.model_dump(exclude={"max_change"})])
@@ -100,38 +115,30 @@ class Pipeline:
 
     def _produce(self, corpus: Corpus, inputs: str, plan: Plan) -> tuple[Manifest, bool]:
         """The version, and whether it is new."""
-        runner, settings, tokens = self.runner, self.settings, corpus.summary.tokens
-        options = {"tokens": corpus.tokens, "settings": settings.vocabulary}
-        vocabulary = runner.one(corpus_stages.choose_vocabulary, Size(tokens, "tokens"), **options) / VOCABULARY
-        check_size(vocabulary.facts["seen"], tokens, settings.dim, settings.vocabulary)
-        learning, words = (
-            Learning(runner, corpus.tokens, vocabulary, settings, plan),
-            Size(vocabulary.facts["words"], "words"),
-        )
-        model = learning.learn()
-        scores = runner.one(release.evaluate, words, vocabulary=vocabulary, vectors=model / VECTORS)
-        fingerprint, latest = self._fingerprint(inputs, plan), self.registry.latest.last().version
+        runner = self.runner
+        learning = Learning(runner, corpus.tokens, self.settings, plan)
+        model, vocabulary, words = learning.learn(), learning.vocabulary, learning.words
+        fingerprint, needed = self._fingerprint(inputs, plan), sorted(runner.log.entries)
         earlier = self.registry.find(fingerprint)
-        if self.mode == "forget" and earlier and earlier["version"] != latest:
-            # A later version has the text, and could not be deleted while it is `latest`.
-            fingerprint, earlier = digest_of([fingerprint, latest]), None
+        if earlier:
+            for stage in release.evaluate, release.gate, release.report:
+                runner.run(stage.name, [(words, lambda: (None, True))])  # their results are in the version
+            publish: Callable[[], Manifest] = earlier.copy
+        else:
+            files, details, findings = prepare_release(learning, model, corpus, self.sets, self.production, self.damage)
+            parent = details["compared_with"] if plan.state else None
+            details |= {"fingerprint": fingerprint, "inputs": inputs, "parent": parent}
+            outputs = [vocabulary, files]
+            publish = partial(
+                publishing.publish, runner.cache, self.registry, outputs, corpus.sources, details, findings
+            )
         state_facts = {
             "trainer": TRAINER,
             "change": plan.change,
-            "full_tokens": plan.full_tokens or tokens,
+            "full_tokens": plan.full_tokens or corpus.summary.tokens,
             "counts": learning.merged and "/".join(learning.merged.folder.split("/")[:3]),
-            "entries": sorted(runner.log.entries),
+            "entries": needed,
         }
-        if earlier:
-            runner.run(release.gate.name, [(words, lambda: (None, True))])  # the verdict is in its manifest
-            publish: Callable[[], Manifest] = earlier.copy
-        else:
-            files, details = align_and_gate(runner, corpus, vocabulary, model, self.production, self.damage, settings)
-            parent = details["compared_with"] if plan.state else None
-            details |= {"fingerprint": fingerprint, "inputs": inputs, "parent": parent, "metrics": scores.facts}
-            publish = partial(
-                publishing.publish, runner.cache, self.registry, [vocabulary, files], corpus.sources, details
-            )
 
         def publish_with_state() -> tuple[Manifest, bool]:
             manifest = publish()

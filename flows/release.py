@@ -1,26 +1,23 @@
-"""model → align → gate → publish"""
+"""model → align → evaluate → gate → report"""
 
+import json
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from lexloom.errors import LexloomError
+from lexloom.evaluate.sets import AnySet
 from lexloom.flows.corpus import Corpus
-from lexloom.flows.runner import Runner, Size
-from lexloom.model import probes
+from lexloom.flows.learning import Learning
+from lexloom.flows.scoring import across_seeds, candidate, keyed_model, keyed_sets, score
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import VECTORS
-from lexloom.settings import Settings
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import local_copy
 from lexloom.tasks import publishing, release
-from lexloom.tasks.stage import Keyed, unkeyed
-
-TOKENIZER_LIBRARIES = "polars", "opencc", "rjieba"
+from lexloom.tasks.stage import unkeyed
 
 
 @dataclass(frozen=True)
@@ -47,55 +44,50 @@ def open_production(registry: Registry, cache: Cache) -> Production | None:
     return Production(model, publishing.find_state(cache, model.manifest), anchor)
 
 
-def _keyed(model: Embeddings) -> Keyed:
-    return Keyed(model, [model.manifest[key] for key in ("files", *release.CORPUS_FACTS)])
+class Release(NamedTuple):
+    files: Ref
+    details: dict[str, Any]  # for the manifest
+    findings: dict[str, Any]  # for the report
 
 
-def align_and_gate(
-    runner: Runner,
+def prepare_release(
+    learning: Learning,
+    files: Ref,
     corpus: Corpus,
-    vocabulary: Ref,
-    model: Ref,
+    sets: list[AnySet],
     production: Production | None,
     damage: str | None,
-    settings: Settings,
-) -> tuple[Ref, dict[str, Any]]:
-    """The files to publish, and the manifest's account of them."""
-    words, samples = Size(vocabulary.facts["words"], "words"), [corpus.index]
-    facts = corpus.summary.model_dump(include={"documents", "tokens"}) | corpus.index.facts
-    against, space, unaligned, files = None, uuid.uuid4().hex[:12], damage, model
+) -> Release:
+    runner, settings, words = learning.runner, learning.settings, learning.words
+    against, space, unaligned, samples = None, uuid.uuid4().hex[:12], damage, [corpus.index]
     if production:
-        against = _keyed(production.model)
+        against = keyed_model(production.model)
         aligned = runner.one(
             release.align,
             words,
-            vocabulary=vocabulary,
-            model=model,
-            targets=[against, *([_keyed(production.anchor)] if production.anchor else [])],
+            vocabulary=learning.vocabulary,
+            model=files,
+            targets=[against, *([keyed_model(production.anchor)] if production.anchor else [])],
             threads=unkeyed(runner.threads),
         )
         if not (unaligned := aligned.facts["obstacle"]):
             files, space = aligned, production.model.space
         samples += [production.state / "index"] if production.state else []
-    verdict = runner.one(
-        release.gate,
-        words,
-        vocabulary=vocabulary,
-        vectors=model / VECTORS,
-        corpus=[facts[key] for key in release.CORPUS_FACTS],
-        production=against,
-        unaligned=unaligned,
-        samples=samples,
-        settings=settings.gates,
-    )
-    return files, {
-        "lexloom": version("lexloom"),
-        "space": space,
+    model = candidate(learning, files, corpus, space)
+    both = {"model": keyed_model(model), "production": against}
+    evaluated = score(runner, [model, *([production.model] if production else [])], corpus, sets)
+    scores, tasks = (evaluated[0].facts[key] for key in ("scores", "tasks"))
+    evidence = {"samples": samples, "sets": keyed_sets(sets), "tasks": tasks, "evaluated": evaluated}
+    verdict = runner.one(release.gate, words, **both, unaligned=unaligned, **evidence, settings=settings.gates)
+    stability = across_seeds(runner, corpus, settings, sets) if settings.evaluate.seeds > 1 else None
+    spot = settings.evaluate.model_dump(include={"probes", "opposites"})
+    report = runner.one(release.report, words, **both, **spot, curves=learning.curves)
+    details = {key: value for key, value in model.manifest.items() if key not in ("name", "version", "files")} | {
         "compared_with": production.model.version if production else None,
+        "metrics": scores,
         "gates": verdict.facts["gates"],
-        "words": words.amount,
-        "dim": settings.dim,
-        **facts,
-        "tokenizer": probes.describe(settings.text) | {"libraries": {n: version(n) for n in TOKENIZER_LIBRARIES}},
-        "settings": settings.model_dump(mode="json"),
+        "stability": stability,
+        "stages": {name: summary.model_dump() for name, summary in runner.stages.items()},
     }
+    findings = json.loads(runner.cache.fetch(report / release.FINDINGS).read_bytes())
+    return Release(files, details, findings | {"scores_before": evaluated[-1].facts["scores"] if production else {}})

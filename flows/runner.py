@@ -15,7 +15,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from lexloom.flows.memory import PeakMemory
 from lexloom.flows.summary import StageSummary
+from lexloom.settings import Settings
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.lease import lease
 from lexloom.storage.place import Address, Place, work_address
@@ -51,6 +53,11 @@ class Runner:
         self.versions: list[tuple[str, int]] = []
         self._stopping = threading.Event()
 
+    def use(self, settings: Settings) -> None:
+        """They must be fit to publish."""
+        self.threads = settings.thread_count
+        self.log.update(settings=settings.model_dump(mode="json"))
+
     def one(self, stage: Stage, size: Size, /, **arguments: Any) -> Ref:
         return self.each(stage, [(size, arguments)])[0]
 
@@ -63,19 +70,20 @@ class Runner:
         watching.started(name, Size(sum(size.amount for size, _ in calls), calls[0][0].unit))
         started, cpu = time.perf_counter(), time.process_time()
         jobs = [Job(call, self._listener(watching, size)) for size, call in calls]
-        with self._submitter(name) as submit:
+        with PeakMemory() as peak, self._submitter(name) as submit:
             try:
                 outcomes = _results([submit(job) for job in jobs])
             except BaseException:
                 self._stopping.set()  # the other jobs end at their next report
                 raise
-        self.stages[name] = StageSummary(
-            tasks=len(jobs),
-            cached=sum(cached for _, cached in outcomes),
-            seconds=round(time.perf_counter() - started, 3),
-            cpu_seconds=round(time.process_time() - cpu, 3),
+        seconds, cpu = (
+            round(now - then, 3) for now, then in [(time.perf_counter(), started), (time.process_time(), cpu)]
         )
-        watching.finished(name, self.stages[name])
+        cached = sum(cached for _, cached in outcomes)
+        summary = StageSummary(tasks=len(jobs), cached=cached, seconds=seconds, cpu_seconds=cpu, peak_mb=peak.megabytes)
+        self.stages[name] = self.stages[name] + summary if name in self.stages else summary
+        self.log.record["stages"] = {name: stage.model_dump() for name, stage in self.stages.items()}
+        watching.finished(name, summary)
         return [result for result, _ in outcomes]
 
     def _listener(self, watching: Watcher, size: Size) -> Callable[[float], None]:
@@ -119,13 +127,15 @@ def _results(futures: list[Any]) -> list[Any]:
 
 
 @contextmanager
-def running(work: Address | None, name: str = NO_MODEL, threads: int = 1) -> Iterator[Runner]:
+def running(
+    work: Address | None, name: str = NO_MODEL, threads: int = 1, command: str | None = None
+) -> Iterator[Runner]:
     """Wait for the model's lease. With no model, stages share the cache but are not Prefect tasks."""
     place = Place.at(work_address(work))
     place.prepare("--work")
     with (
         lease(place, name, watcher.get().waiting),
-        (log := RunLog(place, name)).recording(),
+        (log := RunLog(place, name, command)).recording(),
         TemporaryDirectory(prefix="lexloom-") as scratch,
         threadpool_limits(1, "blas"),  # the library spreads BLAS calls over its own threads
     ):

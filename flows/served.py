@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, get_client
 from prefect.artifacts import create_markdown_artifact
@@ -21,10 +21,11 @@ from prefect.states import Failed
 
 from lexloom.errors import LexloomError
 from lexloom.flows import server
-from lexloom.flows.summary import RunSummary
+from lexloom.flows.summary import RunSummary, SweepSummary
 from lexloom.redaction import redact, redacting_errors
 
 Parameters = ParamSpec("Parameters")
+Summary = TypeVar("Summary", RunSummary, SweepSummary)
 
 
 class HeldBack(LexloomError):
@@ -58,46 +59,47 @@ def _some_server() -> Iterator[None]:
         yield
 
 
-class ServedFlow(Flow[Parameters, RunSummary]):
+class ServedFlow(Flow[Parameters, Summary]):
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
         with _some_server():
             state = super().__call__(*args, return_state=True, **kwargs)
             try:
-                return state if return_state else state.result()
+                return state if return_state else state.result(_sync=True)  # or a notebook would get a coroutine
             except HeldBack as held:
                 return held.summary
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         def clean(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: clean(part) for key, part in value.items()}
             return (
-                redact(value)
-                if isinstance(value, str)
-                else list(map(clean, value))
+                list(map(clean, value))
                 if isinstance(value, list)
+                else redact(value)
+                if isinstance(value, str)
                 else value
             )
 
         return {name: clean(value) for name, value in super().serialize_parameters(parameters).items()}
 
 
-def _attach(summary: RunSummary) -> None:
+def _attach(summary: RunSummary | SweepSummary) -> None:
+    name, lines = (summary.name, summary.lines(True)) if isinstance(summary, RunSummary) else ("sweep", summary.lines())
     # Indented as code, so that nothing in a name or a path is read as Markdown.
-    text = "\n".join(f"    {line}" for line in "\n".join(summary.lines(every_gate=True)).splitlines())
-    create_markdown_artifact(text, key=f"lexloom-{re.sub('[^a-z0-9]', '-', summary.name.lower())}")
+    text = "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
+    create_markdown_artifact(text, key=f"lexloom-{re.sub('[^a-z0-9]', '-', name.lower())}")
 
 
-def served_flow(name: str) -> Callable[[Callable[Parameters, RunSummary]], Flow[Parameters, RunSummary]]:
-    def decorate(function: Callable[Parameters, RunSummary]) -> Flow[Parameters, RunSummary]:
+def served_flow(name: str) -> Callable[[Callable[Parameters, Summary]], Flow[Parameters, Summary]]:
+    def decorate(function: Callable[Parameters, Summary]) -> Flow[Parameters, Summary]:
         @wraps(function)
         def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
             with redacting_errors():
                 summary = function(*args, **kwargs)
             _attach(summary)
-            return (
-                Failed(name="HeldBack", message=summary.headline, data=HeldBack(summary))
-                if summary.held_back
-                else summary
-            )
+            if isinstance(summary, RunSummary) and summary.held_back:
+                return Failed(name="HeldBack", message=summary.headline, data=HeldBack(summary))
+            return summary
 
         # The flow checks its own parameters, with better messages.
         return ServedFlow(run, name=name, validate_parameters=False, persist_result=False)

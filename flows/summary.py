@@ -1,12 +1,18 @@
 """What a run reports, as data and for a person."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from pydantic import BaseModel
 from rich.filesize import decimal
 
+from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
 from lexloom.evaluate.gates import Gate
-from lexloom.evaluate.intrinsic import Score
+from lexloom.evaluate.scores import TOO_LITTLE, Score
+from lexloom.evaluate.stability import stability_lines
+from lexloom.evaluate.sweeps import Point, sweep_rows
+from lexloom.model.folder import REPORT
+from lexloom.tables import aligned
 
 LISTED = 10
 
@@ -17,14 +23,13 @@ def some(items: Iterable[object]) -> str:
 
 
 def describe_scores(metrics: Mapping[str, Score]) -> str:
-    if not any(score.applicable for score in metrics.values()):
-        return "not applicable: the test sets are English"
     scores = [
-        f"{name} {score.value:.1f} ({score.known / score.items:.0%} known)"
+        f"{name} {score.value:.1f}" + (f" ({score.coverage:.0%} known)" if name not in (COVERAGE, HELD_OUT) else "")
         for name, score in metrics.items()
-        if score.value is not None and not name.startswith("analogy_")
+        if score.value is not None and name not in HALVES
     ]
-    return ", ".join(scores) or "none: the test sets' words are unknown"
+    unscored = [name for name, score in metrics.items() if TOO_LITTLE in score.notes and name not in HALVES]
+    return ", ".join(scores) + (f"; {TOO_LITTLE} for {', '.join(unscored)}" if unscored else "")
 
 
 def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
@@ -36,6 +41,11 @@ class StageSummary(BaseModel):
     cached: int
     seconds: float
     cpu_seconds: float
+    peak_mb: int = 0
+
+    def __add__(self, other: "StageSummary") -> "StageSummary":
+        sums = {key: round(value + getattr(other, key), 3) for key, value in self}
+        return StageSummary(**sums | {"peak_mb": max(self.peak_mb, other.peak_mb)})
 
 
 class Documents(BaseModel):
@@ -78,6 +88,8 @@ class RunSummary(CorpusSummary):
     bytes: int
     metrics: dict[str, Score]
     gates: list[Gate]
+    stability: dict[str, Any] | None  # across seeds, if that was asked for
+    warnings: list[str]
     older_versions: list[int] | None  # after a request to forget: those that may still hold the text
 
     @property
@@ -94,9 +106,33 @@ class RunSummary(CorpusSummary):
         yield from self.corpus_lines()
         yield f"  scores   {describe_scores(self.metrics)}"
         yield from gate_lines(self.gates if every_gate or self.held_back else [])
+        yield from (f"  {line}" for line in (stability_lines(self.stability) if self.stability else []))
+        yield from (f"  warning  {warning}" for warning in self.warnings)
         yield f"  version  {self.path}"
+        yield f"  report   {self.path}/{REPORT}"
         if self.held_back:
             yield f"To put it in production all the same: lexloom promote {self.name}@{self.version}"
         if self.older_versions:
             yield f"Versions {', '.join(map(str, self.older_versions))} may still hold words of the forgotten text."
             yield f"Once this one is in production, delete them with: lexloom gc {self.name} --keep 0"
+
+
+class SweepSummary(BaseModel):
+    points: list[Point]
+    metrics: list[str]  # whose mean is a point's quality
+    best: dict[str, Any] | None  # the values of the best point
+    knee: int | None  # the `dim` beyond which quality gains little
+    stability: dict[str, Any] | None  # across seeds, if nothing else varies
+    report: str
+    table: str
+
+    def lines(self) -> Iterator[str]:
+        header, *rows = sweep_rows(self.points)
+        yield from aligned([header, *rows])
+        if self.best is not None:
+            best = ", ".join(f"{key}={value}" for key, value in self.best.items())
+            yield f"Quality is the mean of {', '.join(self.metrics)}. It is best at {best}."
+        if self.knee:
+            yield f"The knee of the dimension curve is at dim={self.knee}."
+        yield from stability_lines(self.stability) if self.stability else []
+        yield f"  plots    {self.report}\n  table    {self.table}"

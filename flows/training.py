@@ -24,12 +24,12 @@ def _run(
 ) -> RunSummary:
     registry = Registry(store, name)
 
-    with running(work, name) as runner:
+    with running(work, name, command=mode) as runner:
         # Only now: the corpus and production may have changed during the wait for another run.
         settings = check_settings(given, None if mode == "train" else registry.current_settings())
-        listing, settings = check_run(corpus, name, store, work, settings)
-        runner.threads = settings.thread_count
-        return Pipeline(runner, registry, settings, mode).run(listing, promote)
+        listing, settings, sets = check_run(corpus, name, store, work, settings)
+        runner.use(settings)
+        return Pipeline(runner, registry, settings, sets, mode).run(listing, promote)
 
 
 @served_flow("lexloom-train")

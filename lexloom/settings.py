@@ -178,6 +178,59 @@ class RefreshSettings(Section):
     """A refresh's first step size, as a share of `train.learning_rate`."""
 
 
+class SetPath(Section):
+    path: str = Field(min_length=1)
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+
+
+def _set_paths(value: object) -> object:
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [{"path": os.fspath(entry)} if isinstance(entry, str | Path) else entry for entry in entries]
+
+
+def _word_pairs(value: object) -> object:
+    entries = _read_list(value)
+    if not isinstance(entries, list | tuple):
+        return entries
+    pairs = [
+        [word.strip() for word in re.split("[\t,;，；、]", entry) if word.strip()] if isinstance(entry, str) else entry
+        for entry in entries
+    ]
+    pairs = [pair[0].split() if isinstance(pair, list) and len(pair) == 1 else pair for pair in pairs if pair]
+    if wrong := [pair for pair in pairs if not isinstance(pair, list | tuple) or len(pair) != 2]:
+        raise ValueError(f'{wrong[0]} is not two words, as in ["hot cold", "高兴 悲伤"]')
+    return pairs
+
+
+SetPaths = Annotated[tuple[SetPath, ...], BeforeValidator(_set_paths)]
+SET_KINDS = "similarity", "analogy", "classification", "clustering", "matching", "tagging", "senses", "new_words"
+
+
+class EvaluateSettings(Section):
+    similarity: SetPaths = ()
+    """Files, folders or globs of word pairs with scores. An entry may be `{path = "…", encoding = "latin-1"}`."""
+    analogy: SetPaths = ()
+    """Likewise, of questions `a b c d`."""
+    classification: SetPaths = ()
+    """Of labelled texts."""
+    clustering: SetPaths = ()
+    """Of labelled texts."""
+    matching: SetPaths = ()
+    """Of sentence pairs with scores."""
+    tagging: SetPaths = ()
+    """Of tokens with tags."""
+    senses: SetPaths = ()
+    """Folders of words in sentences, with their senses."""
+    new_words: SetPaths = ()
+    """Of words with a sentence each."""
+    probes: WordList = ()
+    """Words whose neighbours the report shows. They are published. Unset: a dozen common ones."""
+    opposites: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_word_pairs)] = ()
+    """Pairs such as `"hot cold"`, to flag if they are close neighbours. They are published."""
+    seeds: int = Field(1, ge=1, le=20)
+    """With more than 1, also train with the following seeds, to show how stable the scores and neighbours are."""
+
+
 class GateSettings(Section):
     max_loss: float = Field(0.4, ge=0, le=1)
     """The largest share of production's tokens, words or word order that a new version may lose."""
@@ -207,6 +260,7 @@ class Settings(Section):
     count: CountSettings = Field(default_factory=CountSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
     refresh: RefreshSettings = Field(default_factory=RefreshSettings)
+    evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
     gates: GateSettings = Field(default_factory=GateSettings)
 
     @model_validator(mode="after")
@@ -301,6 +355,13 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
         ) from None
 
 
+def read_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text  # a bare word, as in recipe=svd
+
+
 def read_values(config: Path | None, assignments: Sequence[str]) -> dict[str, Any]:
     """From a TOML file, overridden by `section.key=value` assignments."""
     values = given_values(config)
@@ -308,8 +369,5 @@ def read_values(config: Path | None, assignments: Sequence[str]) -> dict[str, An
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise InputError(f"--set takes section.key=value, such as train.epochs=5, not {assignment!r}.")
-        try:
-            values[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            values[key] = text  # a bare word, such as recipe=svd
+        values[key] = read_value(text)
     return values

@@ -12,7 +12,7 @@ from lexloom.storage.checkpoint import CHECKPOINTS
 from lexloom.storage.lease import lease
 from lexloom.storage.place import Address, Place, store_address, work_address
 from lexloom.storage.registry import Registry, model_names
-from lexloom.storage.runlog import NO_MODEL, all_runs
+from lexloom.storage.runlog import NO_MODEL, SWEEPS, all_runs
 
 # Runs that share no work folder share no lease, so only age shows that their upload was abandoned.
 ABANDONED_AFTER = timedelta(days=1)
@@ -126,7 +126,7 @@ def collect_garbage(
 def forget(work: Place, name: str, version: int, needed: Collection[str]) -> None:
     """Delete the model's work files, except this version's. The caller holds the model's lease."""
     with _in_use(work, own=name) as (used, idle):
-        owners = {name, NO_MODEL} & set(idle)
+        owners = {name, NO_MODEL, SWEEPS} & set(idle)
         entries = {entry for run in all_runs(work) if run["name"] in owners for entry in run["entries"]}
         states = [state_entry(name, other) for other in (work / "state" / name).numbers() if other != version]
         owned = [f"{kind}/{owner}" for kind in ("drafts", CHECKPOINTS) for owner in owners]

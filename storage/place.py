@@ -115,10 +115,13 @@ class Place:
         found = self.fs.find(self.path, detail=True)
         return {path[len(self.path) :].lstrip("/"): info["size"] for path, info in found.items()}
 
-    def touch(self) -> None:
+    def write(self, data: bytes) -> None:
         if file := self.local:
             file.parent.mkdir(parents=True, exist_ok=True)
-        self.fs.pipe_file(self.path, b"\n")
+        self.fs.pipe_file(self.path, data)
+
+    def touch(self) -> None:
+        self.write(b"\n")
 
     def remove(self) -> None:
         """A file or a whole folder, if it is there. Not by fsspec's `rm`, which reads the path as a pattern."""

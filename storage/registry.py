@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -96,13 +96,22 @@ class Registry:
         version = self.production.last().version or self.latest.last().version
         return self.resolve(version)[1]["settings"] if version else None
 
-    def publish(self, files: Mapping[str, Path], details: Mapping[str, Any]) -> Manifest:
-        """Add a version, which appears whole or not at all. Its claim stays, so that no number is used twice."""
+    def publish(
+        self,
+        files: Mapping[str, Path],
+        details: Mapping[str, Any],
+        describe: Callable[[Manifest], Mapping[str, Path]] = lambda manifest: {},
+    ) -> Manifest:
+        """Add a version, which appears whole or not at all. Its claim stays, so that no number is used twice.
+
+        `describe` gives the files that can be written only once the number is known.
+        """
         claims = self._root / "claims"
         version = max([0, *claims.numbers(), *(self._root / "versions").numbers()]) + 1
         while not (claims / f"{version}.json").write_json({"time": now(), "writer": uuid.uuid4().hex}):
             version += 1
         manifest = {"format": FORMAT, "name": self.name, "version": version, "created": now(), **details, "files": {}}
+        files = {**files, **describe(manifest)}
         for name, file in files.items():
             with file.open("rb") as data:
                 manifest["files"][name] = checksum(data)

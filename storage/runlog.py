@@ -1,23 +1,38 @@
 """A record of each run in `work/runs`, with the cache entries that it used."""
 
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from lexloom.errors import LexloomError
 from lexloom.redaction import redact
+from lexloom.storage.lease import lease
 from lexloom.storage.place import Place, now
 
 RUNS = "runs"
 NO_MODEL = "+"  # owns the work of commands that train nothing. No model can have this name
+SWEEPS = "+sweep"
+
+
+def describe_error(error: BaseException) -> str:
+    text = str(error) if isinstance(error, LexloomError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    return redact(text).encode(errors="replace").decode()
 
 
 class RunLog:
-    def __init__(self, work: Place, name: str) -> None:
-        self.id = f"{now()[:19].replace(':', '')}-{uuid.uuid4().hex[:8]}"
-        self.record: dict[str, Any] = {"id": self.id, "name": name, "started": now(), "status": "running"}
+    def __init__(self, work: Place, name: str, command: str | None = None) -> None:
+        """One with no `command` only holds on to cache entries, and is not listed."""
+        self.id, self._started = f"{now()[:19].replace(':', '')}-{uuid.uuid4().hex[:8]}", time.time()
+        self.record: dict[str, Any] = {"id": self.id, "name": name, "command": command, "status": "running"}
+        self.record |= {"started": now(), "order": self._started}
         self.entries: set[str] = set()
         self._file, self._marks = work / RUNS / f"{self.id}.json", work / RUNS / self.id
+
+    def update(self, **facts: object) -> None:
+        self.record |= facts
+        self._file.write_json(self.record, replace=True)
 
     def note(self, entry: str) -> None:
         """Call before the entry is read or built, so that even a killed run has said so."""
@@ -31,14 +46,14 @@ class RunLog:
         try:
             yield
         except BaseException as error:
-            status = "failed" if isinstance(error, Exception) else "interrupted"
             with suppress(Exception):  # what broke the run may break this too
-                self._finish(status=status, error=redact(ascii(error)))
+                self.finish("failed" if isinstance(error, Exception) else "interrupted", describe_error(error))
             raise
-        self._finish(status="done")
+        self.finish("done")
 
-    def _finish(self, **outcome: str) -> None:
-        self._file.write_json(self.record | outcome | {"ended": now(), "entries": sorted(self.entries)}, replace=True)
+    def finish(self, status: str, error: str | None = None) -> None:
+        seconds = round(time.time() - self._started, 1)
+        self.update(status=status, error=error, ended=now(), seconds=seconds, entries=sorted(self.entries))
         self._marks.remove()
 
 
@@ -49,4 +64,26 @@ def all_runs(work: Place) -> list[dict[str, Any]]:
         marks = (work / RUNS / file.removesuffix(".json")).names()  # first, since a run that ends removes them
         if record := (work / RUNS / file).read_json():
             records.append({"entries": [mark.replace(".", "/") for mark in marks], **record})
-    return records
+    return sorted(records, key=lambda record: record["order"])
+
+
+def listed_runs(work: Place) -> list[dict[str, Any]]:
+    """For a person: the commands' runs, with those that were killed marked as interrupted."""
+    runs, alive = all_runs(work), set()
+    for name, last in {run["name"]: run for run in runs}.items():
+        if last["status"] == "running":
+            with lease(work, name, None) as is_free:
+                alive |= set() if is_free else {last["id"]}
+    killed = {"status": "interrupted", "error": "The process was killed."}
+    unknown: dict[str, Any] = dict.fromkeys(["version", "seconds", "error"]) | {
+        "settings": {},
+        "metrics": {},
+        "stages": {},
+    }
+    return [
+        {key: value for key, value in run.items() if key not in ("entries", "order")}
+        | {key: value for key, value in unknown.items() if key not in run}
+        | (killed if run["status"] == "running" and run["id"] not in alive else {})
+        for run in runs
+        if run["command"]
+    ]

@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from lexloom.evaluate.report import write_documents
 from lexloom.model.folder import SOURCES
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.cleanup import state_entry
@@ -15,8 +17,21 @@ from lexloom.storage.registry import Registry
 from lexloom.storage.versions import Manifest
 
 
+def publish_files(
+    registry: Registry, files: Mapping[str, Path], details: Mapping[str, Any], findings: Mapping[str, Any], draft: Path
+) -> Manifest:
+    """With their report and model card."""
+    details = {**details, "lexloom": version("lexloom"), "checks": findings["checks"]}
+    return registry.publish(files, details, lambda manifest: write_documents(manifest, findings, draft))
+
+
 def publish(
-    cache: Cache, registry: Registry, outputs: list[Ref], sources: Mapping[str, str], details: Mapping[str, Any]
+    cache: Cache,
+    registry: Registry,
+    outputs: list[Ref],
+    sources: Mapping[str, str],
+    details: Mapping[str, Any],
+    findings: Mapping[str, Any],
 ) -> Manifest:
     """`sources` has each corpus file's digest."""
     # A retry must not publish again what the first try did publish.
@@ -25,7 +40,7 @@ def publish(
     files = {name: cache.fetch(output if output.part else output / name) for output in outputs for name in output.files}
     with draft_folder(cache.drafts) as draft:
         pl.DataFrame({"file": list(sources), "digest": list(sources.values())}).write_parquet(draft / SOURCES)
-        return registry.publish(files | {SOURCES: draft / SOURCES}, details)
+        return publish_files(registry, files | {SOURCES: draft / SOURCES}, details, findings, draft)
 
 
 def find_state(cache: Cache, manifest: Mapping[str, Any]) -> Ref | None:

@@ -10,6 +10,7 @@ from conftest import Project
 from corpora import save_records
 
 import lexloom
+from lexloom.evaluate.scores import ENGLISH_ONLY
 from lexloom.model.probes import TokenizerChanged
 
 FRUIT = ["蘋果", "香蕉", "葡萄", "西瓜", "草莓", "菠萝", "樱桃", "柠檬"]
@@ -35,7 +36,7 @@ def test_queries_are_treated_as_the_corpus_was(chinese):
 
 
 def test_english_sets_do_not_apply(chinese):
-    assert {(score.value, score.applicable) for score in chinese.summary.metrics.values()} == {(None, False)}
+    assert {chinese.summary.metrics[name].notes for name in ("analogy", "simlex999")} == {(ENGLISH_ONLY,)}
 
 
 def test_nothing_private_is_stored(chinese):

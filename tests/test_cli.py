@@ -16,7 +16,7 @@ def test_run_reports_as_json_then_for_a_person(project):
     assert [summary[key] for key in ("version", "published", "promoted", "warm")] == [1, True, True, False]
     assert summary["path"] == str(project.store / "model/versions/1")
     assert (summary["documents"]["read"], summary["documents"]["kept"]) == (1800, 1800)
-    assert set(summary["stages"]["count"]) == {"tasks", "cached", "seconds", "cpu_seconds"}
+    assert set(summary["stages"]["count"]) == {"tasks", "cached", "seconds", "cpu_seconds", "peak_mb"}
     assert "prefect" not in first.stderr.lower() and "Flow run" not in first.stderr
     assert not (project.root / "own-prefect").exists()
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import lexloom
 from lexloom.arrays import offsets_of, unit_rows, weighted_sums
-from lexloom.evaluate import extrinsic
 from lexloom.model import context, sentences
 from lexloom.settings import Settings
 
@@ -173,16 +172,3 @@ def test_defaults_adapt_to_the_corpus():
         ("epochs", 3),
         ("sample", 0),
     }
-
-
-def test_task_scores():
-    tags = [["I-PER", "I-PER", "O", "I-LOC", "B-LOC"], ["I-ORG"]]
-    predicted = [["I-PER", "I-PER", "O", "I-LOC", "I-LOC"], ["I-ORG"]]
-    assert extrinsic.phrase_f1(predicted, tags) == pytest.approx({"all": 400 / 7, "LOC": 0, "ORG": 100, "PER": 100})
-    axes = np.eye(3)
-    assert extrinsic.median_rank(np.array([[1, 2, 3], [1, 2, 3], [0, 0, 0]]), np.array([2, 1, 0]), axes) == 2
-    assert extrinsic.sense_accuracy(axes, np.array([4, 4, 7]), axes[[0, 2]], np.array([4, 4])) == 50
-    assert extrinsic.matching_correlation(axes[[0, 0, 0]], np.tri(3), [1, 2, 3]) == pytest.approx(-100)
-    assert extrinsic.accuracy(extrinsic.predicted_labels(axes, list("abc"), axes), list("abb")) == pytest.approx(
-        200 / 3
-    )

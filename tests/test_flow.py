@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -12,7 +13,7 @@ import lexloom
 from lexloom.errors import DivergedError, InputError
 from lexloom.learn import counting
 
-LAST = {"tables", "evaluate", "align", "gate", "publish"}
+LAST = {"tables", "evaluate", "align", "gate", "report", "publish"}
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,10 @@ def test_one_thread_gives_the_same_bytes_under_any_file_names(project, published
     (project.corpus / "part-0.txt").rename(project.corpus / "z.txt")
     project.train()
     ours, theirs = project.load().manifest["files"], published.load().manifest["files"]
-    assert [name for name in ours if ours[name] != theirs[name]] == ["sources.parquet"]
+    assert [name for name in ours if ours[name] != theirs[name] and name != "README.md"] == [
+        "sources.parquet",
+        "report.html",
+    ]
     project.train({"seed": 2})
     assert not np.array_equal(project.load().vectors, published.load().vectors)
 
@@ -164,4 +168,17 @@ def test_store_and_work_may_be_urls(project, published, monkeypatch, tmp_path):
 
 
 def test_a_version_holds_only_open_formats(published):
-    assert {file.suffix for file in Path(published.summary.path).iterdir()} == {".json", ".npy", ".parquet"}
+    assert {file.suffix for file in Path(published.summary.path).iterdir()} == {
+        ".json",
+        ".npy",
+        ".parquet",
+        ".html",
+        ".md",
+    }
+
+
+def test_a_flow_can_be_called_inside_an_event_loop_as_in_a_notebook(trained):
+    async def cell():
+        return trained.train().version
+
+    assert asyncio.run(cell()) == 1

@@ -42,7 +42,7 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
     def states(run):
         found = httpx.post(f"{prefect_api}/task_runs/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
         finished = [task["state_name"] for task in found if task["state_type"] == "COMPLETED"]
-        return len(finished) == 21 and set(finished)  # three shards through three stages, and twelve others
+        return len(finished) == 22 and set(finished)  # three shards through three stages, and thirteen others
 
     assert eventually(lambda: states(first)) == {"Completed"}
     assert eventually(lambda: states(second)) == {"Cached"}

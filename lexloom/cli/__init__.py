@@ -2,9 +2,10 @@
 
 import typer
 
-from lexloom.cli import diffing, looking, registry, scheduling, training
+from lexloom.cli import diffing, evaluating, looking, registry, runs, scheduling, training
 from lexloom.cli.process import guarded
 
+NAMES = {"evaluate": "eval"}  # where Python has the name
 app = typer.Typer(
     help="Turn English or Chinese text into versioned word embeddings.",
     no_args_is_help=True,
@@ -23,9 +24,9 @@ for command in (
         registry.rollback,
         registry.gc,
     ),
-    *(looking.neighbors, looking.collocates),
+    *(looking.neighbors, looking.collocates, evaluating.evaluate, evaluating.sweep, runs.runs),
 ):
-    app.command()(guarded(command))
+    app.command(NAMES.get(command.__name__))(guarded(command))
 
 
 def main() -> None:

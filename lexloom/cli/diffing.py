@@ -15,11 +15,9 @@ if TYPE_CHECKING:
 def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, Any]:
     from lexloom.corpus.columns import read_table
     from lexloom.evaluate.comparison import describe_drift
-    from lexloom.model.alignment import Space
     from lexloom.model.differences import changed_files, changed_settings
     from lexloom.model.folder import SOURCES
 
-    spaces = (Space(model.vocabulary["word"], model.vectors) for model in (old, new))
     before = old.manifest["metrics"]
     return {
         "old": old.label,
@@ -30,7 +28,7 @@ def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, A
         "scores": {
             name: [before.get(name, {}).get("value"), s["value"]] for name, s in new.manifest["metrics"].items()
         },
-        **describe_drift(next(spaces), next(spaces), new.vocabulary["count"].to_numpy(), old.space == new.space, most),
+        **describe_drift(old, new, most),
     }
 
 

@@ -61,20 +61,17 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(manifest | {"path": str(folder)})
     from lexloom.evaluate.gates import Gate
-    from lexloom.evaluate.intrinsic import Score
+    from lexloom.evaluate.scores import scores_of
     from lexloom.flows.summary import describe_scores, gate_lines
-    from lexloom.model.differences import changed_settings
-    from lexloom.settings import Settings
+    from lexloom.model.differences import unusual_settings
 
-    changed = changed_settings(Settings().model_dump(mode="json"), manifest["settings"])
-    shown = {key: f"[{len(v)} entries]" if isinstance(v, list) and len(v) > 3 else v for key, (_, v) in changed.items()}
     print(
         f"{manifest['name']}@{manifest['version']}, published {manifest['created']}",
         f"  size     {manifest['words']:,} words × {manifest['dim']} dimensions, from {manifest['tokens']:,} tokens",
         f"  space    {manifest['space']}",
         f"  trained  {f'from version {parent}' if (parent := manifest['parent']) else 'from scratch'}",
-        f"  scores   {describe_scores({name: Score(**score) for name, score in manifest['metrics'].items()})}",
-        f"  settings {', '.join(f'{key}={value}' for key, value in shown.items()) or 'the defaults'}",
+        f"  scores   {describe_scores(scores_of(manifest['metrics']))}",
+        f"  settings {unusual_settings(manifest['settings']) or 'the defaults'}",
         *gate_lines(Gate(**gate) for gate in manifest["gates"]),
         f"  version  {folder}",
         sep="\n",

@@ -24,12 +24,6 @@ def _check_times(crons: list[str], timezone: str) -> None:
             ) from None
 
 
-def _absolute(address: str) -> str:
-    if redact(address) != address:
-        raise InputError(f"Prefect would store the credentials of {redact(address)}. Put them in the environment.")
-    return address if "://" in address else str(Path(address).expanduser().absolute())
-
-
 def schedule(
     corpus: Corpus,
     name: Name,
@@ -43,18 +37,21 @@ def schedule(
     assignments: Assignments = None,
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
-    from lexloom.flows.checks import check_run
-    from lexloom.settings import check_settings, flatten, read_values
+    from lexloom.flows.checks import check_run, lasting_address
+    from lexloom.settings import SET_KINDS, check_settings, flatten, read_values
     from lexloom.storage.place import store_address, work_address
     from lexloom.storage.registry import Registry
 
-    places = {"store": _absolute(store_address(store)), "work": _absolute(work_address(work))}
-    sources = list(map(_absolute, corpus))
+    places = {"store": lasting_address(store_address(store)), "work": lasting_address(work_address(work))}
+    sources = list(map(lasting_address, corpus))
     values = read_values(config, assignments or [])
-    _, settings = check_run(corpus, name, store, work, check_settings(values, Registry(store, name).current_settings()))
+    settings = check_settings(values, Registry(store, name).current_settings())
+    settings = check_run(corpus, name, store, work, settings).settings
     # Runs start in another folder, and read a file of words anew each time.
     lists = [key for key, value in flatten(settings.model_dump()) if isinstance(value, tuple)]
-    values |= {key: _absolute(v) for key in lists if isinstance(v := values.get(key), str) and Path(v).is_file()}
+    values |= {key: lasting_address(v) for key in lists if isinstance(v := values.get(key), str) and Path(v).is_file()}
+    sets = settings.evaluate.model_dump(mode="json", include=set(SET_KINDS))
+    values |= {key: paths for key, paths in flatten({"evaluate": sets}) if key in values}
     parameters = {"corpus": sources, "name": name, **places, "settings": values}
     limit_threads(settings.thread_count)
     home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()

@@ -1,6 +1,7 @@
 """Commands that read a corpus."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +21,7 @@ from lexloom.cli.options import (
     print_json,
 )
 from lexloom.cli.process import HELD_BACK, limit_threads, prepare_prefect, quiet_prefect
+from lexloom.errors import InputError
 
 if TYPE_CHECKING:
     from lexloom.flows.summary import RunSummary
@@ -31,13 +33,13 @@ DEMO_SETTINGS = ["dim=100"]
 DEMO_WORDS = ["france", "war", "film", "water", "march", "philosophers"]
 
 
-def _given(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
+def given_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
     from lexloom.settings import read_values
 
     return read_values(config, assignments or [])
 
 
-def _settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
+def apply_settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
     from lexloom.settings import check_settings
 
     settings = check_settings(given, inherit_from.current_settings() if inherit_from else None)
@@ -57,13 +59,22 @@ def _run_flow(
     **options: bool,
 ) -> "RunSummary":
     from lexloom.storage.place import Place, work_address
-    from lexloom.storage.registry import Registry
+    from lexloom.storage.registry import Registry, check_name
+    from lexloom.storage.runlog import RunLog, describe_error
 
-    settings = _settings(given, Registry(store, name) if flow == "refresh" else None)
+    check_name(name)
+    settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None)
     from lexloom import flows
     from lexloom.flows.checks import check_run
 
-    check_run(corpus, name, store, work, settings)
+    try:
+        check_run(corpus, name, store, work, settings)
+    except InputError as error:
+        # A wrong --work must not leave a folder behind.
+        with suppress(Exception):
+            if (place := Place.at(work_address(work))).names():
+                RunLog(place, name, flow).finish("failed", describe_error(error))
+        raise
     prepare_prefect(verbose)
     from lexloom.cli.display import progress_bars
 
@@ -94,7 +105,9 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Train from scratch, reusing cached stages, and publish a version."""
-    _run_flow("train", corpus, name, store, work, _given(config, assignments), as_json, verbose, promote=promote)
+    _run_flow(
+        "train", corpus, name, store, work, given_settings(config, assignments), as_json, verbose, promote=promote
+    )
 
 
 def refresh(
@@ -112,7 +125,7 @@ def refresh(
 ) -> None:
     """Take the corpus as it now is and continue from the production version, inheriting its settings."""
     options = {"promote": promote, "from_scratch": from_scratch, "forget": forget}
-    _run_flow("refresh", corpus, name, store, work, _given(config, assignments), as_json, verbose, **options)
+    _run_flow("refresh", corpus, name, store, work, given_settings(config, assignments), as_json, verbose, **options)
 
 
 def demo(
@@ -123,8 +136,8 @@ def demo(
     verbose: Verbose = False,
 ) -> None:
     """Run the whole pipeline on the Wikipedia sample that gensim ships."""
-    given = _given(None, [*DEMO_SETTINGS, *(assignments or [])])
-    _settings(given)
+    given = given_settings(None, [*DEMO_SETTINGS, *(assignments or [])])
+    apply_settings(given)
     from lexloom.evaluate.standard import gensim_file
     from lexloom.loading import load
 
@@ -146,7 +159,7 @@ def tokenize(
     as_json: AsJson = False,
 ) -> None:
     """Write the cleaned, deduplicated tokens that a run starts from, a line per segment."""
-    settings = _settings(_given(config, assignments))
+    settings = apply_settings(given_settings(config, assignments))
     from lexloom.cli.display import progress_bars
     from lexloom.cli.output import check_output, written
     from lexloom.corpus.tokens import TokenShard
@@ -180,8 +193,8 @@ def extend(
     as_json: AsJson = False,
 ) -> None:
     """Publish a model with a corpus's unseen words added from their forms and contexts, with no training."""
-    given = _given(config, assignments)
-    _settings(given)
+    given = given_settings(config, assignments)
+    apply_settings(given)
     quiet_prefect()
     from lexloom.cli.display import progress_bars
     from lexloom.flows.extending import extend

@@ -104,17 +104,17 @@ def _followed(fs: fsspec.AbstractFileSystem, info: dict[str, Any]) -> dict[str, 
     return target | {"name": info["name"]}
 
 
-def _identity(fs: fsspec.AbstractFileSystem, path: str) -> str:
+def identity(fs: fsspec.AbstractFileSystem, path: str) -> str:
     return os.path.realpath(path) if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path.rstrip("/"))
 
 
 def _walk(fs: fsspec.AbstractFileSystem, info: dict[str, Any], seen: set[str]) -> Iterator[dict[str, Any]]:
     """The files at or below an entry, once each however they are linked or listed."""
     info = _followed(fs, info)
-    identity = _identity(fs, info["name"])
-    if identity in seen:
+    place = identity(fs, info["name"])
+    if place in seen:
         return
-    seen.add(identity)
+    seen.add(place)
     if info["type"] == "file":
         yield info
     elif info["type"] == "directory":
@@ -139,14 +139,14 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
     """Expand files, folders, globs and URLs. Hidden files and the folders to `exclude` are not corpus."""
     names = [os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     listing = Listing()
-    excluded = tuple(_identity(*_locate(folder)) + "/" for folder in exclude)
+    excluded = tuple(identity(*_locate(folder)) + "/" for folder in exclude)
     seen: set[str] = set()
     for source in names:
         fs, path = _locate(source)
         if source and fs.exists(path):
             entries = [fs.info(path)]
             root = path if entries[0]["type"] == "directory" else posixpath.dirname(path)
-            own = tuple(folder for folder in excluded if not (_identity(fs, path) + "/").startswith(folder))
+            own = tuple(folder for folder in excluded if not (identity(fs, path) + "/").startswith(folder))
         else:
             root, own = posixpath.dirname(re.split(r"[*?\[]", path)[0]), excluded
             matches = fs.glob(path, detail=True) if glob.has_magic(path) else {}
@@ -157,7 +157,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
             raise InputError(f"{source} is a pipe or a device, which cannot be read twice. Save it to a file.")
         seen.update(folder.rstrip("/") for folder in own)
         for info in (info for entry in entries for info in _walk(fs, entry, seen)):
-            if glob.has_magic(path) and _identity(fs, info["name"]).startswith(own):
+            if glob.has_magic(path) and identity(fs, info["name"]).startswith(own):
                 continue
             name = info["name"][len(root) :].lstrip("/")
             name = name.partition("?")[0] if _is_web(fs) else name

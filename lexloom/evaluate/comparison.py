@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from lexloom.arrays import Floats, Integers, unit_rows
-from lexloom.model.alignment import Space, obstacle, rotation, shared_rows
+from lexloom.model.alignment import Space, obstacle, rotation, shared_rows, space_of
+from lexloom.model.lookup import Lookup
 
 NEIGHBOURS = 10
 PROBE_WORDS = 1000
 AMONG = 30_000
+COSINE_BINS = 50
 MIN_COUNT = 20  # rarer words move with every seed
 
 
@@ -45,12 +47,17 @@ class Comparison:
         return float((before[:, :, None] == after[:, None, :]).sum() / before.size)
 
 
-def describe_drift(old: Space, new: Space, new_counts: Integers, same_space: bool, most: int) -> dict[str, Any]:
+def compare(old: Lookup, new: Lookup) -> Comparison:
+    return Comparison(space_of(old), space_of(new), new.vocabulary["count"].to_numpy())
+
+
+def describe_drift(earlier: Lookup, later: Lookup, most: int) -> dict[str, Any]:
     """Words gained and lost, and how the others moved. Versions of different spaces are rotated together first."""
+    old, new, same_space = space_of(earlier), space_of(later), earlier.space == later.space
     comparable = same_space or not obstacle(new, old)
     if comparable and not same_space:
         new = Space(new.words, new.vectors @ rotation(new, old))
-    pair = Comparison(old, new, new_counts)
+    pair = Comparison(old, new, later.vocabulary["count"].to_numpy())
     cosines = pair.cosines() if comparable else np.zeros(0)
     moved = np.argsort(cosines, kind="stable")[:most]
     before, after = (
@@ -62,6 +69,7 @@ def describe_drift(old: Space, new: Space, new_counts: Integers, same_space: boo
             "lost": old.words.filter(~old.words.is_in(new.words.implode())).to_list(),
         },
         "mean_cosine": float(cosines.mean()) if len(cosines) else None,
+        "cosine_counts": np.histogram(cosines.clip(0, 1), COSINE_BINS, (0, 1))[0].tolist(),
         "neighbor_overlap": pair.neighbours_kept(),
         "moved": [
             {

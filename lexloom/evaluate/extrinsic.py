@@ -1,66 +1,132 @@
-"""Scores on tasks: word senses, new words, sentence matching, classification and tagging.
+"""Scores on tasks. Each takes vectors, so that any model or peer can be scored.
 
-Each takes vectors, so that any model or peer can be scored. All are out of 100, except ranks.
+scikit-learn is imported where it is used, since that is slow.
 """
 
+import warnings
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from math import log
 
 import numpy as np
-import polars as pl
 
 from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom.evaluate.scores import RANK, Outcomes, Ranks, linearized_ratio
+
+FOLDS = 5
+PLENTY = 100  # examples for each dimension, from which a classifier's penalty no longer matters
+RANKED_AT_ONCE = 256
 
 
-def sense_accuracy(train: Floats, train_senses: Integers, test: Floats, test_senses: Integers) -> float:
+def cosines(first: Floats, second: Floats) -> Floats:
+    result: Floats = np.einsum("ij,ij->i", unit_rows(first), unit_rows(second))
+    return result
+
+
+def accuracy(predicted: Sequence[object], labels: Sequence[object]) -> Outcomes:
+    return Outcomes.independent(100.0 * (np.array(predicted) == np.array(labels)))
+
+
+def nearest_senses(train: Floats, senses: Sequence[str], test: Floats) -> list[str]:
     """Each occurrence takes the sense whose training centroid is nearest by cosine."""
-    senses = np.unique(train_senses)
-    centroids = unit_rows(np.array([unit_rows(train[train_senses == sense]).mean(axis=0) for sense in senses]))
-    return 100 * float((senses[(test @ centroids.T).argmax(axis=1)] == test_senses).mean())
+    names, numbers = np.unique(senses, return_inverse=True)
+    centroids = unit_rows(np.array([unit_rows(train[numbers == at]).mean(axis=0) for at in range(len(names))]))
+    return list(names[(test @ centroids.T).argmax(axis=1)])
 
 
-def median_rank(induced: Floats, rows: Integers, vectors: Floats) -> float:
+def balanced(parts: dict[str, Outcomes]) -> Outcomes:
+    """The mean of the parts' scores, whatever their sizes."""
+    whole = Outcomes.joined(parts)
+    scales = [len(whole.points) / len(parts) / len(part.points) for part in parts.values()]
+    mean = np.mean([part.points.mean() for part in parts.values()])
+    points = [mean + (part.points - part.points.mean()) * s for part, s in zip(parts.values(), scales, strict=True)]
+    return replace(Outcomes.independent(np.concatenate(points)), parts=parts)
+
+
+def ranks(induced: Floats, rows: Integers, vectors: Floats) -> Ranks:
     """Of each word's own vector, among all, as a neighbour of the vector that was induced for it. Ties lose."""
-    cosines = induced @ unit_rows(vectors).T
-    return float(np.median((cosines >= cosines[np.arange(len(rows)), rows][:, None]).sum(axis=1)))
+    unit, found = unit_rows(vectors), np.zeros(len(rows))
+    for some in (slice(first, first + RANKED_AT_ONCE) for first in range(0, len(rows), RANKED_AT_ONCE)):
+        products = induced[some] @ unit.T
+        found[some] = (products >= np.take_along_axis(products, rows[some, None], 1)).sum(axis=1)
+    return Ranks.independent(found, RANK)
 
 
-def matching_correlation(first: Floats, second: Floats, scores: Sequence[float]) -> float:
-    table = pl.DataFrame({"ours": np.einsum("ij,ij->i", unit_rows(first), unit_rows(second)), "theirs": scores})
-    return 100 * float(table.select(pl.corr("ours", "theirs", method="spearman")).item())
-
-
-def predicted_labels(train: Floats, labels: Sequence[str], test: Floats, standardize: bool = True) -> list[str]:
+def predicted_labels(train: Floats, labels: Sequence[str], test: Floats) -> list[str]:
     """By logistic regression. Standardising makes its penalty the same for vectors of any length."""
-    from sklearn.linear_model import LogisticRegression  # slow to import
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
 
-    centre, scale = (train.mean(axis=0), train.std(axis=0) + 1e-9) if standardize else (0, 1)
-    classifier = LogisticRegression(max_iter=500).fit((train - centre) / scale, labels)
-    return list(classifier.predict((test - centre) / scale))
+    if len(set(labels)) == 1:
+        return [labels[0]] * len(test)
+    centre = train.mean(axis=0)
+    centred = train - centre
+    scale = np.diag(1 / (centred.std(axis=0) + 1e-9))
+    if len(train) > PLENTY * len(centre):  # whitened, it converges many times sooner
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(train))
+        scale = axes / np.sqrt(variances.clip(min=0) + 1e-3 * variances.mean() + 1e-18)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        classifier = LogisticRegression(max_iter=500).fit(centred @ scale, labels)
+    return list(classifier.predict((test - centre) @ scale))
 
 
-def accuracy(predicted: Sequence[str], labels: Sequence[str]) -> float:
-    return 100 * float(np.mean(np.array(predicted) == np.array(labels)))
+def folds_of(labels: Sequence[str]) -> Integers:
+    """Each label's examples dealt out at random, since files are often sorted by label."""
+    order = np.lexsort([np.random.default_rng(0).permutation(len(labels)), np.array(labels)])
+    return np.argsort(order) % FOLDS
 
 
-def _phrases(sentences: Sequence[Sequence[str]]) -> set[tuple[str, int, int, int]]:
-    """Type, sentence, start and end. A phrase starts at B-, or at an I- of another type than the tag before."""
-    found = set()
-    for number, tags in enumerate(sentences):
-        start, kind = 0, ""
-        for at, tag in enumerate([*tags, "O"]):
-            if tag[2:] != kind or tag.startswith("B-"):
-                found |= {(kind, number, start, at)} if kind else set()
-                start, kind = at, tag[2:]
+def cross_validated(vectors: Floats, labels: Sequence[str]) -> list[str]:
+    folds, truth = folds_of(labels), np.array(labels)
+    predicted = truth.copy()
+    for held in (folds == fold for fold in np.unique(folds)):
+        predicted[held] = predicted_labels(vectors[~held], list(truth[~held]), vectors[held])
+    return list(predicted)
+
+
+def clustering(vectors: Floats, labels: Sequence[str]) -> Outcomes:
+    """The normalised mutual information of the labels and as many k-means clusters."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        clusters = KMeans(len(set(labels)), n_init=5, random_state=0).fit_predict(unit_rows(vectors))
+    return mutual_information(clusters.tolist(), labels)
+
+
+def mutual_information(first: Sequence[object], second: Sequence[object]) -> Outcomes:
+    def surprise(values: Sequence[object]) -> Floats:
+        counts = Counter(values)
+        return np.array([log(len(values) / counts[value]) for value in values])
+
+    apart, together = surprise(first) + surprise(second), surprise(list(zip(first, second, strict=True)))
+    return Outcomes.independent(linearized_ratio(apart - together, apart / 2), "NMI")
+
+
+_OPENS, _CLOSES = "BSU", "ESLU"
+
+
+def _phrases(tags: Sequence[str]) -> set[tuple[str, int, int]]:
+    """Type, start and end, in any of the IOB schemes. A tag of no scheme, such as NN, is a phrase by itself."""
+    found, start, kind, is_closed = set(), 0, "", True
+    for at, tag in enumerate([*tags, "O"]):
+        mark, new = ("O", "") if tag == "O" else (tag[0], tag[2:] or tag) if tag[1:2] == "-" else ("S", tag)
+        if new != kind or mark in _OPENS or is_closed:
+            found |= {(kind, start, at)} if kind else set()
+            start, kind = at, new
+        is_closed = mark in _CLOSES
     return found
 
 
-def phrase_f1(predicted: Sequence[Sequence[str]], tags: Sequence[Sequence[str]]) -> dict[str, float]:
-    """CoNLL's F1 for each type of phrase, and for `all`."""
-    ours, theirs = _phrases(predicted), _phrases(tags)
+def phrase_f1(predicted: Sequence[Sequence[str]], tags: Sequence[Sequence[str]]) -> Outcomes:
+    """CoNLL's F1 over sentences, with a part for each type of phrase."""
+    sentences = [(_phrases(ours), _phrases(theirs)) for ours, theirs in zip(predicted, tags, strict=True)]
 
-    def f1(kinds: set[str]) -> float:
-        found, wanted, right = (sum(phrase[0] in kinds for phrase in part) for part in (ours, theirs, ours & theirs))
-        return 200 * right / max(found + wanted, 1)
+    def f1(kinds: set[str]) -> Outcomes:
+        counts = [[sum(phrase[0] in kinds for phrase in part) for part in (a & b, a, b)] for a, b in sentences]
+        right, found, wanted = np.array(counts, float).reshape(-1, 3).T
+        return Outcomes.independent(linearized_ratio(2 * right, found + wanted), "F1")
 
-    kinds = {phrase[0] for phrase in ours | theirs}
-    return {"all": f1(kinds), **{kind: f1({kind}) for kind in sorted(kinds)}}
+    kinds = {phrase[0] for ours, theirs in sentences for phrase in ours | theirs}
+    return replace(f1(kinds), parts={kind: f1({kind}) for kind in sorted(kinds)})

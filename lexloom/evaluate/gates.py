@@ -1,6 +1,6 @@
 """The checks that decide whether a new version goes into production."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -9,14 +9,17 @@ import polars as pl
 
 from lexloom.arrays import Floats, Integers, filled_rows, unit_rows
 from lexloom.corpus.tokens import segments_of
-from lexloom.evaluate.comparison import AMONG, Comparison
+from lexloom.evaluate.comparison import AMONG, Comparison, compare
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer
-from lexloom.evaluate.standard import is_chinese, standard_outcomes
-from lexloom.model.alignment import Space
+from lexloom.evaluate.scores import standard_error
+from lexloom.evaluate.sets import WordSet
+from lexloom.evaluate.standard import is_chinese, standard_sets
+from lexloom.model.lookup import Lookup
 from lexloom.settings import GateSettings
 
 RELATIVE = "corpus", "vocabulary", "word_order", "held_out", "analogy", "wordsim353", "simlex999", "drift"
+CORPUS_FACTS = "tokens", "word_order"
 STANDARD_ERRORS = 3
 MIN_ITEMS, MIN_GROUPS = 100, 5
 MAX_MEAN_COSINE = 0.995
@@ -31,15 +34,12 @@ class Gate:
     reason: str
 
 
-class Model(NamedTuple):
-    vocabulary: pl.DataFrame
-    vectors: Floats
-    tokens: int
-    word_order: float | None
+class Evidence(NamedTuple):
+    """What both versions are scored on."""
 
-    @property
-    def space(self) -> Space:
-        return Space(self.vocabulary["word"], self.vectors)
+    held_out: pl.Series  # a list of words for each segment
+    word_sets: Sequence[WordSet] = ()
+    tasks: Mapping[str, tuple[Floats, Floats]] = {}  # production's points on each item, and the new version's
 
 
 def _gate(name: str, passes: bool, reason: str) -> Gate:
@@ -58,42 +58,53 @@ def _collapse(vectors: Floats) -> Gate:
 
 
 def _no_drop(name: str, old: Floats, new: Floats, groups: Integers, allowed: float) -> Gate:
-    """Compare two scores of the same items. Items of one group rise and fall together, and count as one."""
-    sizes = np.bincount(groups)
-    if len(old) < MIN_ITEMS or (sizes > 0).sum() < MIN_GROUPS:
+    """Compare two scores of the same items."""
+    if len(old) < MIN_ITEMS or len(np.unique(groups)) < MIN_GROUPS:
         return Gate(name, "skipped", f"{len(old)} items that both versions know are too few to tell")
-    change = float((new - old).mean())
-    error = np.sqrt(np.square(np.bincount(groups, new - old) - sizes * change).sum()) / len(old)
-    limit = allowed + STANDARD_ERRORS * float(error)
+    change, limit = float((new - old).mean()), allowed + STANDARD_ERRORS * standard_error(new - old, groups)
     reason = f"{new.mean():.1f} against {old.mean():.1f} on {len(old):,} items; it may drop by {limit:.1f}, with noise"
     return _gate(name, change >= -limit, reason)
 
 
-def _against(production: Model, model: Model, held_out: pl.Series, settings: GateSettings) -> Iterator[Gate]:
-    pair = Comparison(production.space, model.space, model.vocabulary["count"].to_numpy())
+def _on_shared_words(
+    pair: Comparison, model: Lookup, sets: Sequence[WordSet], most: int | None, allowed: float
+) -> Iterator[Gate]:
+    words = pair.words[:most].to_list()
+    before, after = (Scorer(words, rows[:most], model.tokenizer.tokenize_all) for rows in (pair.old, pair.new))
+    for each in sets:
+        old, new = (each.score(scorer)[each.name] for scorer in (before, after))
+        gate = _no_drop(each.name, old.points, new.points, old.groups, allowed)
+        yield Gate(each.name, "skipped", "Chinese analogies are advisory") if old.is_advisory else gate
+
+
+def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: GateSettings) -> Iterator[Gate]:
+    pair, allowed = compare(production, model), settings.max_score_drop
+    (tokens, order), (tokens_before, order_before) = (
+        [m.manifest[key] for key in CORPUS_FACTS] for m in (model, production)
+    )
     for name, share, what in [
-        ("corpus", model.tokens / production.tokens, "as many tokens as production"),
+        ("corpus", tokens / tokens_before, "as many tokens as production"),
         ("vocabulary", len(pair.words) / len(production.vocabulary), "of production's words"),
     ]:
         yield _gate(name, share >= 1 - settings.max_loss, f"{share:.0%} {what}; {1 - settings.max_loss:.0%} is needed")
 
-    if model.word_order is None or production.word_order is None or production.word_order < MIN_WORD_ORDER:
+    if order is None or order_before is None or order_before < MIN_WORD_ORDER:
         yield Gate("word_order", "skipped", "there is too little text, or word order, to tell")
     else:
-        reason = f"{model.word_order:.2f} against {production.word_order:.2f}, where shuffled text has 0"
-        yield _gate("word_order", model.word_order >= (1 - settings.max_loss) * production.word_order, reason)
+        reason = f"{order:.2f} against {order_before:.2f}, where shuffled text has 0"
+        yield _gate("word_order", order >= (1 - settings.max_loss) * order_before, reason)
 
-    text = segments_of(held_out, pair.words)
+    text = segments_of(evidence.held_out, pair.words)
     (old, segments), (new, _) = (prediction(text, vectors, pair.counts) for vectors in (pair.old, pair.new))
     yield _no_drop("held_out", old, new, segments, settings.max_held_out_drop)
 
-    words = [] if is_chinese(model.vocabulary) else pair.words[:AMONG].to_list()
-    before, after = (standard_outcomes(Scorer(words, vectors[: len(words)])) for vectors in (pair.old, pair.new))
-    for name, outcomes in before.items():
-        gate = _no_drop(name, outcomes.points, after[name].points, outcomes.groups, settings.max_score_drop)
-        yield (
-            gate if words or not len(pair.words) else Gate(name, "skipped", "the set is English, and the model Chinese")
-        )
+    if is_chinese(model.vocabulary):
+        yield from (Gate(each.name, "skipped", "the set is English, and the model Chinese") for each in standard_sets())
+    else:
+        yield from _on_shared_words(pair, model, standard_sets(), AMONG, allowed)
+    if evidence.word_sets:
+        yield from _on_shared_words(pair, model, evidence.word_sets, None, allowed)
+    yield from (_no_drop(name, *points, np.arange(len(points[0])), allowed) for name, points in evidence.tasks.items())
 
     if (kept := pair.neighbours_kept(DRIFT_WITHIN)) is None:
         yield Gate("drift", "skipped", f"{len(pair.words)} shared words are too few to tell")
@@ -107,11 +118,11 @@ def space_gate(unaligned: str | None) -> Gate:
 
 
 def judge(
-    model: Model, production: Model | None, unaligned: str | None, held_out: pl.Series, settings: GateSettings
+    model: Lookup, production: Lookup | None, unaligned: str | None, evidence: Evidence, settings: GateSettings
 ) -> list[Gate]:
-    """`unaligned` says why the model is not in production's space. `held_out` has a list of words per segment."""
+    """`unaligned` says why the model is not in production's space."""
     if production is None:
         why = "production cannot be read" if unaligned else "nothing is in production yet"
         space = space_gate(unaligned) if unaligned else Gate("space", "skipped", why)
         return [_collapse(model.vectors), space, *(Gate(name, "skipped", why) for name in RELATIVE)]
-    return [_collapse(model.vectors), space_gate(unaligned), *_against(production, model, held_out, settings)]
+    return [_collapse(model.vectors), space_gate(unaligned), *_against(production, model, evidence, settings)]

@@ -1,65 +1,23 @@
 """Word analogies and word similarity. Both score only the items whose words are all known."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-import fsspec
 import numpy as np
 import polars as pl
 
 from lexloom.arrays import Flags, Floats, Integers, unit_rows
+from lexloom.evaluate.scores import Outcomes
 
 BATCH_WORDS = 256
-MIN_KNOWN = 10
 
 
-@dataclass(frozen=True)
-class Score:
-    value: float | None  # out of 100; None if too few items are known
-    known: int
-    items: int
-    applicable: bool = True  # False for a set in another language than the model's
-
-
-class Outcomes(NamedTuple):
-    """A set's known items, one by one, so that two models can be compared on each."""
-
-    points: Floats  # their mean is the score
-    groups: Integers  # items of one group are not independent
-    items: int
-
-    @staticmethod
-    def joined(parts: Sequence["Outcomes"]) -> "Outcomes":
-        points, groups, items = zip(*parts, strict=True)
-        return Outcomes(np.concatenate(points), np.concatenate(groups), sum(items))
-
-    @property
-    def score(self) -> Score:
-        return Score(float(self.points.mean()) if len(self.points) >= MIN_KNOWN else None, len(self.points), self.items)
-
-
-def _rows(path: Path) -> Iterator[list[str]]:
-    with fsspec.open(str(path), "rt", encoding="utf-8-sig", compression="infer") as file:
-        lines = file.read().splitlines()
-    return (line.split() for line in lines if line.strip() and not line.startswith("#"))
-
-
-def read_analogies(path: Path) -> dict[str, list[list[str]]]:
-    """Questions `a b c d` by section, from a file in word2vec's layout."""
-    sections: dict[str, list[list[str]]] = {}
-    section = ""
-    for row in _rows(path):
-        if row[0] == ":":
-            section = " ".join(row[1:])
-        else:
-            sections.setdefault(section, []).append(row)
-    return sections
-
-
-def read_pairs(path: Path) -> list[tuple[str, str, float]]:
-    return [(a, b, float(score)) for a, b, score in _rows(path)]
+def rank_correlation(ours: Floats, theirs: Floats) -> Outcomes:
+    """Spearman's: the mean product of the ranks, less a term of mean zero that gives it the right variance."""
+    ranks = pl.DataFrame({"ours": ours, "theirs": theirs}).select(pl.all().rank())
+    x, y = ranks.select(((pl.all() - pl.all().mean()) / pl.all().std(0)).fill_nan(0)).to_numpy().T
+    correlation = (x * y).sum() / max(len(x), 1)
+    return Outcomes.independent(100 * (x * y - correlation * (x * x + y * y - 2) / 2), "Spearman")
 
 
 def _batches(questions: Integers) -> Iterator[Integers]:
@@ -88,26 +46,28 @@ def _solved(unit: Floats, questions: Integers) -> Flags:
 class Scorer:
     """Words match without regard to case, the commonest spelling first, as in gensim."""
 
-    def __init__(self, words: Sequence[str], vectors: Floats) -> None:
-        self._unit = unit_rows(np.asarray(vectors, np.float32))
+    def __init__(
+        self, words: Sequence[str], vectors: Floats, tokenize: Callable[[list[str]], list[list[str]]] | None = None
+    ) -> None:
+        """`tokenize` finds the words that the corpus spelled otherwise, in simplified Chinese say."""
+        self._unit, self._tokenize = unit_rows(np.asarray(vectors, np.float32)), tokenize
         self._places = {word.lower(): place for place, word in reversed(list(enumerate(words)))}
 
     def _numbered(self, items: Sequence[Sequence[str]], size: int) -> tuple[Integers, Flags]:
-        places = np.array([[self._places.get(word.lower(), -1) for word in item] for item in items], np.int64)
-        known = places.reshape(-1, size).min(axis=1) >= 0
-        return places.reshape(-1, size)[known], known
+        found = {word: self._places.get(word.lower(), -1) for word in {word for item in items for word in item}}
+        others = [word for word, place in found.items() if place < 0 and not (word.isascii() and word.isalpha())]
+        for word, tokens in zip(others, self._tokenize(others) if self._tokenize and others else [], strict=False):
+            found[word] = self._places.get(tokens[0].lower(), -1) if len(tokens) == 1 else -1
+        places = np.array([[found[word] for word in item] for item in items], np.int64).reshape(-1, size)
+        known = places.min(axis=1) >= 0
+        return places[known], known
 
     def analogies(self, questions: Sequence[Sequence[str]]) -> Outcomes:
         """Accuracy over the whole vocabulary. Questions with the same answer are a group."""
         places, _ = self._numbered(questions, 4)
-        return Outcomes(100.0 * _solved(self._unit, places), places[:, 3], len(questions))
+        return Outcomes(100.0 * _solved(self._unit, places), places[:, 3], len(places), len(questions))
 
     def similarity(self, pairs: Sequence[tuple[str, str, float]]) -> Outcomes:
-        """Spearman's correlation between the cosines and the people's scores: the mean product of their ranks."""
         places, known = self._numbered([pair[:2] for pair in pairs], 2)
         cosines = np.einsum("ij,ij->i", self._unit[places[:, 0]], self._unit[places[:, 1]])
-        ranks = pl.DataFrame({"ours": cosines, "theirs": np.array([pair[2] for pair in pairs])[known]}).select(
-            pl.all().rank()
-        )
-        ours, theirs = ranks.select(((pl.all() - pl.all().mean()) / pl.all().std(0)).fill_nan(0))
-        return Outcomes(100 * (ours * theirs).to_numpy(), np.arange(len(places)), len(pairs))
+        return replace(rank_correlation(cosines, np.array([pair[2] for pair in pairs])[known]), items=len(pairs))

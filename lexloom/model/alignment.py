@@ -7,6 +7,7 @@ import polars as pl
 
 from lexloom.arrays import Floats, Integers, unit_rows
 from lexloom.corpus.columns import numbers_in
+from lexloom.model.lookup import Lookup
 
 FREQUENT = 20_000
 MIN_SHARED = 0.25
@@ -18,6 +19,10 @@ class Space(NamedTuple):
 
     words: pl.Series
     vectors: Floats
+
+
+def space_of(model: Lookup) -> Space:
+    return Space(model.vocabulary["word"], model.vectors)
 
 
 def shared_rows(a: pl.Series, b: pl.Series) -> tuple[Integers, Integers]:

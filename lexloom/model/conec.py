@@ -10,7 +10,7 @@ from lexloom.arrays import Floats, Integers, filled_rows, offsets_of, unit_rows
 from lexloom.model.context import Reach, neighbour_sums, sums_by_word
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, LENGTHS
-from lexloom.model.lookup import Found
+from lexloom.model.lookup import Found, Rows
 
 
 class Conec(Embeddings):
@@ -33,5 +33,5 @@ class Conec(Embeddings):
         return unit_rows(max(m, 1e-9) * everywhere + max(1 - m, 1e-9) * local)[tokens]
 
 
-def open_version(folder: Path, manifest: Mapping[str, Any]) -> Embeddings:
-    return (Conec if BASE_VECTORS in manifest["files"] else Embeddings)(folder, manifest)
+def open_version(folder: Path, manifest: Mapping[str, Any], rows: Rows | None = None) -> Embeddings:
+    return (Conec if BASE_VECTORS in manifest["files"] else Embeddings)(folder, manifest, rows)

@@ -3,13 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lexloom.settings import flatten
+from lexloom.settings import Settings, flatten
 
 
 def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[Any]]:
     """For each dotted key that differs, the old and the new value."""
     before, after = dict(flatten(old)), dict(flatten(new))
     return {key: [before.get(key), after.get(key)] for key in before | after if before.get(key) != after.get(key)}
+
+
+def unusual_settings(settings: Mapping[str, Any]) -> str:
+    """Those that are not the defaults, in brief."""
+    defaults = dict(flatten(Settings().model_dump(mode="json")))
+    changed = {key: value for key, value in flatten(settings) if value != defaults.get(key)}
+    return ", ".join(f"{key}={f'({len(v)} listed)' if isinstance(v, list) else v}" for key, v in changed.items())
 
 
 def changed_files(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, list[Any]]:

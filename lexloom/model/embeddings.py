@@ -58,10 +58,17 @@ class Embeddings(Lookup):
 
         With `pooled`, the occurrences of a word share all their contexts. A string is tokenised first.
         """
+        return next(self.in_contexts([self.tokenize(tokens) if isinstance(tokens, str) else tokens], m, pooled))
+
+    def in_contexts(
+        self, texts: Iterable[Sequence[str]], m: float | None = None, pooled: bool = False
+    ) -> Iterator[Floats]:
+        """`in_context` for each of many tokenised texts, which is faster than one at a time."""
         m, places = _check_share(self.default_share if m is None else m), dict[str, int]()
-        tokens = self.tokenize(tokens) if isinstance(tokens, str) else tokens
-        numbers = np.array([places.setdefault(token, len(places)) for token in tokens], np.int64)
-        return self._in_context(self._find(list(places)), numbers, m, pooled)
+        numbers = [np.array([places.setdefault(token, len(places)) for token in text], np.int64) for text in texts]
+        found = self._find(list(places))
+        for used, tokens in (np.unique(text, return_inverse=True) for text in numbers):
+            yield self._in_context(Found(found.vectors[used], found.places[used]), tokens, m, pooled)
 
     def _in_context(self, found: Found, tokens: Integers, m: float, pooled: bool) -> Floats:
         contexts = self._contexts(found, tokens, offsets_of([len(tokens)]))

@@ -22,6 +22,7 @@ from lexloom.model.stems import Stems
 
 STEM_WEIGHT = 2.5
 Origin = Literal["known", "inferred", "none"]
+Rows = tuple[pl.DataFrame, Floats]
 Neighbors = list[tuple[str, float]]
 
 
@@ -33,9 +34,7 @@ class Found(NamedTuple):
 class Lookup:
     """Queries are cleaned and tokenised as the corpus was."""
 
-    def __init__(
-        self, folder: Path, manifest: Mapping[str, Any], rows: tuple[pl.DataFrame, Floats] | None = None
-    ) -> None:
+    def __init__(self, folder: Path, manifest: Mapping[str, Any], rows: Rows | None = None) -> None:
         """`rows` are a vocabulary and its vectors, to use in place of the folder's."""
         self.folder, self.manifest = folder, manifest
         self.name: str = manifest["name"]
@@ -96,6 +95,11 @@ class Lookup:
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenizer.tokenize(text)
+
+    def known_tokens(self, texts: list[str]) -> tuple[int, int]:
+        """How many of the texts' tokens have vectors of their own, and how many there are."""
+        words, tokens, _ = self.tokenizer.encode_texts(texts)
+        return int(np.array([word in self._places for word in words], bool)[tokens].sum()), len(tokens)
 
     def _find_tokens(self, tokens: list[str]) -> Found:
         places = np.fromiter(map(self._places.get, tokens, repeat(-1)), np.int64, len(tokens))

@@ -23,8 +23,14 @@ class TokenizerChanged(UserWarning):
 
 def describe(settings: TextSettings) -> dict[str, Any]:
     """What a manifest holds of the tokeniser."""
+    from importlib.metadata import version  # slow to import, and not needed to load a model
+
     tokens = Tokenizer(settings).tokenize_all(PROBES)
-    return {"settings": settings.model_dump(mode="json"), "probes": dict(zip(PROBES, tokens, strict=True))}
+    return {
+        "settings": settings.model_dump(mode="json"),
+        "probes": dict(zip(PROBES, tokens, strict=True)),
+        "libraries": {name: version(name) for name in ("polars", "opencc", "rjieba")},
+    }
 
 
 class CheckedTokenizer(Tokenizer):

@@ -19,7 +19,7 @@ Cells = tuple[int, list[str]]
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
 
 
-class _Splitter:
+class Splitter:
     """Lines to rows of cells. After a broken row it goes on at the next line, so that no other is lost."""
 
     def __init__(self, lines: Iterator[Line], delimiter: str) -> None:
@@ -82,7 +82,7 @@ def _is_label(cell: str) -> bool:
 
 
 def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Layout:
-    rows = [row for row in _Splitter(iter(head), delimiter) if not isinstance(row, BadRecord)]
+    rows = [row for row in Splitter(iter(head), delimiter) if not isinstance(row, BadRecord)]
     if not rows:
         return _Layout((False, 0, 0), delimiter, ["text"], 1)
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
@@ -111,7 +111,7 @@ def _rows(text: Text, settings: CorpusSettings) -> Iterator[Row | BadRecord]:
     head = list(islice(lines, HEAD_LINES))
     wanted = [plain_name(name) for name in settings.text_columns] or USUAL_NAMES
     _, delimiter, names, first_line = max((_layout(head, mark, wanted) for mark in DELIMITERS), key=lambda l: l.fit)  # noqa: E741
-    for row in _Splitter(chain(head, lines), delimiter):
+    for row in Splitter(chain(head, lines), delimiter):
         line, cells = row
         if UNDECODED in (joined := "".join(cells)):
             yield undecoded(line + joined.count("\n", 0, joined.index(UNDECODED)), text.encoding)

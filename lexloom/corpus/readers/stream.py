@@ -105,17 +105,17 @@ def decompressed(raw: IO[bytes], compression: str | None) -> IO[bytes]:
 class Text:
     """Decoded text with no byte order mark, in which every line ends in a line feed."""
 
-    def __init__(self, binary: IO[bytes], encoding: str) -> None:
+    def __init__(self, binary: IO[bytes], encoding: str, setting: str = "corpus.encoding") -> None:
         self.encoding = encoding
         self._file = io.TextIOWrapper(binary, encoding, errors="lexloom.mark")
         try:
             self.head = self._file.read(4096).lstrip("\ufeff")
         except UnicodeError:  # UTF-16 without its mark, which the error handler never sees
-            raise Unreadable(1, f"it has no byte order mark. Set corpus.encoding to {encoding}-le or -be") from None
+            raise Unreadable(1, f"it has no byte order mark. Set {setting} to {encoding}-le or -be") from None
         self._unread = io.StringIO(self.head)
         # Such bytes are valid UTF-8, and would read as the right letters only for English.
         if self.head.count("\0") > len(self.head) / 4:
-            problem = "it is full of zero bytes, so it is binary or UTF-16. Remove it, or set corpus.encoding to utf-16"
+            problem = f"it is full of zero bytes, so it is binary or UTF-16. Remove it, or set {setting} to utf-16"
             raise Unreadable(1, problem)
 
     def read(self, size: int) -> str:

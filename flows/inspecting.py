@@ -1,0 +1,75 @@
+"""Evaluate a published model. Nothing is published, so this needs no Prefect."""
+
+from dataclasses import asdict
+from typing import Any
+
+from lexloom.corpus.columns import read_table
+from lexloom.corpus.files import Sources
+from lexloom.corpus.tokens import HELD_OUT as SAMPLE
+from lexloom.corpus.tokens import word_counts
+from lexloom.corpus.vocabulary import total_counts
+from lexloom.errors import InputError
+from lexloom.evaluate import evaluation
+from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT
+from lexloom.evaluate.scores import Score, scores_of
+from lexloom.evaluate.set_files import read_sets
+from lexloom.evaluate.sets import AnySet
+from lexloom.evaluate.spot_checks import spot_checks, warnings_of
+from lexloom.flows.checks import check_inputs
+from lexloom.flows.corpus import index_corpus
+from lexloom.flows.runner import running
+from lexloom.model.embeddings import Embeddings
+from lexloom.settings import SET_KINDS, Settings, check_settings
+from lexloom.storage.place import Address
+
+
+def settings_for(model: Embeddings, given: dict[str, Any]) -> Settings:
+    """The model's own, but for its sets, whose files are its owner's, and for how its corpus was saved."""
+    own = {key: value for key, value in model.manifest["settings"].items() if key not in ("corpus", "threads")}
+    own["evaluate"] = {key: value for key, value in own["evaluate"].items() if key not in (*SET_KINDS, "seeds")}
+    settings = check_settings(given, own)
+    if settings.text != model.tokenizer.settings:
+        raise InputError(f"{model.label} keeps its tokeniser. Leave out the settings under text.")
+    return settings
+
+
+def _on_corpus(
+    model: Embeddings, corpus: Sources, store: Address | None, work: Address | None, settings: Settings
+) -> tuple[list[AnySet], dict[str, Score], dict[str, Any] | None]:
+    listing, settings, sets = check_inputs(corpus, store, work, settings)
+    with running(work, threads=settings.thread_count) as runner:
+        indexed, stability = index_corpus(runner, listing, settings), None
+        counts = total_counts(word_counts(runner.cache.fetch(shard)) for shard in indexed.tokens)
+        known = counts.join(model.vocabulary, on="word", how="semi")["count"].sum()
+        scores = {
+            COVERAGE: evaluation.coverage_score(int(known), indexed.summary.tokens),
+            HELD_OUT: evaluation.held_out_score(model, read_table(runner.cache.fetch(indexed.index / SAMPLE))["words"]),
+        }
+        if settings.evaluate.seeds > 1:
+            from lexloom.flows.scoring import across_seeds  # which loads the trainer
+
+            stability = across_seeds(runner, indexed, settings, sets)
+    return sets, scores, stability
+
+
+def inspect(
+    model: Embeddings, corpus: Sources | None, store: Address | None, work: Address | None, given: dict[str, Any]
+) -> dict[str, Any]:
+    """Scores on the sets and the corpus given. For the rest, those that the version was published with."""
+    settings = settings_for(model, given)
+    if corpus:
+        sets, scores, stability = _on_corpus(model, corpus, store, work, settings)
+    elif settings.evaluate.seeds > 1:
+        raise InputError("Other seeds must be trained, so name the model's corpus with --corpus.")
+    else:
+        sets, scores, stability = read_sets(settings.evaluate), {}, None
+    scores |= {name: outcomes.score for name, outcomes in evaluation.score_sets(model, sets).items()}
+    scores = scores_of(model.manifest["metrics"]) | scores
+    checks = spot_checks(model, settings.evaluate.probes, settings.evaluate.opposites)
+    return {
+        "model": model.label,
+        "metrics": {name: asdict(score) for name, score in scores.items()},
+        "stability": stability or model.manifest["stability"],
+        **checks,
+        "warnings": list(warnings_of(scores, checks)),
+    }

@@ -1,0 +1,78 @@
+"""The `sweep` flow: train and score at each point of a grid of settings, and publish nothing."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from lexloom.errors import InputError
+from lexloom.evaluate.report import sweep_page
+from lexloom.evaluate.stability import stability
+from lexloom.evaluate.sweeps import Point, curve, knee, rate, sweep_rows
+from lexloom.flows.checks import check_inputs, check_sweep
+from lexloom.flows.corpus import index_corpus
+from lexloom.flows.runner import running
+from lexloom.flows.scoring import trial
+from lexloom.flows.served import served_flow
+from lexloom.flows.summary import SweepSummary
+from lexloom.flows.training import Corpus, Given
+from lexloom.model.embeddings import Embeddings
+from lexloom.settings import check_settings, given_values
+from lexloom.storage.place import Place, work_address
+from lexloom.storage.runlog import SWEEPS, describe_error
+from lexloom.tables import as_csv
+
+__all__ = ["SweepSummary", "sweep"]
+
+
+def _try(point: Point, corpus: Corpus, store: Any, work: Any, given: dict[str, Any]) -> Embeddings | None:
+    """Each point is a run of its own in the log."""
+    runner = model = None
+    try:
+        with running(work, SWEEPS, command="sweep") as runner:
+            listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))
+            runner.use(settings)
+            model, point.metrics = trial(runner, index_corpus(runner, listing, settings), settings, sets)
+            runner.log.record["metrics"] = {name: asdict(score) for name, score in point.metrics.items()}
+    except Exception as error:
+        point.error = describe_error(error)
+    if runner:
+        record = runner.log.record
+        point.run, point.seconds, point.stages = record["id"], record.get("seconds", 0), record.get("stages", {})
+    return model
+
+
+@served_flow("lexloom-sweep")
+def sweep(
+    corpus: Corpus,
+    grid: dict[str, list[Any]],
+    store: str | Path | None = None,
+    work: str | Path | None = None,
+    settings: Given = None,
+    metrics: list[str] | None = None,
+    output: str | Path | None = None,
+) -> SweepSummary:
+    """`grid` has the values to try for each dotted key. A point's quality is the mean of its `metrics`."""
+    given, only_seeds = given_values(settings), list(grid) == ["seed"]
+    points, models = [Point(values) for values in check_sweep(corpus, grid, store, work, given, metrics or [])], []
+    if output:
+        Place.at(output).prepare("--output")
+    for point in points:
+        if (model := _try(point, corpus, store, work, given)) and only_seeds:
+            models.append(model)
+    chosen = rate(points, metrics or [])
+    rated = [point for point in points if point.quality is not None]
+    folder = Place.at(output) if output else Place.at(work_address(work)) / "sweeps" / (points[0].run or "failed")
+    summary = SweepSummary(
+        points=points,
+        metrics=chosen,
+        best=max(rated, key=lambda point: point.quality or 0).values if rated else None,
+        knee=knee(curve(points, "dim")) if "dim" in grid else None,
+        stability=stability(models, [p.metrics for p in points if not p.error]) if len(models) > 1 else None,
+        report=str(folder / "sweep.html"),
+        table=str(folder / "sweep.csv"),
+    )
+    (folder / "sweep.html").write(sweep_page(points, chosen, summary.knee).encode())
+    (folder / "sweep.csv").write(as_csv(sweep_rows(points)).encode("utf-8-sig"))
+    if all(point.error for point in points):
+        raise InputError(f"Every point of the sweep failed. The first: {points[0].error}")
+    return summary

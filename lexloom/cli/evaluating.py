@@ -1,0 +1,130 @@
+"""`lexloom eval` and `lexloom sweep`"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Model, Store, Verbose, Work, print_json
+from lexloom.cli.process import prepare_prefect
+from lexloom.cli.training import apply_settings, given_settings
+from lexloom.errors import InputError
+
+if TYPE_CHECKING:
+    from lexloom.evaluate.scores import Score
+
+Paths = list[str] | None
+
+
+def _sets(of: str) -> Any:
+    return Option(metavar="PATH", help=f"A file, folder or glob of {of}. Repeatable.")
+
+
+def _score_rows(scores: Mapping[str, "Score"], indent: str = "") -> Iterator[list[object]]:
+    for name, score in scores.items():
+        interval = "" if score.low is None else f"{score.low:.1f} to {score.high:.1f}"
+        known = f"{score.coverage:.0%} of {score.items:,}" if score.items else ""
+        yield [indent + name, score.value, interval, known, "" if indent else score.unit, ", ".join(score.notes)]
+        yield from _score_rows(score.parts, indent + "  ")
+
+
+def _lines(found: dict[str, Any]) -> Iterator[str]:
+    from lexloom.evaluate.scores import scores_of
+    from lexloom.evaluate.stability import stability_lines
+    from lexloom.tables import aligned
+
+    header = [found["model"], "score", "95% interval", "known", "measure", ""]
+    yield from aligned([header, *_score_rows(scores_of(found["metrics"]))])
+    yield from ["", *stability_lines(found["stability"])] if found["stability"] else []
+    near = [[probe["word"], ", ".join(word for word, _ in probe["neighbors"]) or "-"] for probe in found["probes"]]
+    yield from ["", *aligned([["probe", "nearest words"], *near])] if near else []
+    apart = [
+        [" / ".join(pair["words"]), "unknown" if (c := pair["cosine"]) is None else f"{c:.2f}"]
+        for pair in found["opposites"]
+    ]
+    yield from ["", *aligned([["opposites", "cosine"], *apart])] if apart else []
+    yield from (f"Warning: {warning}" for warning in found["warnings"])
+
+
+def evaluate(
+    model: Model,
+    similarity: Annotated[Paths, _sets("word pairs with scores")] = None,
+    analogy: Annotated[Paths, _sets("analogy questions")] = None,
+    classification: Annotated[Paths, _sets("labelled texts")] = None,
+    clustering: Annotated[Paths, _sets("labelled texts")] = None,
+    matching: Annotated[Paths, _sets("sentence pairs with scores")] = None,
+    tagging: Annotated[Paths, _sets("tokens with tags")] = None,
+    senses: Annotated[Paths, _sets("words in sentences, with their senses")] = None,
+    new_words: Annotated[Paths, _sets("words with a sentence each")] = None,
+    encoding: Annotated[str, Option(help="Of those sets, such as latin-1 or gb18030.")] = "utf-8",
+    probe: Annotated[Paths, Option(metavar="WORD", help="Show its neighbours. Repeatable.")] = None,
+    opposites: Annotated[Paths, Option(metavar="A,B", help="Flag them if they are close. Repeatable.")] = None,
+    corpus: Annotated[Paths, _sets("text on which to measure coverage and prediction")] = None,
+    seeds: Annotated[int | None, Option(help="Train this many seeds on --corpus, and show how they differ.")] = None,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a model's scores, and score it on sets of your own."""
+    from lexloom.settings import SET_KINDS
+
+    paths = similarity, analogy, classification, clustering, matching, tagging, senses, new_words
+    sets = ([{"path": path, "encoding": encoding} for path in each or []] for each in paths)
+    options = dict(zip(SET_KINDS, sets, strict=True)) | {"probes": probe, "opposites": opposites, "seeds": seeds}
+    given = given_settings(config, assignments) | {
+        f"evaluate.{key}": v for key, v in options.items() if v not in (None, [])
+    }
+    apply_settings(given)
+    from lexloom.cli.display import progress_bars
+    from lexloom.flows.inspecting import inspect
+    from lexloom.loading import load
+
+    with progress_bars():
+        found = inspect(load(model, store), corpus, store, work, given)
+    print_json(found) if as_json else print(*_lines(found), sep="\n")
+
+
+def _grid(entries: list[str]) -> dict[str, list[Any]]:
+    from lexloom.settings import read_value
+
+    grid: dict[str, list[Any]] = {}
+    for key, equals, text in (map(str.strip, entry.partition("=")) for entry in entries):
+        if not (equals and text):
+            raise InputError(f"--grid takes a key and its values, such as dim=50,100,200, not {key!r}.")
+        values = read_value(text if text.startswith("[") else f"[{text}]")
+        values = values if isinstance(values, list) else [read_value(part.strip()) for part in text.split(",")]
+        values = grid.get(key, []) + values
+        grid[key] = [value for at, value in enumerate(values) if value not in values[:at]]
+    return grid
+
+
+def sweep(
+    corpus: Corpus,
+    grid: Annotated[list[str], Option(metavar="KEY=A,B", help="Values to try, such as dim=50,100,200. Repeatable.")],
+    metric: Annotated[Paths, Option(help="A score that counts as quality. Repeatable. [default: all]")] = None,
+    output: Annotated[str | None, Option("--output", "-o", help="A folder for the plots and the table.")] = None,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Train and score every combination of some settings, sharing cached stages. Nothing is published."""
+    given, values = given_settings(config, assignments), _grid(grid)
+    apply_settings(given)
+    from lexloom import flows
+    from lexloom.flows.checks import check_sweep
+
+    check_sweep(corpus, values, store, work, given, metric or [])
+    prepare_prefect(verbose)
+    from lexloom.cli.display import progress_bars
+
+    with progress_bars():
+        summary = flows.sweep(list(corpus), values, store, work, given, metric, output)
+    print(*summary.lines(), sep="\n", file=sys.stderr if as_json else None)
+    if as_json:
+        print(summary.model_dump_json(indent=2))

@@ -1,0 +1,82 @@
+"""A version's report and model card, and a sweep's page.
+
+They travel with the version, so they quote no corpus text, and name no word that the version lacks and its
+owner did not list.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+from lexloom.evaluate.comparison import describe_drift
+from lexloom.evaluate.evaluation import COVERAGE, HALVES
+from lexloom.evaluate.report.pages import render
+from lexloom.evaluate.scores import RANK, scores_of
+from lexloom.evaluate.spot_checks import some_words, spot_checks, warnings_of
+from lexloom.evaluate.standard import is_chinese
+from lexloom.evaluate.sweeps import Point, curve, sweep_rows
+from lexloom.model.differences import changed_settings, unusual_settings
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import CARD, REPORT
+from lexloom.settings import SET_KINDS, Settings, flatten
+
+MOVED_WORDS, MAPPED_PROBES = 8, 14
+
+
+def gather_findings(
+    model: Embeddings,
+    production: Embeddings | None,
+    probes: Sequence[str],
+    opposites: Sequence[tuple[str, str]],
+    curves: Mapping[str, Any],
+) -> dict[str, Any]:
+    """All that the report needs of the vectors, as JSON."""
+    from lexloom.evaluate.report import charts, word_map  # Matplotlib is slow to import
+
+    checks, drift = spot_checks(model, probes, opposites), None
+    if production:
+        drift = describe_drift(production, model, MOVED_WORDS)
+        drift["words"] = {kind: len(words) for kind, words in drift["words"].items()}  # lost ones may be private
+    centres = list(dict.fromkeys([*probes, *some_words(model)]))[:MAPPED_PROBES]
+    return {
+        "checks": checks,
+        "drift": drift,
+        "is_chinese": is_chinese(model.vocabulary),
+        "charts": {
+            "coverage": charts.coverage(model.vocabulary["count"].to_numpy(), model.manifest["tokens"]),
+            "loss": charts.loss(curves.get("held_out_loss", [])),
+            "singular_values": charts.singular_values(curves.get("singular_values", [])),
+            "map": word_map.draw(model, centres),
+            "drift": charts.drift(drift["cosine_counts"]) if drift else None,
+        },
+    }
+
+
+def write_documents(manifest: Mapping[str, Any], findings: Mapping[str, Any], folder: Path) -> dict[str, Path]:
+    scores = scores_of(manifest["metrics"])
+    paths = {kind: manifest["settings"]["evaluate"][kind] for kind in SET_KINDS}
+    sets = {f"evaluate.{kind}": [PurePath(each["path"]).name for each in listed] for kind, listed in paths.items()}
+    facts = {
+        **manifest,
+        **findings,
+        "label": f"{manifest['name']}@{manifest['version']}",
+        "scores": {name: score for name, score in scores.items() if name not in HALVES},
+        "before": scores_of(findings.get("scores_before", {})),
+        "coverage": scores.get(COVERAGE),
+        "failed": [gate for gate in manifest["gates"] if gate["status"] == "fail"],
+        "warnings": list(warnings_of(scores, findings["checks"])),
+        "all_settings": dict(flatten(manifest["settings"])) | sets,
+        "changed": changed_settings(Settings().model_dump(mode="json"), manifest["settings"]),
+        "unusual": unusual_settings(manifest["settings"]),
+        "RANK": RANK,
+    }
+    for name in REPORT, CARD:
+        (folder / name).write_bytes(render(name, facts).encode(errors="replace"))
+    return {name: folder / name for name in (REPORT, CARD)}
+
+
+def sweep_page(points: Sequence[Point], metrics: Sequence[str], knee: int | None) -> str:
+    from lexloom.evaluate.report import charts
+
+    plots = {key: charts.quality(key, curve(points, key), knee if key == "dim" else None) for key in points[0].values}
+    return render("sweep.html", {"rows": sweep_rows(points), "metrics": metrics, "knee": knee, "plots": plots})

@@ -1,0 +1,135 @@
+"""From the paths in the settings to evaluation sets: which files belong together, and what they are called."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+from lexloom.corpus.files import find_files
+from lexloom.corpus.readers.stream import Unreadable
+from lexloom.errors import InputError
+from lexloom.evaluate import layouts, sets
+from lexloom.evaluate.extrinsic import FOLDS
+from lexloom.evaluate.set_tables import SetFile
+from lexloom.settings import SET_KINDS, EvaluateSettings, SetPath
+
+Read = TypeVar("Read")
+_NO_DATA = re.compile(r"(?i)(^|/)(readme|licen[cs]e|classes_map)[^/]*$")
+_SPLIT = re.compile(r"(?i)(?<![a-z])(?:(train)(?:ing)?|test[ab]?|dev|val(?:id(?:ation)?)?)(?![a-z])(?=[^/]*$)")
+_ENDINGS = re.compile(r"(?i)(\.(txt|[ct]sv|jsonl?|parquet|conll|gz|bz2|xz|zst))+$")
+
+
+def files_of(source: SetPath) -> list[SetFile]:
+    try:
+        found = find_files(source.path, any_extension=True).files
+    except InputError:
+        raise InputError(f"There is no evaluation set at {source.path}. Check the path.") from None
+    return [SetFile(file, source.encoding) for file in found if len(found) == 1 or not _NO_DATA.search(file.name)]
+
+
+def read(layout: Callable[[SetFile], Read], file: SetFile) -> Read:
+    try:
+        return layout(file)
+    except Unreadable as error:
+        raise file.refusal(error.line, str(error)) from None
+
+
+def _splits(files: list[SetFile]) -> Iterator[tuple[SetFile | None, list[SetFile]]]:
+    """Each file to train on with its tests, whose paths differ from its own by that word. Then the files alone."""
+    families: dict[str, list[SetFile]] = {}
+    for file in files:
+        families.setdefault(_ENDINGS.sub("", _SPLIT.sub("*", file.file.path)), []).append(file)
+    for family in families.values():
+        trains = [file for file in family if any(_SPLIT.findall(file.file.path))]
+        if len(trains) == 1 and len(family) > 1:
+            yield trains[0], [file for file in family if file is not trains[0]]
+        else:
+            yield from ((None, [file]) for file in family)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+
+    def _name(self, kind: str, path: str) -> str:
+        """A file called only `test`, say, takes its folder's name too."""
+        folder, stem = posixpath.split(_ENDINGS.sub("", path.partition("?")[0]))
+        stem = stem.encode(errors="replace").decode()
+        name = wanted = f"{kind}/{posixpath.basename(folder)}/{stem}" if _SPLIT.fullmatch(stem) else f"{kind}/{stem}"
+        while name in self._names:
+            name = f"{wanted} ({sum(other.startswith(wanted) for other in self._names) + 1})"
+        self._names.add(name)
+        return name
+
+    def of_kind(self, kind: str, files: list[SetFile]) -> Iterator[sets.AnySet]:
+        if kind == "senses":
+            yield from self._senses(files)
+            return
+        for train, tests in _splits(files) if kind in ("classification", "tagging") else [(None, [f]) for f in files]:
+            named = {self._name(kind, file.file.path): file for file in tests}
+            name, file = next(iter(named.items()))
+            match kind:
+                case "similarity":
+                    yield sets.Similarity(name, read(layouts.read_pairs, file))
+                case "analogy":
+                    yield sets.Analogies(name, read(layouts.read_analogies, file))
+                case "matching":
+                    yield sets.Matching(name, read(partial(layouts.read_pairs, of_words=False), file))
+                case "clustering":
+                    yield sets.Clustering(name, read(layouts.read_labelled, file))
+                case "new_words":
+                    yield sets.NewWords(name, read(layouts.read_definitions, file))
+                case "classification":
+                    yield _classification(train, named)
+                case "tagging":
+                    yield _tagging(train, named)
+
+    def _senses(self, files: list[SetFile]) -> Iterator[sets.AnySet]:
+        by_path = {_ENDINGS.sub("", file.file.path): file for file in files}
+
+        def sensed(file: SetFile) -> sets.Sensed:
+            if not (gold := by_path.get(_ENDINGS.sub("", file.file.path).removesuffix("data") + "gold")):
+                raise file.refusal(None, "there is no .gold.txt with its answers beside it")
+            return read(partial(layouts.with_senses, read(layouts.read_uses, file)), gold)
+
+        words, folders = {}, []
+        for train, tests in _splits([file for path, file in by_path.items() if not path.endswith("gold")]):
+            if not train:
+                raise tests[0].refusal(None, "give a folder with train.data.txt, test.data.txt and their .gold.txt")
+            folder, known, tested = posixpath.dirname(train.file.path), sensed(train), sensed(tests[-1])
+            if len(known.uses) > len(known.labels):
+                yield sets.SensePairs(self._name("senses", folder), known, tested)
+            else:
+                words[posixpath.basename(folder)] = known, tested
+                folders.append(folder)
+        if words:
+            yield sets.Senses(self._name("senses", posixpath.commonpath(folders)), words)
+
+
+def _classification(train: SetFile | None, tests: dict[str, SetFile]) -> sets.Classification:
+    known = read(layouts.read_labelled, train) if train else None
+    tested = {name: read(layouts.read_labelled, file) for name, file in tests.items()}
+    for name, test in tested.items():
+        if known and not {*known.labels} & {*test.labels}:
+            raise tests[name].refusal(None, "none of its labels is in the file to train on")
+    return sets.Classification(known, tested)
+
+
+def _tagging(train: SetFile | None, tests: dict[str, SetFile]) -> sets.Tagging:
+    tested = {name: read(layouts.read_tagged, file) for name, file in tests.items()}
+    if train:
+        return sets.Tagging(read(layouts.read_tagged, train), tested)
+    [(name, documents)] = tested.items()
+    documents = documents if len(documents) >= FOLDS else [[sentence] for each in documents for sentence in each]
+    if len(documents) < FOLDS:
+        raise tests[name].refusal(None, "it has too few sentences. Put a blank line after each")
+    return sets.Tagging([each for at, each in enumerate(documents) if at % FOLDS], {name: documents[::FOLDS]})
+
+
+def read_sets(settings: EvaluateSettings) -> list[sets.AnySet]:
+    reader, found = _Reader(), list[sets.AnySet]()
+    for kind in SET_KINDS:
+        files = {file.file.path: file for source in getattr(settings, kind) for file in files_of(source)}
+        found += reader.of_kind(kind, list(files.values()))
+    return found

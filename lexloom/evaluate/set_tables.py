@@ -1,0 +1,139 @@
+"""An evaluation file as lines or as a table, however it was saved."""
+
+import io
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from lexloom.corpus.files import FORMATS, CorpusFile
+from lexloom.corpus.readers.delimited import DELIMITERS, HEAD_LINES, Cells, Line, Splitter
+from lexloom.corpus.readers.rows import plain_name
+from lexloom.corpus.readers.stream import UNDECODED, BadRecord, Text, Unreadable, decompressed
+from lexloom.errors import InputError
+from lexloom.redaction import redact
+
+MAX_BYTES = 200_000_000  # sets are held in memory
+MAX_HEADINGS = 6
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})|-?0,\d+")  # 1,234 could be either
+
+
+def number(cell: str) -> float | None:
+    try:
+        value = float(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell.replace("_", "x"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+class Table(NamedTuple):
+    names: list[str]  # empty without a header
+    rows: list[Cells]
+
+    def column(self, at: int) -> list[str]:
+        return [cells[at] for _, cells in self.rows]
+
+    def named(self, pattern: str, among: Sequence[int]) -> list[int]:
+        return [at for at in among if self.names and re.search(pattern, plain_name(self.names[at]))]
+
+
+@dataclass(frozen=True)
+class SetFile:
+    file: CorpusFile
+    encoding: str
+
+    def refusal(self, line: int | None, problem: str) -> InputError:
+        return InputError(f"{redact(self.file.path)}{f', line {line}' if line else ''}: {problem}.")
+
+    @cached_property
+    def _bytes(self) -> bytes:
+        with self.file.open() as raw:
+            data = decompressed(raw, self.file.compression).read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise Unreadable(None, f"it is over the limit of {MAX_BYTES // 10**6} MB for a set. Take a sample")
+        return data
+
+    def lines(self) -> list[Line]:
+        """Without the comments that open the file."""
+        lines = list(Text(io.BytesIO(self._bytes), self.encoding, "its encoding").lines())
+        if bad := next((at for at, line in lines if UNDECODED in line), None):
+            raise Unreadable(bad, f"these bytes are not {self.encoding}. Name the set's encoding, such as latin-1")
+        first = next((at for at, line in lines if line.strip() and not line.startswith("#")), None)
+        if first is None:
+            raise Unreadable(None, "it is empty")
+        return lines[first - 1 :]
+
+    def _records(self) -> Table | None:
+        """Of the formats that name their fields."""
+        if FORMATS.get(self.file.extension) == "parquet":
+            try:
+                records = list(enumerate(pl.read_parquet(self._bytes).to_dicts(), 1))
+            except pl.exceptions.PolarsError as error:
+                raise Unreadable(None, f"it is not Parquet, or is damaged ({error})") from None
+        elif FORMATS.get(self.file.extension) in ("json", "jsonl"):
+            lines = [line for line in self.lines() if line[1].strip()]
+            is_array = lines[0][1].lstrip().startswith("[")
+            records = []
+            for at, text in [(1, "".join(text for _, text in lines))] if is_array else lines:
+                try:
+                    records += enumerate(json.loads(text), 1) if is_array else [(at, json.loads(text))]
+                except ValueError as error:
+                    raise Unreadable(None if is_array else at, f"this is not JSON ({error})") from None
+        else:
+            return None
+        if not records or not all(isinstance(record, dict) for _, record in records):
+            raise Unreadable(None, "it must hold records with named fields")
+        names = list(dict.fromkeys(name for _, record in records for name in record))
+        return Table(names, [(at, ["" if r.get(n) is None else str(r[n]) for n in names]) for at, r in records])
+
+    def table(
+        self, width: int, split: Callable[[str], list[str]], is_heading: Callable[[list[str], Table], bool]
+    ) -> Table:
+        """Rows of at least `width` cells. `split` is for a file with no delimiter."""
+        if records := self._records():
+            return records
+        lines = self.lines()
+        fits = {mark: _fit(_cells(lines[:HEAD_LINES], mark), width) for mark in DELIMITERS}
+        mark = max(fits, key=fits.__getitem__)
+        is_delimited = fits[mark] >= 0.9 or (FORMATS.get(self.file.extension) == "csv" and fits[mark] > 0)
+        found = _cells(lines, mark) if is_delimited else [(at, split(line)) for at, line in lines if line.strip()]
+        rows = [(row[0], [cell.strip() for cell in row[1]]) for row in found if not isinstance(row, BadRecord)]
+        if broken := next((row for row in found if isinstance(row, BadRecord)), None):
+            raise Unreadable(*broken)
+        usual = max(Counter(len(cells) for _, cells in rows).most_common(1)[0][0], width)
+        body, names = Table([], [row for row in rows if len(row[1]) == usual]), list[str]()
+        for _ in range(min(MAX_HEADINGS, len(rows) - 1)):
+            cells = rows[0][1]
+            if not (is_heading(cells, body) if len(cells) == usual else not is_delimited or sum(map(bool, cells)) < 2):
+                break
+            names = rows.pop(0)[1]
+            if len(names) == usual and all(names[1:]):
+                break
+        rows = [(at, cells) for at, cells in rows if cells != names and not _is_comment(cells, usual)]
+        for at, cells in rows:
+            if len(cells) < usual or any(cells[usual:]):
+                raise Unreadable(at, f"this row has {len(cells)} cells, not {usual}. Quote its text, or mend it")
+        return Table(names if len(names) == usual else [], rows)
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    """A text may start with # too, but has the rest of its row."""
+    return cells[0] == "#" or (cells[0].startswith("#") and (len(cells) != width or not any(cells[1:])))
+
+
+def _cells(lines: Sequence[Line], delimiter: str) -> list[Cells | BadRecord]:
+    return list(Splitter(iter(lines), delimiter))
+
+
+def _fit(rows: Sequence[Cells | BadRecord], width: int) -> float:
+    """The share of the rows, past a title, that have the same number of cells, and enough."""
+    widths = [0 if isinstance(row, BadRecord) else len(row[1]) for row in rows if not str(row[1][0]).startswith("#")]
+    start = next((at for at, cells in enumerate(widths[:MAX_HEADINGS]) if cells >= width), 0)
+    counts = Counter(cells for cells in widths if cells >= width)
+    return max(counts.values(), default=0) / max(len(widths) - start, 1)

@@ -1,0 +1,69 @@
+"""What a person can judge at a glance: some words' neighbours, and opposites that lie close."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import unit_rows
+from lexloom.corpus.stopwords import stopwords
+from lexloom.evaluate.evaluation import COVERAGE
+from lexloom.evaluate.scores import Score
+from lexloom.model.embeddings import Embeddings
+
+SHOWN, CLOSE = 8, 10  # neighbours
+CHOSEN, CHOSEN_RANKS = 12, (60, 3000)
+
+
+def some_words(model: Embeddings) -> list[str]:
+    """Common words that are unlike each other."""
+    is_plain = pl.col("word").str.contains(r"^(\p{Han}{2,}|[\p{L}--\p{Han}]{4,})$")
+    skipped = min(CHOSEN_RANKS[0], len(model) // 10)
+    table = model.vocabulary.with_row_index("row")[skipped : min(CHOSEN_RANKS[1], max(len(model) // 4, 100))]
+    table = table.filter(is_plain & ~pl.col("word").is_in(stopwords(None, model.tokenizer)))
+    unit = unit_rows(model.vectors[table["row"].to_numpy()]) if len(table) else np.zeros((0, 1))
+    # A word in a tight family, such as the months, shows more than a vague one.
+    merit = np.sort(unit @ unit.T, axis=1)[:, -SHOWN:].sum(axis=1) / SHOWN
+    chosen, nearest = [], np.zeros(len(unit))
+    for _ in range(min(CHOSEN, len(unit))):
+        chosen.append(int((merit - 2 * nearest).argmax()))
+        nearest = np.maximum(nearest, unit @ unit[chosen[-1]])
+    return table["word"].gather(sorted(set(chosen))).to_list()
+
+
+def _opposites(model: Embeddings, a: str, b: str) -> dict[str, Any]:
+    def place(word: str, other: str) -> int | None:
+        rows = [model.index(near) for near, _ in model.neighbors(word, CLOSE)]
+        return rows.index(row) + 1 if (row := model.index(other)) in rows else None
+
+    rank, cosine = min(filter(None, [place(a, b), place(b, a)]), default=None), model.similarity(a, b)
+    # A phrase or an unseen word has no row, so it is close if it would have come among the neighbours.
+    limits = [near[-1][1] for word in (a, b) if (near := model.neighbors(word, CLOSE))]
+    is_known = "none" not in model.origins([a, b])
+    is_close = is_known and (rank is not None or cosine >= min(limits, default=2))
+    return {"words": [a, b], "cosine": cosine if is_known else None, "rank": rank, "close": is_close}
+
+
+def spot_checks(model: Embeddings, probes: Sequence[str], opposites: Sequence[tuple[str, str]]) -> dict[str, Any]:
+    words = list(dict.fromkeys(probes)) or some_words(model)
+    return {
+        "probes": [
+            {
+                "word": word,
+                "origin": origin,
+                "neighbors": [[near, round(c, 3)] for near, c in model.neighbors(word, SHOWN)],
+            }
+            for word, origin in zip(words, model.origins(words), strict=True)
+        ],
+        "opposites": [_opposites(model, a, b) for a, b in opposites],
+    }
+
+
+def warnings_of(metrics: Mapping[str, Score], checks: Mapping[str, Any]) -> Iterator[str]:
+    """What a person should know, though it holds no version back."""
+    if (coverage := metrics.get(COVERAGE)) and coverage.notes:
+        yield f"Only {coverage.coverage:.1%} of the tokens have a vector of their own, which is {coverage.notes[0]}."
+    for pair in checks["opposites"]:
+        if pair["close"]:
+            yield "The opposites {} and {} are close neighbours (cosine {:.2f}).".format(*pair["words"], pair["cosine"])
