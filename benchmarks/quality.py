@@ -62,7 +62,8 @@ def accuracy(model, train, test, pooling="weighted"):
 def rank_of_look_alikes(words, model, pairs):
     """How far down the first word's neighbours the second comes. Near 1, the model has merged them."""
     rows = np.array([words.index(second) for _, second in pairs])
-    return extrinsic.ranks(model.embed([first for first, _ in pairs]), rows, model.embed(words)).score.value - 1
+    ranks = extrinsic.ranks(model.embed([first for first, _ in pairs]), rows, model.embed(words))
+    return float(np.median(ranks.points)) - 1
 
 
 def english_scores(model):

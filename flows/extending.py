@@ -1,6 +1,5 @@
 """Publish a model with a new corpus's unseen words added. Nothing is trained, so this needs no Prefect."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,22 +10,18 @@ from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
 from lexloom.corpus.vocabulary import choose_words
 from lexloom.evaluate.evaluation import standard_scores
-from lexloom.evaluate.gates import space_gate
-from lexloom.evaluate.report import gather_findings
 from lexloom.flows.checks import check_run
 from lexloom.flows.corpus import content_of, tokenize_corpus
 from lexloom.flows.inspecting import settings_for
-from lexloom.flows.promotion import settle
 from lexloom.flows.runner import running
+from lexloom.flows.untrained import outcome_of, publish_untrained
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import VECTORS, VOCABULARY
 from lexloom.settings import GivenSettings, given_values
 from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
-from lexloom.tasks.publishing import publish_files
-
-OWN_KEYS = "format", "name", "version", "created", "files", "digest"
+from lexloom.storage.versions import own_files
 
 
 def extend(
@@ -47,32 +42,12 @@ def extend(
         if manifest is None:
             parts = (Tokenized(s.words, *s.segments) for s in map(TokenShard.load, map(runner.cache.fetch, shards)))
             model = base.extend_by_tokens(parts, m, lambda new: choose_words(new, lists).filter(pl.col("count") > 0))
-            current = registry.production.last().version
-            is_alike = not current or registry.resolve(current)[1]["space"] == base.space
-            details = {key: value for key, value in base.manifest.items() if key not in OWN_KEYS} | {
-                "fingerprint": fingerprint,
-                "inputs": fingerprint,
-                "extends": base.label,
-                "parent": None,
-                "compared_with": current,
-                "words": len(model),
-                "gates": [asdict(space_gate(None if is_alike else f"that of {base.label}"))],
-                "metrics": {key: asdict(score) for key, score in standard_scores(model).items()},
-                "stability": None,
-                "stages": {name: stage.model_dump() for name, stage in runner.stages.items()},
-            }
             with draft_folder(runner.cache.drafts) as draft:
                 np.save(draft / VECTORS, model.vectors)
                 model.vocabulary.write_parquet(draft / VOCABULARY)
-                files = {file: base.folder / file for file in base.manifest["files"]}
-                findings = gather_findings(model, None, settings.evaluate.probes, settings.evaluate.opposites, {})
+                files = {file: base.folder / file for file in own_files(base.manifest)}
                 files |= {file.name: file for file in draft.iterdir()}
-                manifest = publish_files(registry, files, details, findings, draft)
-    return {
-        **summary.model_dump(include={"documents", "tokens"}),
-        **{key: manifest[key] for key in ("name", "version", "space", "words")},
-        **settle(registry, manifest, promote=True)._asdict(),
-        "added": manifest["words"] - len(base),
-        "published": not earlier,
-        "path": str(registry.folder(manifest["version"])),
-    }
+                details = {"fingerprint": fingerprint, "extends": base.label}
+                manifest = publish_untrained(runner, registry, model, files, details, standard_scores(model), settings)
+    added = {"added": manifest["words"] - len(base), **summary.model_dump(include={"documents", "tokens"})}
+    return outcome_of(registry, manifest, not earlier) | added

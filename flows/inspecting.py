@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+import polars as pl
+
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
 from lexloom.corpus.tokens import HELD_OUT as SAMPLE
@@ -16,10 +18,12 @@ from lexloom.evaluate.set_files import read_sets
 from lexloom.evaluate.sets import AnySet
 from lexloom.evaluate.spot_checks import spot_checks, warnings_of
 from lexloom.flows.checks import check_inputs
-from lexloom.flows.corpus import index_corpus
-from lexloom.flows.runner import running
+from lexloom.flows.corpus import index_corpus, tokenize_corpus
+from lexloom.flows.runner import Runner, running
+from lexloom.model.coverage import Coverage, coverage
 from lexloom.model.embeddings import Embeddings
 from lexloom.settings import SET_KINDS, Settings, check_settings
+from lexloom.storage.cache import Ref
 from lexloom.storage.place import Address
 
 
@@ -33,16 +37,33 @@ def settings_for(model: Embeddings, given: dict[str, Any]) -> Settings:
     return settings
 
 
+def _counts(runner: Runner, shards: list[Ref]) -> pl.DataFrame:
+    return total_counts(word_counts(runner.cache.fetch(shard)) for shard in shards).sort(-pl.col("count"), "word")
+
+
+def _known_tokens(model: Embeddings, counts: pl.DataFrame) -> int:
+    return int(counts["count"].filter(model.places(counts["word"].to_list()) >= 0).sum())
+
+
+def corpus_coverage(
+    model: Embeddings, corpus: Sources, store: Address | None, work: Address | None, given: dict[str, Any]
+) -> Coverage:
+    listing, settings, _ = check_inputs(corpus, store, work, settings_for(model, given))
+    with running(work, threads=settings.thread_count) as runner:
+        counts = dict(_counts(runner, tokenize_corpus(runner, listing, settings)[0]).rows())
+    return coverage(model, list(counts), counts)
+
+
 def _on_corpus(
     model: Embeddings, corpus: Sources, store: Address | None, work: Address | None, settings: Settings
 ) -> tuple[list[AnySet], dict[str, Score], dict[str, Any] | None]:
     listing, settings, sets = check_inputs(corpus, store, work, settings)
     with running(work, threads=settings.thread_count) as runner:
         indexed, stability = index_corpus(runner, listing, settings), None
-        counts = total_counts(word_counts(runner.cache.fetch(shard)) for shard in indexed.tokens)
-        known = counts.join(model.vocabulary, on="word", how="semi")["count"].sum()
         scores = {
-            COVERAGE: evaluation.coverage_score(int(known), indexed.summary.tokens),
+            COVERAGE: evaluation.coverage_score(
+                _known_tokens(model, _counts(runner, indexed.tokens)), indexed.summary.tokens
+            ),
             HELD_OUT: evaluation.held_out_score(model, read_table(runner.cache.fetch(indexed.index / SAMPLE))["words"]),
         }
         if settings.evaluate.seeds > 1:

@@ -18,6 +18,7 @@ from lexloom.flows.release import Production, open_production, prepare_release
 from lexloom.flows.runner import Runner
 from lexloom.flows.scoring import keyed_sets
 from lexloom.flows.summary import RunSummary, StageSummary
+from lexloom.model.embeddings import Embeddings
 from lexloom.settings import SET_KINDS, Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
@@ -38,6 +39,7 @@ class Pipeline:
     settings: Settings
     sets: list[AnySet]
     mode: Mode
+    target: Embeddings | None  # whose space to take
     production: Production | None = None
     damage: str | None = None  # why production, which exists, cannot be read
 
@@ -100,6 +102,7 @@ class Pipeline:
         """A digest of what a version is made from. Not of its bytes, which differ between runs on several threads."""
         is_repeatable = self.runner.threads == 1 and self.settings.recipe != "svd"
         judging = [self.settings.evaluate.model_dump(exclude=set(SET_KINDS)), keyed_sets(self.sets).key]
+        judging += [self.settings.export.formats, self.target and self.target.space]
         parts = [inputs, is_repeatable, self.runner.versions, self.settings.gates.model_dump(), judging]
         current = self.production.model.manifest if self.production else None
         if current and plan.state:
@@ -117,7 +120,7 @@ class Pipeline:
         """The version, and whether it is new."""
         runner = self.runner
         learning = Learning(runner, corpus.tokens, self.settings, plan)
-        model, vocabulary, words = learning.learn(), learning.vocabulary, learning.words
+        learned, vocabulary, words = learning.learn(), learning.vocabulary, learning.words
         fingerprint, needed = self._fingerprint(inputs, plan), sorted(runner.log.entries)
         earlier = self.registry.find(fingerprint)
         if earlier:
@@ -125,12 +128,13 @@ class Pipeline:
                 runner.run(stage.name, [(words, lambda: (None, True))])  # their results are in the version
             publish: Callable[[], Manifest] = earlier.copy
         else:
-            files, details, findings = prepare_release(learning, model, corpus, self.sets, self.production, self.damage)
+            against = self.production, self.damage, self.target
+            model, files, details, findings = prepare_release(learning, learned, corpus, self.sets, *against)
             parent = details["compared_with"] if plan.state else None
             details |= {"fingerprint": fingerprint, "inputs": inputs, "parent": parent}
             outputs = [vocabulary, files]
             publish = partial(
-                publishing.publish, runner.cache, self.registry, outputs, corpus.sources, details, findings
+                publishing.publish, runner.cache, self.registry, model, outputs, corpus.sources, details, findings
             )
         state_facts = {
             "trainer": TRAINER,

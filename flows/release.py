@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lexloom.errors import LexloomError
+from lexloom.errors import InputError, LexloomError
 from lexloom.evaluate.sets import AnySet
 from lexloom.flows.corpus import Corpus
 from lexloom.flows.learning import Learning
@@ -45,9 +45,28 @@ def open_production(registry: Registry, cache: Cache) -> Production | None:
 
 
 class Release(NamedTuple):
+    model: Embeddings
     files: Ref
     details: dict[str, Any]  # for the manifest
     findings: dict[str, Any]  # for the report
+
+
+def _align(
+    learning: Learning, files: Ref, production: Production | None, target: Embeddings | None
+) -> tuple[Ref, str, str | None]:
+    """The files, their space, and why it is not production's. A `target` is another model, whose space to take."""
+    own, runner = (files, uuid.uuid4().hex[:12]), learning.runner
+    is_moving = target is not None and (not production or production.model.space != target.space)
+    served = [production.model, production.anchor] if production and not is_moving else []
+    if not (targets := [model for model in [*served, target] if model is not None]):
+        return *own, None
+    options = {"vocabulary": learning.vocabulary, "model": files, "threads": unkeyed(runner.threads)}
+    aligned = runner.one(release.align, learning.words, **options, targets=list(map(keyed_model, targets)))
+    if not (obstacle := aligned.facts["obstacle"]):
+        return aligned, targets[0].space, f"that of {targets[0].label}" if production and is_moving else None
+    if target is not None:
+        raise InputError(f"The new version cannot be put in the space of {target.label}: {obstacle}.")
+    return *own, obstacle
 
 
 def prepare_release(
@@ -57,28 +76,20 @@ def prepare_release(
     sets: list[AnySet],
     production: Production | None,
     damage: str | None,
+    target: Embeddings | None,
 ) -> Release:
     runner, settings, words = learning.runner, learning.settings, learning.words
-    against, space, unaligned, samples = None, uuid.uuid4().hex[:12], damage, [corpus.index]
-    if production:
-        against = keyed_model(production.model)
-        aligned = runner.one(
-            release.align,
-            words,
-            vocabulary=learning.vocabulary,
-            model=files,
-            targets=[against, *([keyed_model(production.anchor)] if production.anchor else [])],
-            threads=unkeyed(runner.threads),
-        )
-        if not (unaligned := aligned.facts["obstacle"]):
-            files, space = aligned, production.model.space
-        samples += [production.state / "index"] if production.state else []
+    files, space, unaligned = _align(learning, files, production, target)
+    against = keyed_model(production.model) if production else None
+    samples = [corpus.index, *([production.state / "index"] if production and production.state else [])]
     model = candidate(learning, files, corpus, space)
     both = {"model": keyed_model(model), "production": against}
     evaluated = score(runner, [model, *([production.model] if production else [])], corpus, sets)
     scores, tasks = (evaluated[0].facts[key] for key in ("scores", "tasks"))
     evidence = {"samples": samples, "sets": keyed_sets(sets), "tasks": tasks, "evaluated": evaluated}
-    verdict = runner.one(release.gate, words, **both, unaligned=unaligned, **evidence, settings=settings.gates)
+    verdict = runner.one(
+        release.gate, words, **both, unaligned=damage or unaligned, **evidence, settings=settings.gates
+    )
     stability = across_seeds(runner, corpus, settings, sets) if settings.evaluate.seeds > 1 else None
     spot = settings.evaluate.model_dump(include={"probes", "opposites"})
     report = runner.one(release.report, words, **both, **spot, curves=learning.curves)
@@ -90,4 +101,6 @@ def prepare_release(
         "stages": {name: summary.model_dump() for name, summary in runner.stages.items()},
     }
     findings = json.loads(runner.cache.fetch(report / release.FINDINGS).read_bytes())
-    return Release(files, details, findings | {"scores_before": evaluated[-1].facts["scores"] if production else {}})
+    return Release(
+        model, files, details, findings | {"scores_before": evaluated[-1].facts["scores"] if production else {}}
+    )

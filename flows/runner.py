@@ -47,8 +47,8 @@ watcher: ContextVar[Watcher] = ContextVar("watcher", default=Watcher())  # noqa:
 
 
 class Runner:
-    def __init__(self, cache: Cache, log: RunLog, threads: int) -> None:
-        self.cache, self.log, self.threads = cache, log, threads
+    def __init__(self, cache: Cache, log: RunLog, threads: int, in_prefect: bool) -> None:
+        self.cache, self.log, self.threads, self._in_prefect = cache, log, threads, in_prefect
         self.stages: dict[str, StageSummary] = {}
         self.versions: list[tuple[str, int]] = []
         self._stopping = threading.Event()
@@ -100,7 +100,7 @@ class Runner:
 
     @contextmanager
     def _submitter(self, name: str) -> Iterator[Callable[[Job], Any]]:
-        if self.cache.owner != NO_MODEL:
+        if self._in_prefect:
             from prefect.task_runners import ThreadPoolTaskRunner
 
             with ThreadPoolTaskRunner[Any](self.threads) as tasks:
@@ -128,9 +128,9 @@ def _results(futures: list[Any]) -> list[Any]:
 
 @contextmanager
 def running(
-    work: Address | None, name: str = NO_MODEL, threads: int = 1, command: str | None = None
+    work: Address | None, name: str = NO_MODEL, threads: int = 1, command: str | None = None, in_prefect: bool = False
 ) -> Iterator[Runner]:
-    """Wait for the model's lease. With no model, stages share the cache but are not Prefect tasks."""
+    """Wait for the model's lease. Stages share the cache whether or not they are Prefect tasks."""
     place = Place.at(work_address(work))
     place.prepare("--work")
     with (
@@ -141,4 +141,4 @@ def running(
     ):
         cache = Cache(place, Path(scratch), name, log.note)
         shutil.rmtree(cache.drafts, ignore_errors=True)  # a killed run's
-        yield Runner(cache, log, threads)
+        yield Runner(cache, log, threads, in_prefect)

@@ -25,6 +25,7 @@ from lexloom.flows.summary import RunSummary, SweepSummary
 from lexloom.redaction import redact, redacting_errors
 
 Parameters = ParamSpec("Parameters")
+_BLOCKING: dict[str, Any] = {"_sync": True}  # or a notebook, with its event loop, would get a coroutine
 Summary = TypeVar("Summary", RunSummary, SweepSummary)
 
 
@@ -64,7 +65,7 @@ class ServedFlow(Flow[Parameters, Summary]):
         with _some_server():
             state = super().__call__(*args, return_state=True, **kwargs)
             try:
-                return state if return_state else state.result(_sync=True)  # or a notebook would get a coroutine
+                return state if return_state else state.result(**_BLOCKING)
             except HeldBack as held:
                 return held.summary
 

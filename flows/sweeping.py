@@ -28,7 +28,7 @@ def _try(point: Point, corpus: Corpus, store: Any, work: Any, given: dict[str, A
     """Each point is a run of its own in the log."""
     runner = model = None
     try:
-        with running(work, SWEEPS, command="sweep") as runner:
+        with running(work, SWEEPS, command="sweep", in_prefect=True) as runner:
             listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))
             runner.use(settings)
             model, point.metrics = trial(runner, index_corpus(runner, listing, settings), settings, sets)

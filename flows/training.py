@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from lexloom.corpus.files import Sources
+from lexloom.errors import InputError
 from lexloom.flows.checks import check_run
 from lexloom.flows.pipeline import Mode, Pipeline
 from lexloom.flows.runner import running
 from lexloom.flows.served import served_flow
 from lexloom.flows.summary import RunSummary
+from lexloom.loading import load
 from lexloom.settings import Settings, check_settings
 from lexloom.storage.place import Address
 from lexloom.storage.registry import Registry
@@ -20,16 +22,27 @@ Given = Settings | dict[str, Any] | str | Path | None
 
 
 def _run(
-    mode: Mode, corpus: Sources, name: str, store: Address | None, work: Address | None, given: Given, promote: bool
+    mode: Mode,
+    corpus: Sources,
+    name: str,
+    store: Address | None,
+    work: Address | None,
+    given: Given,
+    promote: bool,
+    align_to: Address | None = None,
 ) -> RunSummary:
     registry = Registry(store, name)
 
-    with running(work, name, command=mode) as runner:
+    with running(work, name, command=mode, in_prefect=True) as runner:
         # Only now: the corpus and production may have changed during the wait for another run.
-        settings = check_settings(given, None if mode == "train" else registry.current_settings())
+        target = load(align_to, store) if align_to else None
+        inherited = registry.current_settings() if mode != "train" else {"dim": target.dim} if target else None
+        settings = check_settings(given, inherited)
+        if target and target.dim != settings.dim:
+            raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
         listing, settings, sets = check_run(corpus, name, store, work, settings)
         runner.use(settings)
-        return Pipeline(runner, registry, settings, sets, mode).run(listing, promote)
+        return Pipeline(runner, registry, settings, sets, mode, target).run(listing, promote)
 
 
 @served_flow("lexloom-train")
@@ -40,9 +53,10 @@ def train(
     work: str | Path | None = None,
     settings: Given = None,
     promote: bool = True,
+    align_to: str | Path | None = None,
 ) -> RunSummary:
-    """Train embeddings from scratch, reusing cached stages, and publish them as a version of `name`."""
-    return _run("train", corpus, name, store, work, settings, promote)
+    """Train from scratch, reusing cached stages, and publish a version of `name`. It takes `align_to`'s space."""
+    return _run("train", corpus, name, store, work, settings, promote, align_to)
 
 
 @served_flow("lexloom-refresh")

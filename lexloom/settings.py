@@ -14,14 +14,17 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from lexloom.errors import InputError
 
 
+def read_lines(file: str | Path) -> list[str]:
+    """Other kinds of space may be part of a word."""
+    lines = (line.strip(" \t") for line in Path(file).expanduser().read_text(encoding="utf-8-sig").split("\n"))
+    return [line for line in lines if line.strip()]
+
+
 def _read_list(value: object) -> object:
-    if not isinstance(value, str | Path):
-        return value
     try:
-        lines = Path(value).expanduser().read_text(encoding="utf-8-sig").splitlines()
+        return read_lines(value) if isinstance(value, str | Path) else value
     except (OSError, UnicodeDecodeError) as error:
         raise ValueError(f'give a list such as ["a", "b"], or a UTF-8 file of one a line ({error})') from None
-    return [line.strip() for line in lines if line.strip()]
 
 
 # A file is read at once, so that cache keys and versions hold its entries and not its path.
@@ -231,6 +234,14 @@ class EvaluateSettings(Section):
     """With more than 1, also train with the following seeds, to show how stable the scores and neighbours are."""
 
 
+class ExportSettings(Section):
+    formats: Annotated[
+        tuple[Literal["word2vec", "word2vec-binary", "glove", "parquet", "projector"], ...],
+        BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
+    ] = ()
+    """Written with each version: `word2vec`, `word2vec-binary`, `glove`, `parquet` or `projector`."""
+
+
 class GateSettings(Section):
     max_loss: float = Field(0.4, ge=0, le=1)
     """The largest share of production's tokens, words or word order that a new version may lose."""
@@ -261,6 +272,7 @@ class Settings(Section):
     train: TrainSettings = Field(default_factory=TrainSettings)
     refresh: RefreshSettings = Field(default_factory=RefreshSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
+    export: ExportSettings = Field(default_factory=ExportSettings)
     gates: GateSettings = Field(default_factory=GateSettings)
 
     @model_validator(mode="after")

@@ -11,10 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
+from typing import IO, Any
 
 from lexloom.errors import InputError
 from lexloom.redaction import redact
@@ -70,27 +67,44 @@ def move_folder(draft: Path, target: Path) -> None:
 
 @dataclass(frozen=True)
 class Place:
-    fs: fsspec.AbstractFileSystem
+    """A local disk is read without fsspec, which takes longer to import than a model does to load."""
+
     path: str
+    remote: Any = None  # an fsspec file system
 
     @classmethod
     def at(cls, address: Address) -> "Place":
+        if ":" not in os.fspath(address):
+            return cls(Path(os.path.abspath(Path(address).expanduser())).as_posix())  # noqa: PTH100
+        import fsspec
+
         try:
             # A remembered listing would hide what another run has just written.
-            return cls(*fsspec.url_to_fs(os.fspath(address), use_listings_cache=False))
+            fs, path = fsspec.url_to_fs(os.fspath(address), use_listings_cache=False)
         except (ValueError, ImportError) as error:
             hint = ' Install lexloom with its extra "s3".' if os.fspath(address).startswith("s3") else ""
             raise InputError(redact(f"Cannot open {address} ({error}).{hint}")) from None
+        return cls(path, None if "local" in fs.protocol else fs)
 
     def __truediv__(self, name: object) -> "Place":
-        return Place(self.fs, posixpath.join(self.path, str(name)))
+        return Place(posixpath.join(self.path, str(name)), self.remote)
 
     def __str__(self) -> str:
         return self.path if self.local else redact(self.fs.unstrip_protocol(self.path))
 
     @property
+    def fs(self) -> Any:
+        import fsspec
+
+        return fsspec.filesystem("file") if self.local else self.remote
+
+    @property
     def local(self) -> Path | None:
-        return Path(self.path) if isinstance(self.fs, LocalFileSystem) else None
+        return Path(self.path) if self.remote is None else None
+
+    def open(self) -> IO[bytes]:
+        file: IO[bytes] = self.local.open("rb") if self.local else self.fs.open(self.path, "rb")
+        return file
 
     def prepare(self, option: str) -> None:
         """Make sure, before any work is done, that this folder can be written."""
@@ -106,6 +120,8 @@ class Place:
 
     def names(self) -> list[str]:
         try:
+            if self.local:
+                return [entry.name for entry in self.local.iterdir()]
             return [posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.path, detail=False)]
         except (FileNotFoundError, NotADirectoryError):
             return []
@@ -140,7 +156,7 @@ class Place:
     def read_json(self) -> Any:
         """None if there is no such file."""
         try:
-            return json.loads(self.fs.cat_file(self.path))
+            return json.loads(self.local.read_bytes() if self.local else self.fs.cat_file(self.path))
         except (FileNotFoundError, NotADirectoryError):
             return None
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
-import platformdirs
 import xxhash
 
 from lexloom.errors import LexloomError
@@ -54,15 +53,22 @@ def read_manifest(folder: Place) -> Manifest | None:
     return manifest
 
 
+def own_files(manifest: Mapping[str, Any]) -> list[str]:
+    """Those that loading needs. Exports are for other tools, and are neither downloaded nor checked then."""
+    return [name for name in manifest["files"] if name not in manifest.get("exports", ())]
+
+
 def damaged_files(folder: Place, manifest: Mapping[str, Any], kinds: tuple[str, ...] = tuple(_HASHES)) -> list[str]:
     def is_whole(name: str) -> bool:
         try:
-            with folder.fs.open((folder / name).path, "rb") as file:
+            with (folder / name).open() as file:
                 return checksum(file, kinds).items() <= dict(manifest["files"][name]).items()
         except FileNotFoundError:
             return False
 
-    is_edited = kinds != FAST and manifest["digest"] != manifest_digest(manifest)
+    if kinds == FAST:
+        return [name for name in own_files(manifest) if not is_whole(name)]
+    is_edited = manifest["digest"] != manifest_digest(manifest)
     return [MANIFEST] * is_edited + [name for name in manifest["files"] if not is_whole(name)]
 
 
@@ -75,6 +81,8 @@ def check_whole(folder: Place, manifest: Mapping[str, Any], shown: Place | None 
 
 
 def _downloads() -> Place:
+    import platformdirs
+
     return Place.at(os.environ.get("LEXLOOM_CACHE") or platformdirs.user_cache_path("lexloom")) / "versions"
 
 
@@ -101,11 +109,11 @@ def local_copy(folder: Place, manifest: Manifest) -> Path:
         return earlier[0]
     name = digest_of(manifest)
     copy = _downloads() / name
-    if copy.names() and damaged_files(copy, manifest):
+    if copy.names() and damaged_files(copy, manifest, FAST):
         copy.remove()
     with draft_folder(Path(_downloads().path)) as draft:
         present = folder.names()
-        folder.download([name for name in manifest["files"] if name in present], draft)
+        folder.download([name for name in own_files(manifest) if name in present], draft)
         check_whole(Place.at(draft), manifest, shown=folder)
         (draft / MANIFEST).write_bytes(to_json(manifest))
         move_folder(draft, Path(copy.path))

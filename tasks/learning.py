@@ -9,8 +9,8 @@ import polars as pl
 
 from lexloom.arrays import Floats, unit_rows
 from lexloom.corpus.columns import read_table
+from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, sample_text, training_text
-from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
 from lexloom.learn.loss import Weights
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY

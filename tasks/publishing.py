@@ -1,15 +1,19 @@
 """Put a version in the store, and what a refresh needs of it in the work folder."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from lexloom.evaluate.report import write_documents
-from lexloom.model.folder import SOURCES
+from lexloom.formats.writing import write_for_version
+from lexloom.model.alignment import strongest_directions
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import PROJECTION, SOURCES, WORDS
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.cleanup import state_entry
 from lexloom.storage.place import draft_folder
@@ -18,16 +22,33 @@ from lexloom.storage.versions import Manifest
 
 
 def publish_files(
-    registry: Registry, files: Mapping[str, Path], details: Mapping[str, Any], findings: Mapping[str, Any], draft: Path
+    cache: Cache,
+    registry: Registry,
+    model: Embeddings,
+    files: Mapping[str, Path],
+    details: Mapping[str, Any],
+    findings: Mapping[str, Any],
+    formats: Sequence[str],
 ) -> Manifest:
-    """With their report and model card."""
-    details = {**details, "lexloom": version("lexloom"), "checks": findings["checks"]}
-    return registry.publish(files, details, lambda manifest: write_documents(manifest, findings, draft))
+    """With what every version gets besides. One that is given no projection is the first of its space."""
+    with draft_folder(cache.drafts) as draft:
+        exports = [file.name for file in write_for_version(model, formats, draft)]
+        (draft / WORDS).write_bytes("".join(f"{word}\n" for word in model.words).encode())
+        if PROJECTION not in files:
+            np.save(draft / PROJECTION, strongest_directions(model.vectors))
+        files = {**files, **{file.name: file for file in draft.iterdir()}}
+        details = {**details, "lexloom": version("lexloom"), "checks": findings["checks"], "exports": exports}
+        return registry.publish(files, details, lambda manifest: write_documents(manifest, findings, draft))
+
+
+def sources_table(digests: Mapping[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({"file": list(digests), "digest": list(digests.values())})
 
 
 def publish(
     cache: Cache,
     registry: Registry,
+    model: Embeddings,
     outputs: list[Ref],
     sources: Mapping[str, str],
     details: Mapping[str, Any],
@@ -39,8 +60,9 @@ def publish(
         return earlier
     files = {name: cache.fetch(output if output.part else output / name) for output in outputs for name in output.files}
     with draft_folder(cache.drafts) as draft:
-        pl.DataFrame({"file": list(sources), "digest": list(sources.values())}).write_parquet(draft / SOURCES)
-        return publish_files(registry, files | {SOURCES: draft / SOURCES}, details, findings, draft)
+        sources_table(sources).write_parquet(draft / SOURCES)
+        formats = details["settings"]["export"]["formats"]
+        return publish_files(cache, registry, model, files | {SOURCES: draft / SOURCES}, details, findings, formats)
 
 
 def find_state(cache: Cache, manifest: Mapping[str, Any]) -> Ref | None:

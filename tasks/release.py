@@ -18,7 +18,7 @@ from lexloom.learn.linalg import product
 from lexloom.model import alignment
 from lexloom.model.context import rotated_map
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS
 from lexloom.settings import GateSettings
 from lexloom.tasks.stage import Facts, stage
 
@@ -41,9 +41,9 @@ def evaluate(out: Path, model: Embeddings, sets: list[AnySet], sample: Path) -> 
     return {"scores": {name: asdict(score) for name, score in scores.items()}, "tasks": gating}
 
 
-@stage("align", version=2)
+@stage("align", version=3)
 def align(out: Path, vocabulary: Path, model: Path, targets: list[Embeddings], threads: int) -> Facts:
-    """Production is the first of the `targets`. Writes nothing if there is an obstacle."""
+    """The first of the `targets` decides the space. Writes nothing if there is an obstacle."""
     ours = alignment.Space(read_table(vocabulary)["word"], np.load(model / VECTORS))
     theirs = list(map(alignment.space_of, targets))
     if not (obstacle := alignment.obstacle(ours, theirs[0])):
@@ -54,6 +54,7 @@ def align(out: Path, vocabulary: Path, model: Path, targets: list[Embeddings], t
                 np.save(out / file.name, product(rows, rotation, threads, rows.dtype))
             elif file.name in (NGRAMS, LENGTHS):
                 shutil.copyfile(file, out / file.name)
+        shutil.copyfile(targets[0].folder / PROJECTION, out / PROJECTION)
         np.save(out / CONTEXT_MAP, rotated_map(np.load(model / CONTEXT_MAP), rotation))
     return {"obstacle": obstacle}
 

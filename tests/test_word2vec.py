@@ -7,8 +7,8 @@ import pytest
 from scipy.special import expit
 
 from lexloom.arrays import offsets_of
+from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
-from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.errors import DivergedError
 from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import BLOCK, Sampler

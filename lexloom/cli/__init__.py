@@ -2,10 +2,10 @@
 
 import typer
 
-from lexloom.cli import diffing, evaluating, looking, registry, runs, scheduling, training
+from lexloom.cli import diffing, evaluating, exchanging, looking, registry, runs, scheduling, training
 from lexloom.cli.process import guarded
 
-NAMES = {"evaluate": "eval"}  # where Python has the name
+NAMES = {"evaluate": "eval", "import_vectors": "import"}  # where Python has the name
 app = typer.Typer(
     help="Turn English or Chinese text into versioned word embeddings.",
     no_args_is_help=True,
@@ -25,6 +25,7 @@ for command in (
         registry.gc,
     ),
     *(looking.neighbors, looking.collocates, evaluating.evaluate, evaluating.sweep, runs.runs),
+    *(exchanging.coverage, exchanging.export, exchanging.import_vectors),
 ):
     app.command(NAMES.get(command.__name__))(guarded(command))
 

@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from fsspec.compression import compr
+
+from lexloom.corpus.files import COMPRESSIONS
 from lexloom.errors import InputError
 from lexloom.storage.place import draft_folder
 
@@ -16,7 +19,9 @@ def check_output(output: Path, inputs: Iterable[str], as_json: bool) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Give -o the name of a file.")
     if output.exists() and output.resolve() in (Path(path).resolve() for path in inputs):
-        raise InputError(f"{output} is part of the corpus, and would be overwritten. Give -o a file outside it.")
+        raise InputError(
+            f"{output} is part of the corpus or another input, and would be overwritten. Give -o another file."
+        )
 
 
 @contextmanager
@@ -36,3 +41,20 @@ def written(output: Path) -> Iterator[IO[bytes]]:
             with draft.open("wb") as file:
                 yield file
             draft.replace(output.resolve())
+
+
+def compressed(file: IO[bytes], name: Path) -> Any:
+    """As the name says."""
+    compression = COMPRESSIONS.get(name.suffix.lower())
+    return compr[compression](file, mode="wb") if compression else nullcontext(file)
+
+
+@contextmanager
+def folder_written(output: Path) -> Iterator[Path]:
+    """The files appear once all are whole. Others in the folder stay."""
+    if output.is_file() or str(output) == "-":
+        raise InputError(f"This format is several files, and {output} is not a folder. Give -o one.")
+    with draft_folder(output) as draft:
+        yield draft
+        for file in list(draft.iterdir()):
+            file.replace(output / file.name)

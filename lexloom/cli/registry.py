@@ -44,7 +44,7 @@ def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> N
             print(f"{row['version']:>7}  damaged, or of a newer format  {', '.join(row['aliases'])}")
             continue
         notes = row["aliases"] + [f"failed {gate}" for gate in row["failed_gates"]]
-        sizes = f"{row['words']:>9,}  {row['tokens']:>13,}  {'warm' if row['parent'] else 'cold':<7}"
+        sizes = f"{row['words']:>9,}  {row['tokens'] or 0:>13,}  {'warm' if row['parent'] else 'cold':<7}"
         print(
             f"{row['version']:>7}  {row['created'][:16].replace('T', ' ')}  {row['space']}  {sizes}  {', '.join(notes)}"
         )
@@ -67,9 +67,12 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
 
     print(
         f"{manifest['name']}@{manifest['version']}, published {manifest['created']}",
-        f"  size     {manifest['words']:,} words × {manifest['dim']} dimensions, from {manifest['tokens']:,} tokens",
+        f"  size     {manifest['words']:,} words × {manifest['dim']} dimensions"
+        + (f", from {tokens:,} tokens" if (tokens := manifest["tokens"]) else ""),
         f"  space    {manifest['space']}",
-        f"  trained  {f'from version {parent}' if (parent := manifest['parent']) else 'from scratch'}",
+        f"  imported {manifest['imported']['file']}"
+        if "imported" in manifest
+        else f"  trained  {f'from version {parent}' if (parent := manifest['parent']) else 'from scratch'}",
         f"  scores   {describe_scores(scores_of(manifest['metrics']))}",
         f"  settings {unusual_settings(manifest['settings']) or 'the defaults'}",
         *gate_lines(Gate(**gate) for gate in manifest["gates"]),

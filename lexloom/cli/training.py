@@ -56,7 +56,7 @@ def _run_flow(
     given: dict[str, Any],
     as_json: bool,
     verbose: bool,
-    **options: bool,
+    **options: object,
 ) -> "RunSummary":
     from lexloom.storage.place import Place, work_address
     from lexloom.storage.registry import Registry, check_name
@@ -101,13 +101,13 @@ def run(
     config: Config = None,
     assignments: Assignments = None,
     promote: Promote = True,
+    align_to: Annotated[str | None, Option(metavar="MODEL", help="Take this model's space, and its dim.")] = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Train from scratch, reusing cached stages, and publish a version."""
-    _run_flow(
-        "train", corpus, name, store, work, given_settings(config, assignments), as_json, verbose, promote=promote
-    )
+    given = given_settings(config, assignments)
+    _run_flow("train", corpus, name, store, work, given, as_json, verbose, promote=promote, align_to=align_to)
 
 
 def refresh(
@@ -202,13 +202,12 @@ def extend(
 
     with progress_bars():
         result = extend(load(model, store), corpus, name, m, store, work, given)
-    if as_json:
-        print_json(result)
-    else:
-        start, state = (
-            "Published" if result["published"] else "Nothing new: this is",
-            result["reason"] or "in production",
-        )
-        print(f"{start} {name}@{result['version']}, with {result['added']:,} words added: {state}\n  {result['path']}")
+    report_untrained(result, f"{result['added']:,} words added", as_json)
+
+
+def report_untrained(result: dict[str, Any], what: str, as_json: bool) -> None:
+    start, state = "Published" if result["published"] else "Nothing new: this is", result["reason"] or "in production"
+    text = f"{start} {result['name']}@{result['version']}, with {what}: {state}\n  {result['path']}"
+    print_json(result) if as_json else print(text)
     if result["held_back"]:
         sys.exit(HELD_BACK)

@@ -3,10 +3,8 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Integers
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
 from lexloom.settings import VocabularySettings
@@ -83,12 +81,3 @@ def check_size(seen: int, tokens: int, dim: int, settings: VocabularySettings) -
         f"vocabulary.min_count {settings.min_count}, and there must be more words than dimensions. "
         "Add text, or lower dim or vocabulary.min_count."
     )
-
-
-def keep_probabilities(counts: Integers | Floats, sample: float, total: float | None = None) -> Floats:
-    """word2vec's chance that an occurrence of each word survives subsampling."""
-    if not sample:
-        return np.ones(len(counts))
-    ratios = sample * (total or counts.sum()) / np.maximum(counts, 1e-30)
-    chances: Floats = np.minimum(np.sqrt(ratios) + ratios, 1)
-    return chances

@@ -58,5 +58,5 @@ def held_out_score(model: Embeddings, text: pl.Series) -> Score:
 
 def unlabelled_scores(model: Embeddings, held_out: pl.Series) -> dict[str, Score]:
     """On the corpus that the model was trained on."""
-    coverage = coverage_score(int(model.vocabulary["count"].sum()), model.manifest["tokens"])
+    coverage = coverage_score(int(model.vocabulary["count"].sum()), model.manifest["tokens"] or 0)
     return {COVERAGE: coverage, HELD_OUT: held_out_score(model, held_out)}

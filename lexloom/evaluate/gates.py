@@ -82,11 +82,15 @@ def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: Ga
     (tokens, order), (tokens_before, order_before) = (
         [m.manifest[key] for key in CORPUS_FACTS] for m in (model, production)
     )
-    for name, share, what in [
-        ("corpus", tokens / tokens_before, "as many tokens as production"),
-        ("vocabulary", len(pair.words) / len(production.vocabulary), "of production's words"),
+    for name, now, before, what in [
+        ("corpus", tokens, tokens_before, "as many tokens as production"),
+        ("vocabulary", len(pair.words), len(production), "of production's words"),
     ]:
-        yield _gate(name, share >= 1 - settings.max_loss, f"{share:.0%} {what}; {1 - settings.max_loss:.0%} is needed")
+        if not before:
+            yield Gate(name, "skipped", "production was imported with no corpus")
+            continue
+        share, needed = now / before, 1 - settings.max_loss
+        yield _gate(name, share >= needed, f"{share:.0%} {what}; {needed:.0%} is needed")
 
     if order is None or order_before is None or order_before < MIN_WORD_ORDER:
         yield Gate("word_order", "skipped", "there is too little text, or word order, to tell")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
-from lexloom.corpus.vocabulary import keep_probabilities
 
 WINDOW = 5
 MAX_WORDS = 20_000

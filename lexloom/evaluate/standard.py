@@ -26,7 +26,8 @@ def gensim_file(name: str) -> Path:
 
 
 def is_chinese(vocabulary: pl.DataFrame) -> bool:
-    return bool(vocabulary.filter(pl.col("word").str.contains(HAN))["count"].sum() * 2 > vocabulary["count"].sum())
+    counts = vocabulary["count"].clip(lower_bound=1)  # imported words may have none
+    return bool(counts.filter(vocabulary["word"].str.contains(HAN)).sum() * 2 > counts.sum())
 
 
 @cache

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lexloom.arrays import Floats, Integers
+from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
-from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.jit import kernel
 from lexloom.learn.simd import item, padded
 from lexloom.learn.tiles import TILE

@@ -12,8 +12,8 @@ import numpy as np
 
 from lexloom import progress
 from lexloom.arrays import Floats, Integers, blocks, offsets_of
+from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
-from lexloom.corpus.vocabulary import keep_probabilities
 from lexloom.errors import NO_CONTEXTS, DivergedError, InputError
 from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import Sampler

@@ -52,3 +52,10 @@ def rotation(new: Space, *targets: Space) -> Floats:
     left, _, right = np.linalg.svd(products)
     result: Floats = (left @ right).astype(np.float32)
     return result
+
+
+def strongest_directions(vectors: Floats) -> Floats:
+    """The frequent words' principal axes as columns, strongest first."""
+    unit = unit_rows(np.asarray(vectors[:FREQUENT]))
+    axes: Floats = np.linalg.eigh((unit.T @ unit).astype(np.float64))[1][:, ::-1].astype(np.float32)
+    return axes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lexloom.arrays import Floats, Integers, filled_rows, offsets_of, reduce_runs, unit_rows
-from lexloom.corpus.vocabulary import keep_probabilities
+from lexloom.corpus.subsampling import keep_probabilities
 
 BLOCK = 128
 
@@ -52,6 +52,7 @@ def context_views(vectors: Floats, shares: Floats, tokens: Integers, offsets: In
 
     All are zeros for a token with no context. `tokens` are rows of `vectors`, whose words have these `shares`.
     """
+    vectors = unit_rows(vectors)
     sentence = neighbour_sums((vectors * neighbour_weights(shares)[:, None])[tokens], offsets, SENTENCE)
     yield unit_rows(sentence)
     is_filled = np.diff(offsets) > 0

@@ -1,24 +1,31 @@
 """A published version: words, words in context, new words and texts."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
-import polars as pl
 
 from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
-from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError
+from lexloom.lazy import pl
 from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
 from lexloom.model.folder import CONTEXT_MAP
 from lexloom.model.lookup import Found, Lookup, Neighbors
 from lexloom.model.sentences import BY_FREQUENCY, Pooling, pool, word_weights
 
+if TYPE_CHECKING:
+    from lexloom.corpus.tokenizer import Tokenized
+    from lexloom.model.matrix import Matrix, Missing
+
 BATCH_CHARACTERS = 4_000_000
 STRETCH_TOKENS = 20_000
 FORM_SHARE = 0.4  # of a new word's vector; its contexts give the rest
+_NO_CORPUS = "It was imported with no corpus: import it again with --corpus."
 _BLANK = re.compile(r"_{3,}")
 
 
@@ -47,6 +54,8 @@ class Embeddings(Lookup):
 
     @cached_property
     def _context_map(self) -> Floats:
+        if not self.manifest["tokens"]:
+            raise InputError(f"{self.label} knows nothing of contexts. {_NO_CORPUS}")
         return np.asarray(self._array(CONTEXT_MAP))
 
     def _contexts(self, found: Found, tokens: Integers, offsets: Integers) -> Floats:
@@ -96,7 +105,7 @@ class Embeddings(Lookup):
             if blanks:
                 total += self._contexts(found, np.arange(len(tokens)), offsets_of([len(tokens)]))[blanks].sum(axis=0)
             elif found.vectors.any():
-                sentence = unit_rows(neighbour_weights(self._shares[found.places])[None] @ found.vectors)
+                sentence = unit_rows(neighbour_weights(self._shares[found.places])[None] @ unit_rows(found.vectors))
                 nobody = np.zeros_like(sentence)
                 total += predicted([sentence, nobody, nobody, np.ones((1, 1), np.float32)], self._context_map)
         return total
@@ -121,15 +130,29 @@ class Embeddings(Lookup):
         """
         if pooling not in get_args(Pooling):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
+        if pooling in BY_FREQUENCY and not self.manifest["tokens"]:
+            warnings.warn(f"{self.label} has no frequencies, so all words weigh the same. {_NO_CORPUS}", stacklevel=2)
         parts = []
         for batch in _batches(texts):
             words, tokens, offsets = self.tokenizer.encode_texts(batch)
             table, places = self._find_tokens(words.to_list())
-            if pooling in BY_FREQUENCY:
+            if pooling in BY_FREQUENCY and self.manifest["tokens"]:
                 table *= word_weights(words, self._shares[places], pooling)[:, None]
             is_usable = filled_rows(table)[tokens]
             parts.append(pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling))
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
+
+    def matrix(
+        self, vocabulary: Any, missing: Missing = "form", counts: Mapping[str, int] | None = None, seed: int = 0
+    ) -> Matrix:
+        """`.weights`, whose row i belongs to a tokeniser's index i, and a `.report` on the words that are missing.
+
+        `vocabulary` is a Keras `TextVectorization`, a legacy Keras `Tokenizer` or its JSON, a mapping from word to
+        index, or a list. `counts` gives the report the share of tokens, if the tokeniser has none.
+        """
+        from lexloom.model.matrix import build_matrix
+
+        return build_matrix(self, vocabulary, missing, counts, seed)
 
     def extend(self, texts: Iterable[str] | str, m: float = 1, min_count: int = 1) -> Self:
         """A model of the same space with the texts' unseen words added, by their forms and contexts there.
@@ -161,11 +184,12 @@ class Embeddings(Lookup):
                 contexts = self._contexts(some, local, offsets[first : end + 1] - offsets[first])
                 sums[numbers[used]] += sums_by_word(contexts, local, len(used))
         seen = pl.DataFrame({"word": list(places), "count": counts[: len(places)]}, self.vocabulary.schema)
-        known = np.array([self._places.get(word, -1) for word in places], np.int64)
+        known = self._token_places(list(places))
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")
         added = mixed(FORM_SHARE, self._from_form(new["word"]), sums[[places[word] for word in new["word"]]])
         is_filled = filled_rows(added)
-        vectors = np.concatenate([self.vectors, added[is_filled]])
+        vectors = np.concatenate([self.vectors, self._length * added[is_filled]])
         if m < 1:
-            vectors[known[known >= 0]] = mixed(m, vectors[known[known >= 0]], sums[: len(places)][known >= 0])
+            rows = known[known >= 0]
+            vectors[rows] = self._lengths[rows, None] * mixed(m, vectors[rows], sums[: len(places)][known >= 0])
         return type(self)(self.folder, self.manifest, (pl.concat([self.vocabulary, new.filter(is_filled)]), vectors))

@@ -1,6 +1,8 @@
 """The files of a version, which NumPy and any Parquet reader can open."""
 
 VOCABULARY = "vocabulary.parquet"
+WORDS = "words.txt"  # the vocabulary's again, to load without a Parquet reader
+PROJECTION = "projection.npy"
 VECTORS = "vectors.npy"
 NGRAMS = "ngrams.parquet"
 NGRAM_VECTORS = "ngram_vectors.npy"

@@ -1,28 +1,30 @@
 """A vector for any string, and its nearest words."""
 
-from collections.abc import Iterable, Mapping
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from lexloom.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
-from lexloom.corpus.columns import read_table
-from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
+from lexloom.lazy import pl
 from lexloom.model.context import sums_by_word
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
-from lexloom.model.ngrams import NgramTable
-from lexloom.model.probes import CheckedTokenizer
+from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
 from lexloom.model.sentences import word_weights
-from lexloom.model.stems import Stems
+
+if TYPE_CHECKING:  # these are imported at their first use, which a known word does not need
+    from lexloom.corpus.tokenizer import Tokenizer
+    from lexloom.model.ngrams import NgramTable
+    from lexloom.model.stems import Stems
 
 STEM_WEIGHT = 2.5
 Origin = Literal["known", "inferred", "none"]
-Rows = tuple[pl.DataFrame, Floats]
+Rows: TypeAlias = "tuple[pl.DataFrame, Floats]"
 Neighbors = list[tuple[str, float]]
 
 
@@ -31,20 +33,38 @@ class Found(NamedTuple):
     places: Integers  # in the vocabulary, or -1
 
 
+def _loosely(word: str) -> str:
+    return word.lower().replace("_", " ")
+
+
+def keyed_vectors(words: list[str], vectors: Floats) -> Any:
+    from gensim.models import KeyedVectors
+
+    keyed = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
+    keyed.add_vectors(words, np.asarray(vectors))
+    return keyed
+
+
 class Lookup:
     """Queries are cleaned and tokenised as the corpus was."""
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any], rows: Rows | None = None) -> None:
         """`rows` are a vocabulary and its vectors, to use in place of the folder's."""
-        self.folder, self.manifest = folder, manifest
+        self.folder, self.manifest, self._rows = folder, manifest, rows
         self.name: str = manifest["name"]
         self.version: int = manifest["version"]
         self.space: str = manifest["space"]
         self.label = f"{self.name}@{self.version}"
-        self.vocabulary = rows[0] if rows else read_table(folder / VOCABULARY)
         self.vectors: Floats = rows[1] if rows else self._array(VECTORS)
-        self.words: list[str] = self.vocabulary["word"].to_list()
-        self._places = {word: place for place, word in enumerate(self.words)}
+        self.words: list[str] = (
+            rows[0]["word"].to_list() if rows else (folder / WORDS).read_bytes().decode().split("\n")[:-1]
+        )
+        self._places = dict(zip(self.words, range(len(self.words)), strict=True))
+        # Imported vectors keep their lengths, and inferred ones must match them.
+        self._length: float = manifest["imported"]["length"] if "imported" in manifest else 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder, self.manifest, self._rows)
 
     def __repr__(self) -> str:
         return f"<Embeddings {self.label}: {len(self):,} words, {self.dim} dimensions>"
@@ -65,19 +85,32 @@ class Lookup:
         return array
 
     @cached_property
+    def vocabulary(self) -> pl.DataFrame:
+        """Each `word` and its `count`."""
+        return self._rows[0] if self._rows else pl.read_parquet(self.folder / VOCABULARY, glob=False)
+
+    @cached_property
     def tokenizer(self) -> Tokenizer:
+        from lexloom.model.probes import CheckedTokenizer
+
         return CheckedTokenizer(self.manifest["tokenizer"])
 
     @cached_property
     def _ngrams(self) -> NgramTable:
-        return NgramTable(read_table(self.folder / NGRAMS)["ngram"], self._array(NGRAM_VECTORS))
+        from lexloom.model.ngrams import NgramTable
+
+        return NgramTable(pl.read_parquet(self.folder / NGRAMS, glob=False)["ngram"], self._array(NGRAM_VECTORS))
 
     @cached_property
     def _stems(self) -> Stems:
+        from lexloom.model.stems import Stems
+
         return Stems(self.vocabulary["word"], self.vectors)
 
     def _from_form(self, words: pl.Series) -> Floats:
-        return unit_rows(self._ngrams.embed(words) + STEM_WEIGHT * self._stems.embed(words))
+        return self._length * unit_rows(
+            self._ngrams.embed(words) + STEM_WEIGHT / self._length * self._stems.embed(words)
+        )
 
     @cached_property
     def _lengths(self) -> Floats:
@@ -86,12 +119,34 @@ class Lookup:
     @cached_property
     def _shares(self) -> Floats:
         """Each word's share of the corpus, and last, at -1, an unseen word's."""
-        shares: Floats = np.append(self.vocabulary["count"].to_numpy(), 0) / self.manifest["tokens"]
+        shares: Floats = np.append(self.vocabulary["count"].to_numpy(), 0) / (self.manifest["tokens"] or 1)
         return shares
+
+    @cached_property
+    def _loose_places(self) -> dict[str, int]:
+        return {_loosely(word): place for word, place in reversed(self._places.items())}
+
+    def _token_places(self, tokens: Sequence[str]) -> Integers:
+        places = np.fromiter(map(self._places.get, tokens, repeat(-1)), np.int64, len(tokens))
+        if "imported" in self.manifest:  # whose tokeniser is not known, so that "New York" must find new_york
+            for at in np.flatnonzero(places < 0).tolist():
+                places[at] = self._loose_places.get(_loosely(tokens[at]), -1)
+        return places
+
+    def _parts(self, strings: Sequence[str]) -> list[list[str]]:
+        """A known word as it is, and any other string's tokens."""
+        others = list({string for string, place in zip(strings, self._token_places(strings), strict=True) if place < 0})
+        tokens = dict(zip(others, self.tokenizer.tokenize_all(others), strict=True)) if others else {}
+        return [tokens.get(string, [string]) for string in strings]
+
+    def places(self, words: Sequence[str]) -> Integers:
+        """Each word's row in `vectors`, or -1."""
+        return self._token_places([parts[0] if len(parts) == 1 else "" for parts in self._parts(words)])
 
     def index(self, word: str) -> int | None:
         """The word's row in `vectors`, if it has one."""
-        return self._places.get(word if word in self._places else self.tokenizer.as_word(word) or "")
+        place = self._places[word] if word in self._places else int(self.places([word])[0])
+        return place if place >= 0 else None
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenizer.tokenize(text)
@@ -99,19 +154,17 @@ class Lookup:
     def known_tokens(self, texts: list[str]) -> tuple[int, int]:
         """How many of the texts' tokens have vectors of their own, and how many there are."""
         words, tokens, _ = self.tokenizer.encode_texts(texts)
-        return int(np.array([word in self._places for word in words], bool)[tokens].sum()), len(tokens)
+        return int((self._token_places(words.to_list()) >= 0)[tokens].sum()), len(tokens)
 
     def _find_tokens(self, tokens: list[str]) -> Found:
-        places = np.fromiter(map(self._places.get, tokens, repeat(-1)), np.int64, len(tokens))
+        places = self._token_places(tokens)
         vectors = np.asarray(self.vectors)[places]
         if unseen := [tokens[at] for at in np.flatnonzero(places < 0).tolist()]:
             vectors[places < 0] = self._from_form(pl.Series(unseen))
         return Found(vectors, places)
 
     def _find(self, strings: list[str]) -> Found:
-        others = list(dict.fromkeys(string for string in strings if string not in self._places))
-        tokens = dict(zip(others, self.tokenizer.tokenize_all(others), strict=True)) if others else {}
-        parts = [tokens.get(string, [string]) for string in strings]
+        parts = self._parts(strings)
         flat = [token for part in parts for token in part]
         found, sizes = self._find_tokens(flat), np.array([len(part) for part in parts], np.int64)
         if (sizes == 1).all():
@@ -119,7 +172,10 @@ class Lookup:
         owners = np.repeat(np.arange(len(strings)), sizes)
         is_alone = sizes[owners] == 1
         weighted = found.vectors * word_weights(pl.Series(flat, dtype=pl.String), self._shares[found.places])[:, None]
-        vectors, places = unit_rows(sums_by_word(weighted, owners, len(strings))), np.full(len(strings), -1)
+        vectors, places = (
+            self._length * unit_rows(sums_by_word(weighted, owners, len(strings))),
+            np.full(len(strings), -1),
+        )
         vectors[sizes == 1], places[sizes == 1] = found.vectors[is_alone], found.places[is_alone]
         return Found(vectors, places)
 
@@ -162,3 +218,15 @@ class Lookup:
         """`a` is to `b` as `c` is to what? The best answers and their cosines to b - a + c."""
         vectors = unit_rows(self.embed([a, b, c]))
         return self.nearest(vectors[1] - vectors[0] + vectors[2], k, [a, b, c]) if filled_rows(vectors).all() else []
+
+    def projection(self, dim: int) -> Floats:
+        """`vectors @ projection(dim)` keeps the strongest directions. It is the same for every version of the space."""
+        if not 0 < dim <= self.dim:
+            raise InputError(f"{self.label} has {self.dim} dimensions, so it cannot be projected to {dim}.")
+        return np.array(self._array(PROJECTION)[:, :dim])
+
+    def to_gensim(self) -> Any:
+        """A copy of the known words' vectors, as gensim's `KeyedVectors`."""
+        keyed = keyed_vectors(self.words, self.vectors)
+        keyed.expandos["count"] = self.vocabulary["count"].to_numpy(writable=True)
+        return keyed

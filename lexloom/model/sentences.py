@@ -1,11 +1,13 @@
 """One vector for a text, from its words' vectors."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 import numpy as np
-import polars as pl
 
 from lexloom.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
+from lexloom.lazy import pl
 
 Pooling = Literal["weighted", "common", "mean", "max"]
 BY_FREQUENCY = "weighted", "common"

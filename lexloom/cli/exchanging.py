@@ -1,0 +1,125 @@
+"""`lexloom export`, `import` and `coverage`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Model, Name, Store, Work, print_json
+from lexloom.cli.process import quiet_prefect
+from lexloom.cli.training import apply_settings, given_settings, report_untrained
+from lexloom.errors import InputError
+
+Format = Literal["word2vec", "word2vec-binary", "glove", "gensim", "parquet", "projector"]
+Words = Annotated[Path | None, Option(help="Only the words in this UTF-8 file, one a line.")]
+Top = Annotated[int | None, Option(min=1, help="Only this many words, the commonest.")]
+
+
+def _listed(file: Path | None) -> list[str] | None:
+    from lexloom.settings import read_lines
+
+    try:
+        return read_lines(file) if file else None
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read the words in {file}, which must be UTF-8: {error}") from None
+
+
+def export(
+    model: Model,
+    output: Annotated[
+        Path, Option("--output", "-o", help="A file, or - for standard output. For projector, a folder.")
+    ],
+    kind: Annotated[Format, Option("--format", help="word2vec is the text one.")] = "word2vec",
+    words: Words = None,
+    infer: Annotated[bool, Option("--infer", help="Also write the listed words that are unseen.")] = False,
+    top: Top = None,
+    dim: Annotated[int | None, Option(min=1, help="Fewer dimensions, by the space's own projection.")] = None,
+    float16: Annotated[bool, Option("--float16", help="Half the precision, and half the size.")] = False,
+    store: Store = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a model's vectors in another tool's format. A name that ends in .gz, .bz2, .xz or .zst is compressed."""
+    from lexloom.cli.output import check_output, compressed, folder_written, written
+    from lexloom.formats.writing import WRITERS, select, write_projector
+    from lexloom.loading import load
+
+    embeddings = load(model, store)
+    if output.resolve().is_relative_to(embeddings.folder.resolve()):
+        raise InputError(f"{output} is in a version, which never changes. Give -o another place.")
+    chosen = select(embeddings, _listed(words), top, dim, float16, infer)
+    if kind == "projector":
+        with folder_written(output) as folder:
+            write_projector(folder, chosen.words, chosen.vectors)
+    else:
+        check_output(output, [str(words)] if words else [], as_json)
+        with written(output) as file, compressed(file, output) as stream:
+            WRITERS[kind](stream, chosen.words, chosen.vectors)
+    rows, columns = chosen.vectors.shape
+    if as_json:
+        return print_json(
+            {"path": str(output), "format": kind, "words": rows, "dim": columns, "missing": chosen.missing}
+        )
+    missing = (
+        f" {len(chosen.missing):,} listed words are not in it, such as {chosen.missing[0]!r}." if chosen.missing else ""
+    )
+    print(f"Wrote {rows:,} words × {columns} dimensions of {embeddings.label} to {output}.{missing}", file=sys.stderr)
+    return None
+
+
+def import_vectors(
+    file: Annotated[str, Argument(metavar="FILE", help="word2vec, GloVe, fastText or gensim; a path or a URL.")],
+    name: Name,
+    words: Words = None,
+    top: Top = None,
+    corpus: Annotated[list[str] | None, Option(help="Text for word frequencies and contexts. Repeatable.")] = None,
+    encoding: Annotated[str, Option(help="Of the file's words, such as gb18030.")] = "utf-8",
+    skip_undecodable: Annotated[bool, Option("--skip-undecodable", help="Leave out words that do not decode.")] = False,
+    trust_pickle: Annotated[bool, Option("--trust-pickle", help="Open gensim's own save, which can run code.")] = False,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Publish another tool's vectors as a version, with their keys and lengths as they are."""
+    apply_settings(given := given_settings(config, assignments))
+    quiet_prefect()
+    from lexloom.cli.display import progress_bars
+    from lexloom.flows import importing
+    from lexloom.formats.rows import Wanted
+    from lexloom.settings import check_settings
+
+    listed = None if (lines := _listed(words)) is None else set(lines)
+    wanted = Wanted(
+        listed,
+        top,
+        check_settings({"corpus.encoding": encoding}).corpus.encoding.removesuffix("-sig"),
+        skip_undecodable,
+    )
+    with progress_bars():
+        result = importing.import_vectors(file, name, store, work, given, corpus, wanted, trust_pickle)
+    left_out = "".join(f", {count:,} {why} left out" for why, count in result["left_out"].items())
+    report_untrained(result, f"{result['words']:,} words{left_out}", as_json)
+
+
+def coverage(
+    model: Model,
+    corpus: Corpus,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how many of a corpus's words and tokens a model lacks, and the commonest."""
+    apply_settings(given := given_settings(config, assignments))
+    from dataclasses import asdict
+
+    from lexloom.cli.display import progress_bars
+    from lexloom.flows.inspecting import corpus_coverage
+    from lexloom.loading import load
+
+    with progress_bars():
+        found = corpus_coverage(load(model, store), corpus, store, work, given)
+    print_json(asdict(found)) if as_json else print(found)

@@ -1,0 +1,101 @@
+"""A vector file of any known format, as words and a mapped array."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from lexloom import progress
+from lexloom.arrays import Floats
+from lexloom.corpus.files import CorpusFile
+from lexloom.corpus.readers.stream import Unreadable, decompressed
+from lexloom.errors import InputError
+from lexloom.formats.binary import FASTTEXT, read_fasttext, read_word2vec
+from lexloom.formats.rows import BLOCK_ROWS, Block, Wanted, check_dim
+from lexloom.formats.text import HEADER, read_text
+from lexloom.redaction import redact
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_TEXT_ROW = re.compile(rb"[^\n]*[ \t][-+.\deE]+[ \t\r]*(\n|$)")
+_PICKLE = re.compile(rb"\x80[\x02-\x05]")
+
+
+def _read_pickle(file: CorpusFile, wanted: Wanted) -> Iterator[Block]:
+    from gensim.utils import SaveLoad
+
+    try:
+        saved = SaveLoad.load(file.path)
+        keyed = getattr(saved, "wv", saved)
+        keys, vectors = keyed.index_to_key, keyed.vectors
+    except Exception as error:  # unpickling can raise anything
+        raise Unreadable(None, f"gensim cannot load word vectors from it ({error!r})") from None
+    check_dim(vectors.shape[1])
+    kept = [
+        (w, row) for row, key in enumerate(keys) if (w := wanted(row + 1, str(key).encode(errors="replace"), "utf-8"))
+    ]
+    for first in range(0, len(kept), BLOCK_ROWS):
+        words, rows = map(list, zip(*kept[first : first + BLOCK_ROWS], strict=True))
+        yield Block(words, vectors[rows], [row + 1 for row in rows])
+
+
+def _blocks(
+    file: CorpusFile, stream: IO[bytes], wanted: Wanted, trust_pickle: bool, scratch: Path
+) -> tuple[str, Iterator[Block]]:
+    with file.open() as raw:
+        head = decompressed(raw, file.compression).read(1 << 16)
+    first, _, rest = head.partition(b"\n")
+    if head.startswith(FASTTEXT):
+        return "fasttext", read_fasttext(stream, wanted, scratch)
+    if _PICKLE.match(head):
+        if not trust_pickle:
+            raise Unreadable(
+                None, "it is a pickle, which can run any code. If you trust its maker, give --trust-pickle"
+            )
+        return "gensim", _read_pickle(file, wanted)
+    if head.startswith(b"PK\x03\x04"):
+        raise Unreadable(None, "it is a zip archive. Unpack it, and name one of its files")
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")) and not wanted.encoding.startswith("utf-16"):
+        raise Unreadable(1, "it is UTF-16. Give --encoding utf-16")
+    # A word may have a control character, but binary numbers have one in every ten bytes.
+    controls = len(_CONTROL.findall(rest))
+    is_binary = controls > len(rest) / 50 or (file.extension == ".bin" and not _TEXT_ROW.match(rest))
+    if HEADER.fullmatch(first) and is_binary:
+        return "word2vec-binary", read_word2vec(stream, wanted)
+    return "text", read_text(stream, wanted)
+
+
+def _npy_header(rows: int, dim: int) -> bytes:
+    """NumPy pads it, so that it keeps its size as the rows grow."""
+    np.lib.format.write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)}
+    )
+    return header.getvalue()
+
+
+def read_vectors(file: CorpusFile, target: Path, wanted: Wanted, trust_pickle: bool) -> tuple[str, list[str], Floats]:
+    """The format, the words, and their vectors, which are streamed to `target`."""
+    words, dim = list[str](), 0
+    try:
+        with file.open() as raw, target.open("wb") as out:
+            kind, blocks = _blocks(file, decompressed(raw, file.compression), wanted, trust_pickle, target.parent)
+            for block in blocks:
+                progress.report(min(raw.tell() / max(file.size, 1), 1))
+                vectors = np.ascontiguousarray(block.vectors, "<f4")
+                # A length that overflows would make every cosine NaN.
+                if not (is_finite := np.isfinite(np.einsum("ij,ij->i", vectors, vectors))).all():
+                    problem = "this row has NaN, infinity or something that is not a number, or is short. Mend it"
+                    raise Unreadable(block.lines[int(is_finite.argmin())], problem)
+                if not words:
+                    out.write(_npy_header(0, dim := vectors.shape[1]))
+                out.write(vectors.data)
+                words += block.words
+            if not words:
+                raise Unreadable(None, f"it has no {'listed ' if wanted.left_out['unlisted'] else ''}words")
+            out.seek(0)
+            out.write(_npy_header(len(words), dim))
+    except Unreadable as error:
+        raise InputError(f"{redact(file.path)}{f', line {error.line}' if error.line else ''}: {error}.") from None
+    return kind, words, np.load(target, "r")

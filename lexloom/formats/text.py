@@ -1,0 +1,115 @@
+"""Read word2vec's and GloVe's text, which fastText's .vec is too."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Floats
+from lexloom.corpus.readers.stream import Unreadable
+from lexloom.formats.rows import MAX_DIM, Block, Wanted, check_dim
+
+BLOCK_BYTES = 4_000_000
+MAX_LINE = 100 * MAX_DIM
+SAMPLE_LINES = 200
+HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,9})\s*")
+_NUMBER = re.compile(rb"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)")
+
+Line = tuple[int, bytes]
+
+
+def _lines(stream: IO[bytes], encoding: str) -> Iterator[Line]:
+    """In UTF-8, without blank ones. Only a last line that has no line break ends in a space."""
+    chunks: Iterator[bytes] = iter(partial(stream.read, BLOCK_BYTES), b"")
+    if encoding != "utf-8":
+        chunks = (text.encode(errors="surrogatepass") for text in codecs.iterdecode(chunks, encoding, "lexloom.mark"))
+    number, rest = 0, b""
+    for chunk in chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from ((at, line) for at, line in enumerate(map(bytes.rstrip, lines), number + 1) if line)
+        number += len(lines)
+        if len(rest) > MAX_LINE:
+            raise Unreadable(number + 1, "this line is too long to be a word and its vector")
+    if rest.strip():
+        yield number + 1, _unless_cut(number + 1, rest)
+
+
+def _decimals(field: bytes) -> int:
+    return len(field.partition(b".")[2])
+
+
+def _unless_cut(number: int, line: bytes) -> bytes:
+    """A file may lack its last line break, but then its last number must be as long as the others."""
+    *others, last = map(_decimals, line.split()[-20:][1:] or [b""])
+    if len(others) > 1 and len(set(others)) == 1 and others[0] > max(last, 2):
+        raise Unreadable(number, "the file is cut short in this row's last number. Fetch or write it again")
+    return line.rstrip()
+
+
+def _numbers_in(line: bytes) -> int:
+    fields = line.split()[1:]
+    return next((at for at, field in enumerate(reversed(fields)) if not _NUMBER.fullmatch(field)), len(fields))
+
+
+def _split(number: int, line: bytes, dim: int) -> tuple[bytes, bytes]:
+    """The word, which may have spaces in it, and its numbers."""
+    if line.count(b" ") == dim and b"\t" not in line:
+        word, _, numbers = line.partition(b" ")
+        return word, numbers
+    fields = line.rsplit(None, dim)
+    word, values = (b"", fields) if len(fields) == dim and line[:1].isspace() else (fields[0], fields[1:])
+    *start, last = word.split() or [b""]
+    # "web 2.0" is a word, unless the numbers after it are written just so.
+    is_long = start and b"." in last and _NUMBER.fullmatch(last) and _decimals(last) >= min(3, *map(_decimals, values))
+    if len(values) < dim or is_long:
+        raise Unreadable(
+            number, f"this row has {_numbers_in(line)} numbers, not {dim}. Mend it, or fetch the file again"
+        )
+    return word, b" ".join(values)
+
+
+def _parsed(rows: list[tuple[int, str, bytes]], dim: int) -> Block:
+    numbers, words, values = zip(*rows, strict=True)
+    schema = pl.Schema(dict.fromkeys(map(str, range(dim)), pl.Float32()))
+    try:
+        table = pl.read_csv(b"\n".join(values), has_header=False, separator=" ", quote_char=None, schema=schema)
+        vectors: Floats = table.to_numpy()
+    except pl.exceptions.PolarsError:  # slowly, to find the line
+        fields = ([field if _NUMBER.fullmatch(field) else b"nan" for field in row.split(b" ")] for row in values)
+        vectors = np.array([list(map(float, row)) for row in fields]).astype(np.float32)
+    return Block(list(words), vectors, list(numbers))
+
+
+def read_text(stream: IO[bytes], wanted: Wanted) -> Iterator[Block]:
+    lines = _lines(stream, wanted.encoding)
+    head = list(islice(lines, SAMPLE_LINES))
+    header = HEADER.fullmatch(head[0][1]) if head else None
+    widths = Counter(_numbers_in(line) for _, line in head[bool(header) :])
+    if not (dim := widths.most_common(1)[0][0] if widths else 0):
+        raise Unreadable(
+            None, "it has no rows of a word and its numbers, so it is not a vector file that lexloom knows"
+        )
+    if header and int(header[2]) != dim and not widths[int(header[2])]:
+        raise Unreadable(head[0][0], f"the header says {int(header[2])} dimensions, but the rows have {dim}")
+    dim = check_dim(int(header[2]) if header else dim if widths[dim] > 1 else _numbers_in(head[0][1]))
+    rows, count, number = [], 0, 1
+    for count, (number, line) in enumerate(chain(head[bool(header) :], lines), 1):
+        if header and count > int(header[1]):
+            raise Unreadable(number, f"the header on line {head[0][0]} says {count - 1:,} words, but here is one more")
+        spelled, values = _split(number, line, dim)
+        if (word := wanted(number, spelled, "utf-8")) is not None:
+            rows.append((number, word, values))
+            if len(rows) * len(line) > 4 * BLOCK_BYTES:
+                yield _parsed(rows, dim)
+                rows = []
+    if rows:
+        yield _parsed(rows, dim)
+    if header and count < int(header[1]):
+        problem = f"it ends after {count:,} words, but the header on line {head[0][0]} says {int(header[1]):,}"
+        raise Unreadable(number, f"{problem}. It may be cut short: fetch or write it again")

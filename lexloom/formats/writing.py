@@ -1,0 +1,151 @@
+"""Write vectors for another tool."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Floats, filled_rows
+from lexloom.errors import InputError
+from lexloom.model.lookup import Lookup, keyed_vectors
+
+BLOCK_ROWS = 20_000
+_ANY_SPACE = re.compile(r"[\s\x00-\x1f\ufeff]")
+_LINE_SPACE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ufeff]|^\s|\s$")
+PROJECTOR_CONFIG = "projector_config.pbtxt"
+
+
+class Selection(NamedTuple):
+    words: list[str]
+    vectors: Floats
+    missing: list[str]  # asked for, and left out
+
+
+def select(
+    model: Lookup,
+    words: Sequence[str] | None = None,
+    top: int | None = None,
+    dim: int | None = None,
+    float16: bool = False,
+    infer: bool = False,
+) -> Selection:
+    """In the vocabulary's order. With `infer`, the `words` that it lacks follow, with vectors from their form."""
+    chosen, vectors, missing = model.words[:top], np.asarray(model.vectors[:top]), []
+    if words is not None:
+        places = model.places(words := list(dict.fromkeys(words)))
+        rows = np.unique(places[places >= 0])[:top]
+        unseen = [word for word, place in zip(words, places, strict=True) if place < 0]
+        inferred = model.embed(unseen) * infer
+        is_added = filled_rows(inferred)
+        chosen = [model.words[row] for row in rows] + [
+            word for word, kept in zip(unseen, is_added, strict=True) if kept
+        ]
+        missing = [word for word, kept in zip(unseen, is_added, strict=True) if not kept]
+        vectors = np.concatenate([model.vectors[rows], inferred[is_added]])
+    if not chosen:
+        raise InputError(f"{model.label} has none of those words. List one a line, in UTF-8.")
+    if dim is not None and dim != model.dim:
+        vectors = vectors @ model.projection(dim)
+    if float16 and np.abs(vectors).max() > np.finfo(np.float16).max:
+        raise InputError(f"Some of {model.label}'s values are too large for float16.")
+    return Selection(chosen, vectors.astype(np.float16) if float16 else vectors, missing)
+
+
+def _escaped(words: list[str], unfit: re.Pattern[str]) -> list[str]:
+    """Percent-encoded where a character would shift a column or a line."""
+    spelled = [unfit.sub(lambda match: quote(match[0]), word) for word in words]
+    if len(set(spelled)) < len(spelled):
+        twice = Counter(spelled).most_common(1)[0][0]
+        raise InputError(f"Two words would both be written as {twice!r}. Leave one out, or export to Parquet.")
+    return spelled
+
+
+def _blocks(rows: int) -> Iterator[slice]:
+    return (slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS))
+
+
+def _write_text(file: IO[bytes], words: list[str] | None, vectors: Floats, separator: str) -> None:
+    for rows in _blocks(len(vectors)):
+        table = pl.DataFrame(vectors[rows].astype(np.float32), orient="row")
+        if vectors.dtype == np.float16:
+            table = table.select(
+                pl.all().cast(pl.Float64).round_sig_figs(5).cast(pl.Float32)
+            )  # enough to tell them apart
+        if words:
+            table = table.insert_column(0, pl.Series("word", words[rows]))
+        file.write(table.write_csv(include_header=False, separator=separator, quote_style="never").encode())
+
+
+def _glove(file: IO[bytes], words: list[str], vectors: Floats) -> None:
+    _write_text(file, _escaped(words, _ANY_SPACE), vectors, " ")
+
+
+def _word2vec(file: IO[bytes], words: list[str], vectors: Floats) -> None:
+    file.write(b"%d %d\n" % vectors.shape)
+    _glove(file, words, vectors)
+
+
+def _word2vec_binary(file: IO[bytes], words: list[str], vectors: Floats) -> None:
+    if vectors.dtype == np.float16:
+        raise InputError("word2vec's binary format holds only float32. Choose parquet or gensim for float16.")
+    file.write(b"%d %d\n" % vectors.shape)
+    for word, vector in zip(_escaped(words, _ANY_SPACE), vectors.astype("<f4", copy=False), strict=True):
+        file.write(b"%b %b\n" % (word.encode(), vector.tobytes()))
+
+
+def _gensim(file: IO[bytes], words: list[str], vectors: Floats) -> None:
+    keyed_vectors(words, vectors).save(file)
+
+
+def _parquet(file: IO[bytes], words: list[str], vectors: Floats) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    lists = pyarrow.FixedSizeListArray.from_arrays(pyarrow.array(vectors.ravel()), vectors.shape[1])
+    pyarrow.parquet.write_table(pyarrow.table({"word": words, "vector": lists}), file, use_dictionary=False)
+
+
+WRITERS: dict[str, Callable[[IO[bytes], list[str], Floats], None]] = {
+    "word2vec": _word2vec,
+    "word2vec-binary": _word2vec_binary,
+    "glove": _glove,
+    "gensim": _gensim,
+    "parquet": _parquet,
+}
+
+
+def write_projector(folder: Path, words: list[str], vectors: Floats) -> list[Path]:
+    """TensorBoard takes the folder as its log directory."""
+    tensor, metadata, config = (folder / name for name in ("vectors.tsv", "metadata.tsv", PROJECTOR_CONFIG))
+    metadata.write_bytes("".join(f"{word}\n" for word in _escaped(words, _LINE_SPACE)).encode())
+    with tensor.open("wb") as file:
+        _write_text(file, None, vectors, "\t")
+    config.write_text(
+        f'embeddings {{ tensor_name: "words" tensor_path: "{tensor.name}" metadata_path: "{metadata.name}" }}\n'
+    )
+    return [tensor, metadata, config]
+
+
+_IN_A_VERSION = {
+    "word2vec": "word2vec.txt",
+    "word2vec-binary": "word2vec.bin",
+    "glove": "glove.txt",
+    "parquet": "vectors.parquet",
+}
+
+
+def write_for_version(model: Lookup, formats: Sequence[str], folder: Path) -> list[Path]:
+    words, vectors, written = model.words, np.asarray(model.vectors), []
+    for name in dict.fromkeys(formats):
+        if name == "projector":
+            written += write_projector(folder, words, vectors)
+        else:
+            written.append(folder / _IN_A_VERSION[name])
+            with written[-1].open("wb") as file:
+                WRITERS[name](file, words, vectors)
+    return written

@@ -1,0 +1,69 @@
+"""Give imported vectors the tables that a trained version has."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lexloom.arrays import Floats, unit_rows
+from lexloom.corpus.tokens import sample_text
+from lexloom.errors import InputError
+from lexloom.learn import context_map, subwords
+from lexloom.model import probes
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import CONTEXT_MAP, NGRAM_VECTORS, NGRAMS
+from lexloom.settings import Settings
+
+FORM_WORDS = 80_000  # later words in a file are rarer, and add more noise and time than n-grams
+
+
+def as_model(
+    folder: Path,
+    words: list[str],
+    vectors: Floats,
+    space: str,
+    imported: dict[str, Any],
+    corpus: dict[str, Any],
+    settings: Settings,
+) -> Embeddings:
+    """With as much of a manifest as is known."""
+    lengths = np.linalg.norm(vectors[:: len(words) // 5000 + 1], axis=1)
+    if not lengths.any():
+        raise InputError(f"The vectors of {imported['file']} are zeros.")
+    manifest = {
+        "name": "",
+        "version": 0,
+        "space": space,
+        "dim": settings.dim,
+        **corpus,
+        "word_order": None,
+        "imported": imported | {"length": float(np.median(lengths[lengths > 0]))},
+        "tokenizer": probes.describe(settings.text),
+        "settings": settings.model_dump(mode="json"),
+    }
+    return Embeddings(
+        folder, manifest, (pl.DataFrame({"word": words, "count": np.zeros(len(words), np.int64)}), vectors)
+    )
+
+
+def with_counts(model: Embeddings, seen: pl.DataFrame) -> Embeddings:
+    """With how often each word is in a corpus."""
+    places = model.places(seen["word"].to_list())
+    counts = np.bincount(places[places >= 0], seen["count"].to_numpy()[places >= 0], len(model)).astype(np.int64)
+    if not counts.any():
+        raise InputError("The corpus has none of the imported words. Give one in their language.")
+    return Embeddings(model.folder, model.manifest, (model.vocabulary.with_columns(count=counts), model.vectors))
+
+
+def fit_tables(model: Embeddings, tokens: list[Path], threads: int) -> None:
+    out = model.folder
+    words, counts = model.vocabulary
+    table = subwords.fit_table(words[:FORM_WORDS], unit_rows(np.asarray(model.vectors[:FORM_WORDS])), threads)
+    np.save(out / NGRAM_VECTORS, table.vectors)
+    table.ngrams.to_frame().write_parquet(out / NGRAMS)
+    if tokens:
+        total, used = model.manifest["tokens"], np.flatnonzero(counts.to_numpy())
+        text = sample_text(tokens, words.gather(used), context_map.SAMPLE_TOKENS / total)
+        unit, shares = unit_rows(model.vectors[used]), counts.to_numpy()[used] / total
+        np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, unit, shares, threads))
