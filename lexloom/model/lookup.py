@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # these are imported at their first use, which a known word d
 
 STEM_WEIGHT = 2.5
 Origin = Literal["known", "inferred", "none"]
-Rows: TypeAlias = "tuple[pl.DataFrame, Floats]"
+Rows: TypeAlias = tuple["pl.DataFrame", Floats]
 Neighbors = list[tuple[str, float]]
 
 
