@@ -78,10 +78,11 @@ def read_fasttext(stream: IO[bytes], wanted: Wanted, scratch: Path) -> Iterator[
         raise Unreadable(None, "its fastText header does not fit its matrix. Fetch or write it again")
     with TemporaryFile(dir=scratch) as copy:
         shutil.copyfileobj(stream, copy, 1 << 22)
-        size = 4 * shape[0] * dim
-        if copy.tell() < size + 17:  # the output matrix's header follows
+        size = copy.tell()
+        copy.seek(4 * shape[0] * dim)  # to the output matrix, which is not used
+        is_quantised, *outputs = struct.unpack("<?2q", copy.read(17).ljust(17, b"\0"))
+        if size < 4 * shape[0] * dim + 17 + 4 * outputs[0] * outputs[1] * (not is_quantised):
             raise cut_short(None)
-        copy.flush()
         table = np.asarray(np.memmap(copy, "<f4", "r", shape=shape))
         for first in range(0, len(kept), BLOCK_ROWS):
             block = kept[first : first + BLOCK_ROWS]

@@ -95,7 +95,7 @@ def read_text(stream: IO[bytes], wanted: Wanted) -> Iterator[Block]:
         raise Unreadable(
             None, "it has no rows of a word and its numbers, so it is not a vector file that lexloom knows"
         )
-    if header and int(header[2]) != dim and not widths[int(header[2])]:
+    if header and int(header[2]) != dim and widths[int(header[2])] < widths.total() / 4:
         raise Unreadable(head[0][0], f"the header says {int(header[2])} dimensions, but the rows have {dim}")
     dim = check_dim(int(header[2]) if header else dim if widths[dim] > 1 else _numbers_in(head[0][1]))
     rows, count, number = [], 0, 1

@@ -53,12 +53,12 @@ def coverage(model: Lookup, words: list[str], counts: Mapping[str, int] | None) 
     """Without `counts`, the words are taken to be commonest first."""
     is_missing = model.places(words) < 0
     weights = np.array([counts.get(word, 0) for word in words], float) if counts else np.ones(len(words))
-    weights /= max(weights.sum(), 1)
+    total = max(weights.sum(), 1)
     order = np.flatnonzero(is_missing)[np.argsort(-weights[is_missing], kind="stable")]
-    missing, share, warnings = [words[at] for at in order], float(weights[order].sum()), []
+    missing, share, warnings = [words[at] for at in order], float(weights[order].sum() / total), []
     is_split = _split_otherwise(model, missing)
     advice = f"The tokeniser seems to differ from {model.label}'s. Split texts with emb.tokenize."
-    if weights[order[is_split]].sum() > max(MAX_SPLIT_OTHERWISE, share / 2):
+    if weights[order[is_split]].sum() / total > max(MAX_SPLIT_OTHERWISE, share / 2):
         example = missing[int(is_split.argmax())]
         warnings.append(
             f"Many missing words are several of its own, as {example!r} is {model.tokenize(example)}. {advice}"
