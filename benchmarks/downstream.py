@@ -51,6 +51,7 @@ def accuracy(name, model, peer, size, source, mode, seed):
     matrix = model.matrix(indices, counts=counts)
     if source == "gensim":
         rows = peer.embed(list(indices))
+        rows /= np.linalg.norm(rows, axis=1).mean()  # at their own lengths, they train far worse
         noise = np.random.default_rng(seed).normal(0, rows.std(), rows.shape) * ~rows.any(axis=1, keepdims=True)
         matrix = Matrix(np.pad(rows + noise, ((1, 0), (0, 0))), matrix.report, "noise")
     tokens = keras.Input((length,), dtype="int32")

@@ -69,9 +69,7 @@ def time_loading(model):
     mine, theirs = np.median(
         [(seconds(code, model.label, store), gensim_seconds(file, True)) for _ in range(5)], axis=0
     )
-    print(
-        f"A first lookup among {len(model):,} words: {mine:.3f} s, and gensim {theirs:.2f} s ({theirs / mine:.1f} times)"
-    )
+    print(f"First lookup, {len(model):,} words: {mine:.3f} s, and gensim {theirs:.2f} s ({theirs / mine:.1f} times)")
 
 
 def loading():

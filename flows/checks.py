@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lexloom.corpus.files import Listing, Sources, find_files, identity
+from lexloom.corpus.hashing import hash_texts
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import with_canonical_lists
 from lexloom.errors import InputError
@@ -51,6 +52,16 @@ class Inputs(NamedTuple):
     listing: Listing
     settings: Settings  # fit to publish
     sets: list[AnySet]
+
+
+def digests_of(sets: list[AnySet]) -> list[int]:
+    digests: list[int] = hash_texts(map(ascii, sets)).tolist()
+    return digests
+
+
+def finish_of(settings: Settings, sets: list[AnySet]) -> list[Any]:
+    """What decides a version's scores, report and exports, for its fingerprint."""
+    return [settings.evaluate.model_dump(exclude=set(SET_KINDS)), digests_of(sets), settings.export.formats]
 
 
 def check_inputs(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Inputs:

@@ -17,6 +17,8 @@ def collocates(model: Embeddings, word: str, k: int, work: Address | None) -> li
     label, place = model.label, Place.at(work_address(work))
     if (number := model.index(word)) is None:
         raise InputError(f"{word!r} is not in the vocabulary of {label}, so it has no counts.")
+    if "imported" in model.manifest:
+        raise InputError(f"{label} has no counts, since it was imported.")
     if (recipe := model.manifest["settings"]["recipe"]) in ("cbow", "skipgram"):
         raise InputError(f"{label} has no counts, since its recipe is {recipe}. Train with recipe fused or svd.")
     with TemporaryDirectory() as scratch:

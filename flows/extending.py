@@ -9,8 +9,8 @@ from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
 from lexloom.corpus.vocabulary import choose_words
-from lexloom.evaluate.evaluation import standard_scores
-from lexloom.flows.checks import check_run
+from lexloom.evaluate.evaluation import labelled_scores
+from lexloom.flows.checks import check_run, finish_of
 from lexloom.flows.corpus import content_of, tokenize_corpus
 from lexloom.flows.inspecting import settings_for
 from lexloom.flows.runner import running
@@ -33,11 +33,13 @@ def extend(
     work: Address | None,
     given: GivenSettings,
 ) -> dict[str, Any]:
-    listing, settings, _ = check_run(corpus, name, store, work, settings_for(base, given_values(given)))
+    listing, settings, sets = check_run(corpus, name, store, work, settings_for(base, given_values(given)))
     registry, lists = Registry(store, name), settings.vocabulary.model_copy(update={"max_size": None})
     with running(work, threads=settings.thread_count) as runner:
         shards, summary, _ = tokenize_corpus(runner, listing, settings)
-        fingerprint = digest_of([base.manifest["files"], content_of(shards), m, lists.model_dump()])
+        fingerprint = digest_of(
+            [base.manifest["files"], content_of(shards), m, lists.model_dump(), finish_of(settings, sets)]
+        )
         manifest = earlier = registry.find(fingerprint)
         if manifest is None:
             parts = (Tokenized(s.words, *s.segments) for s in map(TokenShard.load, map(runner.cache.fetch, shards)))
@@ -48,6 +50,8 @@ def extend(
                 files = {file: base.folder / file for file in own_files(base.manifest)}
                 files |= {file.name: file for file in draft.iterdir()}
                 details = {"fingerprint": fingerprint, "extends": base.label}
-                manifest = publish_untrained(runner, registry, model, files, details, standard_scores(model), settings)
+                manifest = publish_untrained(
+                    runner, registry, model, files, details, labelled_scores(model, sets), settings
+                )
     added = {"added": manifest["words"] - len(base), **summary.model_dump(include={"documents", "tokens"})}
     return outcome_of(registry, manifest, not earlier) | added

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from lexloom.corpus.files import CorpusFile, Listing, Sources, find_files
-from lexloom.corpus.tokens import word_counts
+from lexloom.corpus.tokens import TokenShard, index_segments, word_counts
 from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError
-from lexloom.evaluate.evaluation import standard_scores
-from lexloom.flows.checks import check_inputs
+from lexloom.evaluate.evaluation import score_sets, standard_scores, unlabelled_scores
+from lexloom.flows.checks import Inputs, check_inputs, finish_of
 from lexloom.flows.corpus import content_of, tokenize_corpus
 from lexloom.flows.runner import Runner, Size, running
 from lexloom.flows.untrained import outcome_of, publish_untrained
@@ -19,7 +19,7 @@ from lexloom.formats.rows import Wanted
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
 from lexloom.model.spelling import settings_for_keys
-from lexloom.settings import Settings, check_settings
+from lexloom.settings import check_settings
 from lexloom.storage.cache import Ref, digest_file, digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
@@ -46,15 +46,18 @@ def _digest(file: CorpusFile) -> str:
 
 
 def _publish(
-    runner: Runner, registry: Registry, model: Embeddings, tokens: list[Path], fingerprint: str, settings: Settings
+    runner: Runner, registry: Registry, model: Embeddings, tokens: list[Path], fingerprint: str, inputs: Inputs
 ) -> Manifest:
     if tokens:
         model = importing.with_counts(model, total_counts(map(word_counts, tokens)))
     model.vocabulary.write_parquet(model.folder / VOCABULARY)
     fitting = partial(importing.fit_tables, model, tokens, runner.threads)
     _, scores = _step(runner, "tables", Size(len(model), "words"), fitting, partial(standard_scores, model))
+    if tokens:
+        scores = unlabelled_scores(model, index_segments(map(TokenShard.load, tokens))[1]["words"]) | scores
+    scores |= {name: outcomes.score for name, outcomes in score_sets(model, inputs.sets).items()}
     files = {path.name: path for path in model.folder.iterdir()}
-    return publish_untrained(runner, registry, model, files, {"fingerprint": fingerprint}, scores, settings)
+    return publish_untrained(runner, registry, model, files, {"fingerprint": fingerprint}, scores, inputs.settings)
 
 
 def import_vectors(
@@ -74,17 +77,17 @@ def import_vectors(
         reading = partial(read_vectors, file, draft / VECTORS, wanted, trust_pickle)
         (kind, words, vectors), digest = _step(runner, "import", Size(file.size, "B"), reading, partial(_digest, file))
         settings = check_settings(settings_for_keys(words) | given | {"dim": vectors.shape[1]})
-        listing, settings, _ = check_inputs(corpus or source, store, work, settings)
+        listing, settings, sets = inputs = check_inputs(corpus or source, store, work, settings)
         runner.use(settings)
         shards, summary, _ = tokenize_corpus(runner, listing, settings) if corpus else (list[Ref](), None, None)
         space, label = digest_of([digest, digest_of(words)])[:12], Listing([file]).label(file)
-        lasting = settings.model_dump(mode="json", include={"text", "evaluate", "export"})
+        lasting = settings.text.model_dump(), finish_of(settings, sets)
         fingerprint = digest_of([space, content_of(shards), lasting])
         if not (manifest := (earlier := registry.find(fingerprint))):
             facts = {key: summary and summary.model_dump()[key] for key in ("documents", "tokens", "template_lines")}
             imported = {"file": label, "format": kind, "left_out": dict(wanted.left_out)}
             model = importing.as_model(draft, words, vectors, space, imported, facts, settings)
             sources_table({label: digest}).write_parquet(draft / SOURCES)
-            manifest = _publish(runner, registry, model, list(map(runner.cache.fetch, shards)), fingerprint, settings)
+            manifest = _publish(runner, registry, model, list(map(runner.cache.fetch, shards)), fingerprint, inputs)
         runner.log.record |= {key: manifest[key] for key in ("version", "words", "metrics")}
     return outcome_of(registry, manifest, not earlier) | {"format": kind, "left_out": dict(wanted.left_out)}

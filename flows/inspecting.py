@@ -13,15 +13,18 @@ from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError
 from lexloom.evaluate import evaluation
 from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT
+from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.scores import Score, scores_of
 from lexloom.evaluate.set_files import read_sets
-from lexloom.evaluate.sets import AnySet
+from lexloom.evaluate.sets import AnySet, Scored, Similarity, TextSet
 from lexloom.evaluate.spot_checks import spot_checks, warnings_of
+from lexloom.evaluate.standard import standard_sets
 from lexloom.flows.checks import check_inputs
 from lexloom.flows.corpus import index_corpus, tokenize_corpus
 from lexloom.flows.runner import Runner, running
 from lexloom.model.coverage import Coverage, coverage
 from lexloom.model.embeddings import Embeddings
+from lexloom.model.transformer import Transformer
 from lexloom.settings import SET_KINDS, Settings, check_settings
 from lexloom.storage.cache import Ref
 from lexloom.storage.place import Address
@@ -73,10 +76,33 @@ def _on_corpus(
     return sets, scores, stability
 
 
+def _of_transformer(model: Transformer, corpus: Sources | None, given: dict[str, Any]) -> dict[str, Any]:
+    settings = check_settings(given).evaluate
+    if corpus or settings.analogy or settings.new_words or settings.probes or settings.opposites or settings.seeds > 1:
+        raise InputError(
+            f"{model.label} has no vocabulary, so it takes no analogies, new words, probes, corpus or seeds."
+        )
+    scored = Scored()
+    for each in read_sets(settings) or standard_sets()[1:]:
+        if isinstance(each, Similarity):
+            words = sorted({word.lower() for pair in each.pairs for word in pair[:2]})
+            scored |= each.score(Scorer(words, model.encode(words)))
+        elif isinstance(each, TextSet):
+            scored |= each.score(model)
+    metrics = {name: asdict(outcomes.score) for name, outcomes in scored.items()}
+    return {"model": model.label, "metrics": metrics, "stability": None, "probes": [], "opposites": [], "warnings": []}
+
+
 def inspect(
-    model: Embeddings, corpus: Sources | None, store: Address | None, work: Address | None, given: dict[str, Any]
+    model: Embeddings | Transformer,
+    corpus: Sources | None,
+    store: Address | None,
+    work: Address | None,
+    given: dict[str, Any],
 ) -> dict[str, Any]:
     """Scores on the sets and the corpus given. For the rest, those that the version was published with."""
+    if isinstance(model, Transformer):
+        return _of_transformer(model, corpus, given)
     settings = settings_for(model, given)
     if corpus:
         sets, scores, stability = _on_corpus(model, corpus, store, work, settings)

@@ -10,16 +10,16 @@ from lexloom.errors import LexloomError
 from lexloom.evaluate.scores import scores_of
 from lexloom.evaluate.sets import AnySet
 from lexloom.evaluate.spot_checks import warnings_of
+from lexloom.flows.checks import finish_of
 from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
 from lexloom.flows.corpus import Corpus, content_of, index_corpus
 from lexloom.flows.learning import Learning
 from lexloom.flows.promotion import settle
 from lexloom.flows.release import Production, open_production, prepare_release
 from lexloom.flows.runner import Runner
-from lexloom.flows.scoring import keyed_sets
 from lexloom.flows.summary import RunSummary, StageSummary
 from lexloom.model.embeddings import Embeddings
-from lexloom.settings import SET_KINDS, Settings
+from lexloom.settings import Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
 from lexloom.storage.registry import Registry
@@ -101,8 +101,7 @@ class Pipeline:
     def _origin(self, inputs: str, plan: Plan) -> str:
         """A digest of what a version is made from. Not of its bytes, which differ between runs on several threads."""
         is_repeatable = self.runner.threads == 1 and self.settings.recipe != "svd"
-        judging = [self.settings.evaluate.model_dump(exclude=set(SET_KINDS)), keyed_sets(self.sets).key]
-        judging += [self.settings.export.formats, self.target and self.target.space]
+        judging = [finish_of(self.settings, self.sets), self.target and self.target.space]
         parts = [inputs, is_repeatable, self.runner.versions, self.settings.gates.model_dump(), judging]
         current = self.production.model.manifest if self.production else None
         if current and plan.state:

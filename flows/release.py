@@ -1,7 +1,6 @@
 """model → align → evaluate → gate → report"""
 
 import json
-import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -53,20 +52,20 @@ class Release(NamedTuple):
 
 def _align(
     learning: Learning, files: Ref, production: Production | None, target: Embeddings | None
-) -> tuple[Ref, str, str | None]:
-    """The files, their space, and why it is not production's. A `target` is another model, whose space to take."""
-    own, runner = (files, uuid.uuid4().hex[:12]), learning.runner
+) -> tuple[Ref, Embeddings | None, str | None]:
+    """The files, a model of their space, and why that is not production's. A `target` has the space to take."""
+    runner = learning.runner
     is_moving = target is not None and (not production or production.model.space != target.space)
     served = [production.model, production.anchor] if production and not is_moving else []
     if not (targets := [model for model in [*served, target] if model is not None]):
-        return *own, None
+        return files, None, None
     options = {"vocabulary": learning.vocabulary, "model": files, "threads": unkeyed(runner.threads)}
     aligned = runner.one(release.align, learning.words, **options, targets=list(map(keyed_model, targets)))
     if not (obstacle := aligned.facts["obstacle"]):
-        return aligned, targets[0].space, f"that of {targets[0].label}" if production and is_moving else None
+        return aligned, targets[0], f"that of {targets[0].label}" if production and is_moving else None
     if target is not None:
         raise InputError(f"The new version cannot be put in the space of {target.label}: {obstacle}.")
-    return *own, obstacle
+    return files, None, obstacle
 
 
 def prepare_release(
@@ -79,10 +78,10 @@ def prepare_release(
     target: Embeddings | None,
 ) -> Release:
     runner, settings, words = learning.runner, learning.settings, learning.words
-    files, space, unaligned = _align(learning, files, production, target)
+    files, peer, unaligned = _align(learning, files, production, target)
     against = keyed_model(production.model) if production else None
     samples = [corpus.index, *([production.state / "index"] if production and production.state else [])]
-    model = candidate(learning, files, corpus, space)
+    model = candidate(learning, files, corpus, peer)
     both = {"model": keyed_model(model), "production": against}
     evaluated = score(runner, [model, *([production.model] if production else [])], corpus, sets)
     scores, tasks = (evaluated[0].facts[key] for key in ("scores", "tasks"))

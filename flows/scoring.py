@@ -1,15 +1,16 @@
 """Score a model that is not published yet, and may never be."""
 
+import uuid
 from typing import Any
 
 import numpy as np
 
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.hashing import hash_texts
 from lexloom.evaluate.gates import CORPUS_FACTS
 from lexloom.evaluate.scores import Score, scores_of
 from lexloom.evaluate.sets import AnySet
 from lexloom.evaluate.stability import stability
+from lexloom.flows.checks import digests_of
 from lexloom.flows.continuation import Plan
 from lexloom.flows.corpus import Corpus
 from lexloom.flows.learning import Learning
@@ -29,17 +30,18 @@ def keyed_model(model: Embeddings) -> Keyed:
 
 
 def keyed_sets(sets: list[AnySet]) -> Keyed:
-    return Keyed(sets, hash_texts(map(ascii, sets)).tolist())
+    return Keyed(sets, digests_of(sets))
 
 
-def candidate(learning: Learning, files: Ref, corpus: Corpus, space: str = "") -> Embeddings:
-    """With as much of a manifest as is known."""
+def candidate(learning: Learning, files: Ref, corpus: Corpus, peer: Embeddings | None = None) -> Embeddings:
+    """With as much of a manifest as is known. It is in the space of `peer`, or else starts one."""
     cache, settings = learning.runner.cache, learning.settings
     manifest = {
         "name": "",
         "version": 0,
         "files": files.files | learning.vocabulary.files,
-        "space": space,
+        "space": uuid.uuid4().hex[:12] if peer is None else peer.space,
+        "length": 1 if peer is None else peer.manifest["length"],
         "words": learning.words.amount,
         "dim": settings.dim,
         **corpus.summary.model_dump(include={"documents", "tokens", "template_lines"}),

@@ -29,7 +29,7 @@ def describe_scores(metrics: Mapping[str, Score]) -> str:
         if score.value is not None and name not in HALVES
     ]
     unscored = [name for name, score in metrics.items() if TOO_LITTLE in score.notes and name not in HALVES]
-    return ", ".join(scores) + (f"; {TOO_LITTLE} for {', '.join(unscored)}" if unscored else "")
+    return (", ".join(scores) or "none") + (f"; {TOO_LITTLE} for {', '.join(unscored)}" if unscored else "")
 
 
 def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:

@@ -67,7 +67,7 @@ def sweep(
         metrics=chosen,
         best=max(rated, key=lambda point: point.quality or 0).values if rated else None,
         knee=knee(curve(points, "dim")) if "dim" in grid else None,
-        stability=stability(models, [p.metrics for p in points if not p.error]) if len(models) > 1 else None,
+        stability=stability(models, [p.metrics for p in points if p.metrics]) if len(models) > 1 else None,
         report=str(folder / "sweep.html"),
         table=str(folder / "sweep.csv"),
     )

@@ -7,12 +7,16 @@ from lexloom.errors import InputError, LexloomError
 
 if TYPE_CHECKING:
     from lexloom.loading import Embeddings, load
+    from lexloom.model.transformer import Transformer
+    from lexloom.search.building import build_index
+    from lexloom.search.index import Index
 
-__all__ = ["Embeddings", "InputError", "LexloomError", "load"]
+__all__ = ["Embeddings", "Index", "InputError", "LexloomError", "Transformer", "build_index", "load"]
+_HOMES = {"Index": "search.index", "Transformer": "model.transformer", "build_index": "search.building"}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use: the command line must set thread limits before NumPy and Polars load.
     if name in __all__:
-        return getattr(import_module("lexloom.loading"), name)
+        return getattr(import_module(f"lexloom.{_HOMES.get(name, 'loading')}"), name)
     raise AttributeError(f"module 'lexloom' has no attribute {name!r}")

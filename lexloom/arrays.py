@@ -14,6 +14,7 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Hashes: TypeAlias = NDArray[np.uint64]
 Flags: TypeAlias = NDArray[np.bool_]
 STRETCH = 1_000_000
+PRODUCTS_AT_ONCE, PRODUCT_GROUPS = 20_000_000, 2048
 
 
 def row_lengths(matrix: Floats) -> Floats:
@@ -29,6 +30,30 @@ def unit_rows(matrix: Floats) -> Floats:
 def filled_rows(matrix: Floats) -> Flags:
     """Which rows are not all zeros."""
     return np.asarray(matrix.any(axis=1))
+
+
+def largest_products(queries: Floats, table: Floats, k: int, lengths: Floats | None = None) -> tuple[Integers, Floats]:
+    """For each query, the `k` rows of `table` with the largest products over their `lengths`, and those. Best first."""
+    k, step = min(k, len(table)), max(PRODUCTS_AT_ONCE // max(len(table), 1), 16)
+    groups = min(max(PRODUCT_GROUPS, 4 * k), len(table))
+    depth = -(-len(table) // max(groups, 1))
+    rows, values = np.zeros((len(queries), k), np.int64), np.zeros((len(queries), k), np.float32)
+    products = np.empty((min(step, len(queries)), depth * groups), np.float32)
+    products[:, len(table) :] = -np.inf
+    for first in range(0, len(queries) if k else 0, step):
+        some = products[: len(queries) - first]
+        np.matmul(queries[first : first + step], table.T, out=some[:, : len(table)])
+        if lengths is not None:
+            some[:, : len(table)] /= lengths
+        # The k largest lie in the k groups with the largest maxima, and those are quick to find.
+        best = np.argpartition(some.reshape(len(some), depth, groups).max(axis=1), -k, axis=1)[:, -k:]
+        places = (np.sort(best, axis=1)[:, None] + groups * np.arange(depth)[:, None]).reshape(len(some), -1)
+        found = np.take_along_axis(some, places, 1)
+        order = np.argsort(-found, axis=1, kind="stable")[:, :k]
+        rows[first : first + step], values[first : first + step] = (
+            np.take_along_axis(a, order, 1) for a in (places, found)
+        )
+    return rows, values
 
 
 def offsets_of(lengths: ArrayLike) -> Integers:
@@ -81,6 +106,27 @@ def spooled(parts: Iterable[Integers], dtype: type, file: Path) -> Integers:
     with file.open("wb") as out:
         size = sum(out.write(part.data) for part in parts)
     return np.asarray(np.memmap(file, dtype)) if size else np.zeros(0, dtype)
+
+
+class ArrayFile:
+    """A `.npy` file that is written some rows at a time. NumPy pads the header, so that the count can grow."""
+
+    def __init__(self, path: Path, dtype: type) -> None:
+        self._file, self._dtype, self._count = path.open("wb"), np.dtype(dtype), 0
+
+    def __enter__(self) -> "ArrayFile":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._file.close()
+
+    def append(self, rows: NDArray[Any]) -> None:
+        self._count += len(rows)
+        self._file.seek(0)
+        header = {"descr": self._dtype.str, "fortran_order": False, "shape": (self._count, *rows.shape[1:])}
+        np.lib.format.write_array_header_1_0(self._file, header)
+        self._file.seek(0, 2)
+        self._file.write(np.ascontiguousarray(rows, self._dtype).ravel().data)
 
 
 def page_out(mapped: Integers) -> None:

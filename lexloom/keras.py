@@ -78,6 +78,10 @@ def _split(x: Any, y: Any, share: float, seed: int) -> list[Any]:
     """At random. Keras would take the last rows, and files are often sorted by label."""
     if y is None:
         raise InputError("Give validation_data with a dataset, to stop early by.")
+    if {len(part) for part in ([x] if isinstance(x, list) and np.ndim(x[0]) < 2 else keras.tree.flatten(x))} != {
+        len(y)
+    }:
+        raise InputError(f"x and y must have a row for each example, and y has {len(y):,}.")
     order = np.random.default_rng(seed).permutation(len(y))
 
     def rows(data: Any, chosen: Any) -> Any:
@@ -119,7 +123,9 @@ def fit(
     watching = [] if any(isinstance(each, Forgetting) for each in callbacks) else [Forgetting(layer)]
     history, lowest, best = dict[str, list[float]](), np.inf, list[Any]()
     for layer.trainable, rate in _STAGES[mode]:
-        model.compile(keras.optimizers.Adam(rate), loss, metrics=list(metrics))
+        model.compile(
+            keras.optimizers.Adam(rate), loss, metrics=[metrics] if isinstance(metrics, str) else list(metrics)
+        )
         stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
         everyone = [*watching, *callbacks, stopping]
         logs = model.fit(x, y, validation_data=validation_data, epochs=epochs, callbacks=everyone, **options).history

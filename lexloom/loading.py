@@ -1,5 +1,10 @@
 """From a model's name to its vectors."""
 
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from lexloom.errors import InputError
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
@@ -8,7 +13,10 @@ from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
 from lexloom.storage.versions import downloaded, local_copy
 
-__all__ = ["Embeddings", "load"]
+if TYPE_CHECKING:
+    from lexloom.model.transformer import Transformer
+
+__all__ = ["Embeddings", "load", "load_encoder"]
 
 
 def _pinned(model: Address, store: Address | None) -> Place | None:
@@ -36,3 +44,15 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
             f"{embeddings.label} is in space {embeddings.space}, not {space}. Load a version of that space."
         )
     return embeddings
+
+
+def load_encoder(model: Address, store: Address | None = None, threads: int = 0) -> "Embeddings | Transformer":
+    """As `load`, or else a transformer: by a name on Hugging Face, such as `owner/model`, or its folder."""
+    from lexloom.model.transformer import TOKENIZER, Transformer
+
+    is_on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", os.fspath(model)) and not Path(model).parent.exists()
+    return (
+        Transformer(os.fspath(model), threads=threads)
+        if is_on_hub or Path(model, TOKENIZER).exists()
+        else load(model, store)
+    )

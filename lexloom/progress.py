@@ -19,3 +19,11 @@ def reporting_to(listener: Callable[[float], None]) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def within(start: float, end: float) -> Iterator[None]:
+    """What is reported inside is this stretch of the whole."""
+    outer = _listener.get()
+    with reporting_to(lambda share: outer(start + (end - start) * share)):
+        yield

@@ -20,7 +20,7 @@ Manifest = dict[str, Any]
 _HASHES: dict[str, Any] = {"sha256": hashlib.sha256, "xxh3_128": xxhash.xxh3_128}
 FAST = ("xxh3_128",)
 _KEYS = """name version created files digest space parent compared_with inputs fingerprint words dim tokens metrics
-gates settings tokenizer"""
+gates settings tokenizer length exports"""
 
 
 def manifest_digest(manifest: Mapping[str, Any]) -> str:
@@ -55,7 +55,7 @@ def read_manifest(folder: Place) -> Manifest | None:
 
 def own_files(manifest: Mapping[str, Any]) -> list[str]:
     """Those that loading needs. Exports are for other tools, and are neither downloaded nor checked then."""
-    return [name for name in manifest["files"] if name not in manifest.get("exports", ())]
+    return [name for name in manifest["files"] if name not in manifest["exports"]]
 
 
 def damaged_files(folder: Place, manifest: Mapping[str, Any], kinds: tuple[str, ...] = tuple(_HASHES)) -> list[str]:

@@ -38,7 +38,8 @@ def as_model(
         "dim": settings.dim,
         **corpus,
         "word_order": None,
-        "imported": imported | {"length": float(np.median(lengths[lengths > 0]))},
+        "imported": imported,
+        "length": float(np.median(lengths[lengths > 0])),
         "tokenizer": probes.describe(settings.text),
         "settings": settings.model_dump(mode="json"),
     }

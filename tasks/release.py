@@ -51,7 +51,8 @@ def align(out: Path, vocabulary: Path, model: Path, targets: list[Embeddings], t
         for file in model.iterdir():
             if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS):
                 rows = np.load(file, mmap_mode="r")
-                np.save(out / file.name, product(rows, rotation, threads, rows.dtype))
+                scale = targets[0].manifest["length"] if file.name == VECTORS else 1
+                np.save(out / file.name, product(rows, scale * rotation, threads, rows.dtype))
             elif file.name in (NGRAMS, LENGTHS):
                 shutil.copyfile(file, out / file.name)
         shutil.copyfile(targets[0].folder / PROJECTION, out / PROJECTION)

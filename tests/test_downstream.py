@@ -119,13 +119,16 @@ def test_two_stages_and_a_saved_model_that_needs_no_lexloom(emb, tmp_path):
     assert history["embedding_cosine"][7] == 1 > history["embedding_cosine"][-1] > 0.95
     assert not np.array_equal(model.layers[0].get_weights()[0], start)
     model.save(tmp_path / "model.keras")
-    code = "import sys; sys.modules['lexloom'] = None; import keras; print(keras.saving.load_model(sys.argv[1]).count_params())"
+    code = "import sys; sys.modules['lexloom'] = None; import keras\n"
+    code += "print(keras.saving.load_model(sys.argv[1]).count_params())"
     printed = subprocess.run([sys.executable, "-c", code, tmp_path / "model.keras"], capture_output=True, text=True)
     assert printed.stdout == f"{model.count_params()}\n"
 
 
 def test_frozen_stays_put_and_stops_early_and_forgetting_is_noticed(emb):
     model, start, x = network(emb)
+    with pytest.raises(lexloom.InputError, match="a row for each example"):
+        fit(model, x, LABELS[:-1])
     history = fit(model, x, LABELS, "frozen", validation_data=(x, LABELS[::-1]), patience=1, verbose=0)
     assert np.array_equal(model.layers[0].get_weights()[0], start) and len(history["loss"]) < 30
     assert model.evaluate(x, LABELS[::-1], verbose=0)[0] == pytest.approx(min(history["val_loss"]), abs=1e-4)

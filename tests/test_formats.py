@@ -91,6 +91,9 @@ def test_word2vec_binary(read, end):
         (f"{ROWS}x 1 2 1e99 4\n", "line 14: .* infinity"),
         ((HEADER + ROWS)[:-3], "line 14: the file is cut short"),
         (ROWS[:-18], "line 13: "),
+        ("a 0.25 0.1234567 1.0801634\nb 0.7654321 0.12345678 1.0", "line 2: the file is cut short"),
+        (ROWS.replace("\napple", " apple"), "line 1: several rows"),
+        (ROWS.replace("\n", "\r"), "line 1: several rows"),
         (ROWS.encode("gb18030"), "line 5: this word does not decode"),
         (binary(ODD[:3], VALUES[:3])[:-6], "line 4: the file is cut short"),
         (b"2" + binary(ODD[:3], VALUES[:3])[1:], "line 4: the header on line 1 says 2"),
@@ -220,7 +223,12 @@ def test_an_import_with_a_corpus_knows_contexts_and_a_run_can_take_its_space(tra
     run = trained.json("run", trained.corpus, "--name", "ours", "--align-to", "theirs", *small_options(seed=4)[2:])
     ours, words = trained.load("ours"), WORDS["music"] + WORDS["sport"]
     assert (run["promoted"], ours.space) == (True, theirs.space)
-    assert (ours.embed(words) * unit_rows(theirs.embed(words))).sum(axis=1).mean() > 0.8
+    assert (unit_rows(ours.embed(words)) * unit_rows(theirs.embed(words))).sum(axis=1).mean() > 0.8
+    assert np.linalg.norm(ours.embed(["fruit", "fruitful"]), axis=1) == pytest.approx(4, abs=0.2)
+    assert ours.neighbors("fruit")[0][1] <= 1 and theirs.tokenize("jo@example.com") == ["<email>"]
+    assert theirs.manifest["metrics"]["held_out"]["value"] > 75
+    refused = trained.cli("export", "ours", "-o", theirs.folder / "vectors.npy")
+    assert refused.returncode == 2 and "never changes" in refused.stderr
     moved = trained.train(align_to="theirs")
     assert moved.held_back and moved.space == theirs.space
     with pytest.raises(lexloom.InputError, match="12 dimensions"):

@@ -37,6 +37,9 @@ def rows(template):
         ("a.txt", "word1\tword2\tPOS\tSimLex999\tconc(w1)\n" + rows("{}\t{}\tN\t{}\t4.4\n")),
         ("a.csv", "Our pairs;;\n;;\nWord 1;Word 2;Score\n" + rows("{};{};{comma}\n") + ";;\n"),
         ("a.csv", "A title\n,word1,word2,similarity\n" + rows('{n}, "{}", "{}", {}\n')),
+        ("a.csv", "simlex_id,pos,word1,pos1,word2,rating\n" + rows("{n},noun{n},{},N,{},{}\n")),
+        ("a.csv", ",0,1,2\n" + rows("{n},{},{},{}\n")),
+        ("a.csv", "Word 1,Word 2,Human (mean),1,2\n" + rows("{},{},{},3,4\n")),
         ("a.jsonl", rows('{{"id": "p{n}", "a": "{}", "b": "{}", "score": {}}}\n')),
         ("a.json", json.dumps([dict(zip("abc", pair, strict=True)) for pair in PAIRS], indent=1)),
     ],
@@ -83,6 +86,14 @@ EXAMPLES = Labelled(["good , very good", "fine", "", "bad stuff"], ["1", "1", "0
 def test_labelled_texts(read, content):
     [found] = read("classification", content)
     assert (found.train, found.tests) == (None, {"classification/set": EXAMPLES})
+
+
+def test_long_numbers_stay_different_labels_and_numbered_tokens_are_found(read):
+    assert (
+        read("classification", "10010001 one\n10010002 two\n" * 2)[0].tests["classification/set"].labels[1]
+        == "10010002"
+    )
+    assert read("tagging", "1\tJo\tB_PER\n2\tRay\tI_PER\n\n" * 5)[0].train[0] == [(["Jo", "Ray"], ["B-PER", "I-PER"])]
 
 
 def test_a_train_file_serves_the_tests_beside_it_and_latin_1_must_be_named(read):
@@ -138,6 +149,8 @@ def test_analogies_tags_senses_and_new_words(read, tmp_path):
         ("analogy", "a b c d\na b c\n", "line 2: a question must be four words"),
         ("classification", "x,a,text one\ny,b,text two\n" * 2, "which column is the label"),
         ("classification", "label,text\na,one\n,two\nb,three\n", "line 3: this row has no label"),
+        ("classification", "".join(f"word{n} and a label {n % 2}\n" for n in range(9)), "stand only once"),
+        ("similarity", "a b 1\nc d 1\n", "same score"),
         ("tagging", "a O\nb O\nc\n", "line 3"),
         ("senses", "0\ta\n", "train.data.txt"),
     ],

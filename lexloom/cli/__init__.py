@@ -2,7 +2,7 @@
 
 import typer
 
-from lexloom.cli import diffing, evaluating, exchanging, looking, registry, runs, scheduling, training
+from lexloom.cli import diffing, evaluating, exchanging, looking, registry, runs, scheduling, searching, training
 from lexloom.cli.process import guarded
 
 NAMES = {"evaluate": "eval", "import_vectors": "import"}  # where Python has the name
@@ -26,6 +26,7 @@ for command in (
     ),
     *(looking.neighbors, looking.collocates, evaluating.evaluate, evaluating.sweep, runs.runs),
     *(exchanging.coverage, exchanging.export, exchanging.import_vectors),
+    *(searching.index, searching.search, searching.serve),
 ):
     app.command(NAMES.get(command.__name__))(guarded(command))
 

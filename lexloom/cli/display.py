@@ -10,6 +10,7 @@ from rich.text import Text
 from lexloom.cli.process import last_steps
 from lexloom.flows.runner import Size, Watcher, watcher
 from lexloom.flows.summary import StageSummary
+from lexloom.progress import reporting_to
 
 
 class _RateColumn(ProgressColumn):
@@ -63,3 +64,14 @@ def progress_bars() -> Iterator[None]:
     last_steps.append(bars.progress.live.stop)  # gives the terminal its cursor back
     with bars.progress:
         yield
+
+
+@contextmanager
+def progress_bar(name: str) -> Iterator[None]:
+    """For work that has no stages."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
+        last_steps.append(bar.live.stop)
+        task = bar.add_task(name, total=1)
+        with reporting_to(lambda share: bar.update(task, completed=share)):
+            yield

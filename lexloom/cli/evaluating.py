@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Model, Store, Verbose, Work, print_json
+from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Encoder, Store, Verbose, Work, print_json
 from lexloom.cli.process import prepare_prefect
 from lexloom.cli.training import apply_settings, given_settings
 from lexloom.errors import InputError
@@ -48,7 +48,7 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
 
 
 def evaluate(
-    model: Model,
+    model: Encoder,
     similarity: Annotated[Paths, _sets("word pairs with scores")] = None,
     analogy: Annotated[Paths, _sets("analogy questions")] = None,
     classification: Annotated[Paths, _sets("labelled texts")] = None,
@@ -77,13 +77,13 @@ def evaluate(
     given = given_settings(config, assignments) | {
         f"evaluate.{key}": v for key, v in options.items() if v not in (None, [])
     }
-    apply_settings(given)
+    threads = apply_settings(given).thread_count
     from lexloom.cli.display import progress_bars
     from lexloom.flows.inspecting import inspect
-    from lexloom.loading import load
+    from lexloom.loading import load_encoder
 
     with progress_bars():
-        found = inspect(load(model, store), corpus, store, work, given)
+        found = inspect(load_encoder(model, store, threads), corpus, store, work, given)
     print_json(found) if as_json else print(*_lines(found), sep="\n")
 
 

@@ -45,8 +45,6 @@ def export(
     from lexloom.loading import load
 
     embeddings = load(model, store)
-    if output.resolve().is_relative_to(embeddings.folder.resolve()):
-        raise InputError(f"{output} is in a version, which never changes. Give -o another place.")
     chosen = select(embeddings, _listed(words), top, dim, float16, infer)
     if kind == "projector":
         with folder_written(output) as folder:

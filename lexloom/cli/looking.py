@@ -19,7 +19,10 @@ def neighbors(
     from lexloom.loading import load
 
     embeddings = load(model, store)
-    found = [(word, word in embeddings, embeddings.neighbors(word, k, context)) for word in words]
+    near = (
+        embeddings.neighbors_of(words, k) if context is None else [embeddings.neighbors(w, k, context) for w in words]
+    )
+    found = list(zip(words, (embeddings.places(words) >= 0).tolist(), near, strict=True))
     if as_json:
         rows = [
             {"word": word, "known": known, "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest]}

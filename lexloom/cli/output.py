@@ -10,10 +10,19 @@ from fsspec.compression import compr
 
 from lexloom.corpus.files import COMPRESSIONS
 from lexloom.errors import InputError
+from lexloom.model.folder import VECTORS
 from lexloom.storage.place import draft_folder
+from lexloom.storage.versions import MANIFEST
+
+
+def _check_not_a_version(folder: Path) -> None:
+    if (folder / MANIFEST).exists() and (folder / VECTORS).exists():
+        raise InputError(f"{folder} is a version, which never changes. Give -o another place.")
 
 
 def check_output(output: Path, inputs: Iterable[str], as_json: bool) -> None:
+    if str(output) != "-":
+        _check_not_a_version(output.resolve().parent)
     if str(output) == "-" and as_json:
         raise InputError("--json and -o - both need standard output. Give -o a file.")
     if output.is_dir():
@@ -54,6 +63,7 @@ def folder_written(output: Path) -> Iterator[Path]:
     """The files appear once all are whole. Others in the folder stay."""
     if output.is_file() or str(output) == "-":
         raise InputError(f"This format is several files, and {output} is not a folder. Give -o one.")
+    _check_not_a_version(output)
     with draft_folder(output) as draft:
         yield draft
         for file in list(draft.iterdir()):

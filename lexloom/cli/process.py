@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -78,6 +79,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: object) -> None:
         signal.signal(signal.SIGINT, _on_interrupt)
+        warnings.formatwarning = lambda message, *where: f"Warning: {message}\n"
         try:
             command(**options)
         except KeyboardInterrupt:

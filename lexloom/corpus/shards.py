@@ -31,9 +31,9 @@ def _check_unchanged(file: CorpusFile) -> None:
         raise LexloomError(f"{file.path} changed while it was being read. Run again once it is written.")
 
 
-class _Reading:
-    def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer) -> None:
-        self._files, self._settings, self._tokenizer = files, settings, tokenizer
+class Reading:
+    def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings) -> None:
+        self._files, self._settings = files, settings
         self._bad: list[tuple[int, int, None, str, str]] = []
         self._empty: list[pl.DataFrame] = []
 
@@ -67,11 +67,9 @@ class _Reading:
             _check_unchanged(file)
             done += file.size
 
-    def _clean(self, rows: list[tuple[int, Record]]) -> tuple[pl.DataFrame, pl.Series]:
+    def clean(self, records: pl.DataFrame, tokenizer: Tokenizer) -> tuple[pl.DataFrame, pl.Series]:
         """The documents that have text, and their segments."""
-        numbers, fields = zip(*rows, strict=True)
-        records = pl.DataFrame([numbers, *zip(*fields, strict=True)], _RECORD, orient="col").with_row_index("row")
-        found = self._tokenizer.segments(records["text"], self._settings.line_breaks)
+        found = tokenizer.segments(records["text"], self._settings.line_breaks)
         empty = records.filter(~pl.col("is_plain") & ~pl.col("row").is_in(found["row"].implode()))
         self._empty.append(empty.select("file", "line", "id", reason=pl.lit("empty"), detail=pl.lit(None, pl.String)))
         segments = records[found["row"]].with_columns(
@@ -79,9 +77,7 @@ class _Reading:
             line=pl.col("line") + found["line"] * pl.col("is_plain"),
             document=(pl.col("is_plain") | pl.col("row").is_first_distinct()).cum_sum(),
         )
-        for file, line, document in segments[self._tokenizer.overlong(found["text"])][
-            "file", "line", "document"
-        ].rows():
+        for file, line, document in segments[tokenizer.overlong(found["text"])]["file", "line", "document"].rows():
             self._reject(file, line, f"a token is longer than the limit of {MAX_TOKEN:,} characters. Remove it")
             segments = segments.filter(pl.col("document") != document)
         starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
@@ -90,16 +86,22 @@ class _Reading:
         documents = segments["file", "line", "id", "piece"][starts].with_columns(segments=np.diff(offsets), bytes=sizes)
         return documents, segments["text"]
 
-    def batches(self) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-        rows, size = [], 0
+    def tables(self) -> Iterator[pl.DataFrame]:
+        """The records as they are, a batch at a time."""
+
+        def table() -> pl.DataFrame:
+            numbers, fields = zip(*rows, strict=True)
+            return pl.DataFrame([numbers, *zip(*fields, strict=True)], _RECORD, orient="col").with_row_index("row")
+
+        rows, size = list[tuple[int, Record]](), 0
         for number, record in self._records():
             rows.append((number, record))
             size += len(record.text) + 20  # so that empty records fill a batch too
             if size >= BATCH_CHARACTERS:
-                yield self._clean(rows)
+                yield table()
                 rows, size = [], 0
         if rows:
-            yield self._clean(rows)
+            yield table()
 
     def rejected(self) -> pl.DataFrame:
         return pl.concat([pl.DataFrame(self._bad, _REJECTED, orient="row"), *self._empty], rechunk=True)
@@ -126,8 +128,9 @@ def write_shards(
     files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path
 ) -> dict[str, Any]:
     """Shards go in the subfolders 0, 1, … Gives their bytes, and how many documents were read and removed."""
-    reading, sizes, read = _Reading(files, settings, tokenizer), [], 0
-    for number, parts in enumerate(_shards(reading.batches(), settings.shard_size)):
+    reading, sizes, read = Reading(files, settings), [], 0
+    cleaned = (reading.clean(records, tokenizer) for records in reading.tables())
+    for number, parts in enumerate(_shards(cleaned, settings.shard_size)):
         documents, segments = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
         shard = folder / str(number)
         shard.mkdir()

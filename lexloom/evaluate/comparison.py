@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom.arrays import Floats, Integers, largest_products, unit_rows
 from lexloom.model.alignment import Space, obstacle, rotation, shared_rows, space_of
 from lexloom.model.lookup import Lookup
 
@@ -17,10 +17,8 @@ MIN_COUNT = 20  # rarer words move with every seed
 
 def nearest(unit: Floats, rows: Integers, k: int) -> Integers:
     """The `k` nearest other rows of each of `rows`, nearest first."""
-    distances = -(unit[rows] @ unit.T)
-    distances[np.arange(len(rows)), rows] = np.inf
-    best = np.argpartition(distances, k - 1, axis=1)[:, :k]
-    return np.take_along_axis(best, np.take_along_axis(distances, best, 1).argsort(axis=1), 1)
+    best = largest_products(unit[rows], unit, k + 1)[0]
+    return np.take_along_axis(best, np.argsort(best == rows[:, None], axis=1, kind="stable")[:, :k], 1)
 
 
 class Comparison:

@@ -20,6 +20,8 @@ HALVES = "analogy_semantic", "analogy_syntactic"
 
 
 def score_sets(model: Embeddings, sets: Sequence[AnySet]) -> Scored:
+    if not sets:
+        return {}
     scorer, scored = Scorer(model.words, model.vectors, model.tokenizer.tokenize_all), Scored()
     for done, each in enumerate(sets):
         progress.report(done / len(sets))
@@ -60,3 +62,8 @@ def unlabelled_scores(model: Embeddings, held_out: pl.Series) -> dict[str, Score
     """On the corpus that the model was trained on."""
     coverage = coverage_score(int(model.vocabulary["count"].sum()), model.manifest["tokens"] or 0)
     return {COVERAGE: coverage, HELD_OUT: held_out_score(model, held_out)}
+
+
+def labelled_scores(model: Embeddings, sets: Sequence[AnySet]) -> dict[str, Score]:
+    """On the standard sets and on these."""
+    return standard_scores(model) | {name: outcomes.score for name, outcomes in score_sets(model, sets).items()}

@@ -11,8 +11,10 @@ from lexloom.evaluate.set_tables import SetFile, Table, number
 from lexloom.evaluate.sets import Document, Labelled, Sensed, Use
 
 _SCORE = r"score|label|sim|human|mean|gold|relat|rating|duplicate|分|标签"
-_LABEL = r"^(labels?|class|category|cat|sentiment|target|tag|topic|intent|y|标签|类别|分类|情感)$"
+_LABEL = r"^(labels?|class|category|cat|sentiment|target|tag|topic|intent|y|stars?|rating|标签|类别|分类|情感)$"
 _TEXT = r"^(text|content|body|sentence|review|文本|内容|评论)$"
+_SIDE = r"^(word|term|w|sentence|text|question|词语?|句子)[ _]?[12ab]$"
+_ID = r"(^|[_ ])(q?id\d?|idx|index)$"
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _FIELDS = re.compile(r"[^ \t\n]+")  # a word may hold other spaces
 
@@ -28,7 +30,7 @@ def _is_counter(column: list[str]) -> bool:
 
 def _length(table: Table, at: int) -> float:
     """Of its distinct cells, so that a long label does not outweigh short texts."""
-    return sum(map(len, set(table.column(at))))
+    return sum(len(cell) for cell in set(table.column(at)) if number(cell) is None)
 
 
 def _filled(table: Table) -> list[int]:
@@ -43,14 +45,15 @@ def read_pairs(file: SetFile, of_words: bool = True) -> list[tuple[str, str, flo
     """Two words or sentences, and a score."""
 
     def is_heading(cells: list[str], body: Table) -> bool:
-        return all(_score(cell) is None for cell in cells)
+        is_named = sum(bool(re.search(_SIDE, cell.lower())) for cell in cells) > 1
+        return is_named or all(_score(cell) is None for cell in cells) or cells[-3:] == ["0", "1", "2"]  # pandas's
 
     table = file.table(3, _FIELDS.findall, is_heading)
-    columns = _filled(table)
-    numeric = [at for at in columns if mean(_score(cell) is not None for cell in table.column(at)) > 0.8]
+    columns = [at for at in _filled(table) if not table.named(_ID, [at])]
+    numeric = [at for at in columns if mean(_score(cell) is not None for cell in table.column(at)) > 0.5]
     texts = [at for at in columns if at not in numeric]
-    texts = [at for at in texts if at not in table.named(r"(^|[_ ])q?id\d?$", texts)]
-    texts = texts[:2] if of_words else sorted(sorted(texts, key=lambda at: -_length(table, at))[:2])
+    named = table.named(_SIDE, texts)
+    texts = named if len(named) == 2 else sorted(sorted(texts, key=lambda at: -_length(table, at))[:2])
     if len(texts) < 2 or not numeric:
         raise Unreadable(None, f"each row must have two {'words' if of_words else 'texts'} and a number")
     scores = table.named("^score$", numeric) or table.named(_SCORE, numeric)[:1]
@@ -64,6 +67,8 @@ def read_pairs(file: SetFile, of_words: bool = True) -> list[tuple[str, str, flo
         if (score := _score(cells[scores[0]])) is None:
             raise Unreadable(line, f"{cells[scores[0]][:30]!r} is not a score, such as 7.35")
         pairs.append((cells[texts[0]], cells[texts[1]], score))
+    if len({score for *_, score in pairs}) == 1 < len(pairs):
+        raise Unreadable(None, "all its rows have the same score")
     return pairs
 
 
@@ -101,17 +106,21 @@ def read_labelled(file: SetFile) -> Labelled:
     columns = _filled(table)
     others = [at for at in columns if at not in table.named(_LABEL, columns)] or columns
     text = (table.named(_TEXT, columns) or [max(others, key=lambda at: _length(table, at))])[0]
-    others = [at for at in columns if at != text]
+    others = [at for at in columns if at != text and not table.named(f"{_ID}|^(split|fold)$", [at])]
     repeating = [at for at in others if 1 < len(set(table.column(at))) <= max(len(table.rows) / 2, 2)]
     labels = table.named("^label$", others) or table.named(_LABEL, others) or repeating or others
     if len(labels) != 1:
         raise _unclear("label", "label")
     if line := next((line for line, cells in table.rows if not cells[labels[0]]), None):
         raise Unreadable(line, "this row has no label")
-    found = [label.removeprefix("__label__") for label in table.column(labels[0])]
+    found = [re.sub(r"^__label__|(?<=\d)\.0+$", "", label) for label in table.column(labels[0])]
+    if list(Counter(found).values()).count(1) > max(len(found) / 10, 3):
+        raise Unreadable(
+            None, f"too many of its labels, such as {found[0][:30]!r}, stand only once. Put the label first"
+        )
     if len(set(found)) < 2:
         raise Unreadable(None, "all its rows have the same label")
-    return Labelled(table.column(text), [f"{value:g}" if (value := number(a)) is not None else a for a in found])
+    return Labelled(table.column(text), found)
 
 
 def read_tagged(file: SetFile) -> list[Document]:
@@ -122,16 +131,20 @@ def read_tagged(file: SetFile) -> list[Document]:
     ]
     width = Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0]
     has_marks = any(cells[:1] == ["-DOCSTART-"] for _, cells in rows)
+    is_numbered = width > 2 and mean(cells[0].isdigit() for _, cells in rows if len(cells) == width) > 0.9
+    token, tag = int(is_numbered), 3 if is_numbered and width == 10 else -1  # CoNLL-U has its part of speech there
     for at, cells in rows:
         if cells[:1] == ["-DOCSTART-"] or not (cells or has_marks):
             documents.append([Labelled([], [])])
         elif not cells:
             documents[-1].append(Labelled([], []))
         elif len(cells) == width > 1:
-            documents[-1][-1].texts.append(cells[0].strip())
-            documents[-1][-1].labels.append(cells[-1].strip())
+            documents[-1][-1].texts.append(cells[token].strip())
+            documents[-1][-1].labels.append(re.sub("^([BIESLU])_", r"\1-", cells[tag].strip()))
         elif not cells[0].startswith("#"):
             raise Unreadable(at, f"a line must have a token first and its tag last, in {max(width, 2)} columns")
+    if all(cells[tag] == "O" for _, cells in rows if len(cells) == width):
+        raise Unreadable(None, "none of its tokens is tagged")
     return [kept for document in documents if (kept := [sentence for sentence in document if sentence.texts])]
 
 
@@ -167,7 +180,10 @@ def read_definitions(file: SetFile) -> dict[str, list[str]]:
     """A word, a tab and a sentence that has it or ___ in its place."""
     table = file.table(2, lambda line: line.split(maxsplit=1), lambda cells, _: word_count(cells[-1]) < 2)
     contexts: dict[str, list[str]] = {}
-    for _, (word, sentence, *_) in table.rows:
+    columns = [at for at in _filled(table) if not _is_counter(table.column(at))]
+    if len(columns) != 2:
+        raise Unreadable(None, "each row must have a word and a sentence")
+    for word, sentence in zip(*map(table.column, columns), strict=True):
         blanked = re.sub(f"(?i)(?<![a-z]){re.escape(word)}(?![a-z])", "___", sentence) if word else sentence
         contexts.setdefault(word, []).append(sentence if "___" in sentence else blanked)
     return contexts

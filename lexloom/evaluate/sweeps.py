@@ -38,9 +38,12 @@ def rate(points: Sequence[Point], wanted: Sequence[str]) -> list[str]:
     shared = [name for name in _scored(done) if all(name in _scored([point]) for point in done)]
     usable = [name for name in shared if done[0].metrics[name].unit != RANK]
     usual = [name for name in usable if name not in (COVERAGE, *HALVES)]
-    chosen = [name for name in usable if name in wanted] or usual
+    chosen = list(wanted) or usual
     for point in done if chosen else []:
-        point.quality = mean(point.metrics[name].value or 0 for name in chosen)
+        if unscored := [name for name in chosen if name not in _scored([point])]:
+            point.error = f"{unscored[0]} could not be scored: too few of its items are known."
+        else:
+            point.quality = mean(point.metrics[name].value or 0 for name in chosen)
     return chosen
 
 

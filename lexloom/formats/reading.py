@@ -1,6 +1,5 @@
 """A vector file of any known format, as words and a mapped array."""
 
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from lexloom import progress
-from lexloom.arrays import Floats
+from lexloom.arrays import ArrayFile, Floats
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers.stream import Unreadable, decompressed
 from lexloom.errors import InputError
@@ -67,19 +66,11 @@ def _blocks(
     return "text", read_text(stream, wanted)
 
 
-def _npy_header(rows: int, dim: int) -> bytes:
-    """NumPy pads it, so that it keeps its size as the rows grow."""
-    np.lib.format.write_array_header_1_0(
-        header := io.BytesIO(), {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)}
-    )
-    return header.getvalue()
-
-
 def read_vectors(file: CorpusFile, target: Path, wanted: Wanted, trust_pickle: bool) -> tuple[str, list[str], Floats]:
     """The format, the words, and their vectors, which are streamed to `target`."""
-    words, dim = list[str](), 0
+    words = list[str]()
     try:
-        with file.open() as raw, target.open("wb") as out:
+        with file.open() as raw, ArrayFile(target, np.float32) as out:
             kind, blocks = _blocks(file, decompressed(raw, file.compression), wanted, trust_pickle, target.parent)
             for block in blocks:
                 progress.report(min(raw.tell() / max(file.size, 1), 1))
@@ -88,14 +79,10 @@ def read_vectors(file: CorpusFile, target: Path, wanted: Wanted, trust_pickle: b
                 if not (is_finite := np.isfinite(np.einsum("ij,ij->i", vectors, vectors))).all():
                     problem = "this row has NaN, infinity or something that is not a number, or is short. Mend it"
                     raise Unreadable(block.lines[int(is_finite.argmin())], problem)
-                if not words:
-                    out.write(_npy_header(0, dim := vectors.shape[1]))
-                out.write(vectors.data)
+                out.append(vectors)
                 words += block.words
             if not words:
                 raise Unreadable(None, f"it has no {'listed ' if wanted.left_out['unlisted'] else ''}words")
-            out.seek(0)
-            out.write(_npy_header(len(words), dim))
     except Unreadable as error:
         raise InputError(f"{redact(file.path)}{f', line {error.line}' if error.line else ''}: {error}.") from None
     return kind, words, np.load(target, "r")

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
+from statistics import median
 from typing import IO
 
 import numpy as np
@@ -45,10 +46,12 @@ def _decimals(field: bytes) -> int:
 
 
 def _unless_cut(number: int, line: bytes) -> bytes:
-    """A file may lack its last line break, but then its last number must be as long as the others."""
+    """A file may lack its last line break, but then its last number must be about as long as the others."""
     *others, last = map(_decimals, line.split()[-20:][1:] or [b""])
-    if len(others) > 1 and len(set(others)) == 1 and others[0] > max(last, 2):
-        raise Unreadable(number, "the file is cut short in this row's last number. Fetch or write it again")
+    usual = median(others or [0]) - 2 * (len(set(others)) > 1)
+    if usual > max(last, 2) or re.search(rb"(?i)e[-+]\d$", line):
+        advice = "Fetch it again or, if it is whole, end it with a line break"
+        raise Unreadable(number, f"the file is cut short in this row's last number. {advice}")
     return line.rstrip()
 
 
@@ -67,6 +70,8 @@ def _split(number: int, line: bytes, dim: int) -> tuple[bytes, bytes]:
     *start, last = word.split() or [b""]
     # "web 2.0" is a word, unless the numbers after it are written just so.
     is_long = start and b"." in last and _NUMBER.fullmatch(last) and _decimals(last) >= min(3, *map(_decimals, values))
+    if b"\r" in word or sum(b"." in part and bool(_NUMBER.fullmatch(part)) for part in start[1:]) > 1:
+        raise Unreadable(number, "several rows run together here. Each must end with a line feed")
     if len(values) < dim or is_long:
         raise Unreadable(
             number, f"this row has {_numbers_in(line)} numbers, not {dim}. Mend it, or fetch the file again"
@@ -98,6 +103,8 @@ def read_text(stream: IO[bytes], wanted: Wanted) -> Iterator[Block]:
     if header and int(header[2]) != dim and widths[int(header[2])] < widths.total() / 4:
         raise Unreadable(head[0][0], f"the header says {int(header[2])} dimensions, but the rows have {dim}")
     dim = check_dim(int(header[2]) if header else dim if widths[dim] > 1 else _numbers_in(head[0][1]))
+    if dim > 2 and head[0][1].split()[-dim:] == [b"%d" % column for column in range(dim)]:  # pandas's column names
+        del head[0]
     rows, count, number = [], 0, 1
     for count, (number, line) in enumerate(chain(head[bool(header) :], lines), 1):
         if header and count > int(header[1]):

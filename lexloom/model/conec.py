@@ -29,7 +29,7 @@ class Conec(Embeddings):
         rows = np.hstack([base, filled_rows(base)[:, None]])[tokens]  # the last column sums the weights
         sums = sums_by_word(neighbour_sums(rows, offsets_of([len(tokens)]), Reach(5, 1)), tokens, len(base))
         local = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-9)
-        everywhere = found.vectors * self._of_trained(LENGTHS, found.places)
+        everywhere = found.vectors / self._length * self._of_trained(LENGTHS, found.places)
         return unit_rows(max(m, 1e-9) * everywhere + max(1 - m, 1e-9) * local)[tokens]
 
 

@@ -35,7 +35,7 @@ def _check_share(m: float) -> float:
     return m
 
 
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+def text_batches(texts: Iterable[str]) -> Iterator[list[str]]:
     batch, size = [], 0
     for text in [texts] if isinstance(texts, str) else texts:
         if not isinstance(text, str) and text is not None and text == text:  # None and NaN are missing texts
@@ -117,9 +117,9 @@ class Embeddings(Lookup):
 
     def neighbors(self, word: str, k: int = 10, context: str | None = None) -> Neighbors:
         """The nearest other words and their cosines: to the word itself, or as it is used in a `context`."""
-        vectors = self.embed([word])
-        if context is not None:
-            vectors = mixed(self.default_share, vectors, self._summed_context(context, word))
+        if context is None:
+            return self.neighbors_of([word], k)[0]
+        vectors = mixed(self.default_share, self.embed([word]), self._summed_context(context, word))
         return self.nearest(vectors[0], k, [word])
 
     def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
@@ -132,15 +132,18 @@ class Embeddings(Lookup):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
         if pooling in BY_FREQUENCY and not self.manifest["tokens"]:
             warnings.warn(f"{self.label} has no frequencies, so all words weigh the same. {_NO_CORPUS}", stacklevel=2)
-        parts = []
-        for batch in _batches(texts):
-            words, tokens, offsets = self.tokenizer.encode_texts(batch)
-            table, places = self._find_tokens(words.to_list())
-            if pooling in BY_FREQUENCY and self.manifest["tokens"]:
-                table *= word_weights(words, self._shares[places], pooling)[:, None]
-            is_usable = filled_rows(table)[tokens]
-            parts.append(pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling))
+        parts = [self.pool(self.tokenizer.encode_texts(batch), pooling) for batch in text_batches(texts)]
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
+
+    def pool(self, texts: Tokenized, pooling: Pooling = "weighted", table: Floats | None = None) -> Floats:
+        """`encode` for tokenised texts. `table` is `embed_tokens` of their words, if that is at hand."""
+        words, tokens, offsets = texts
+        listed = words.to_list()
+        table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
+        if pooling in BY_FREQUENCY and self.manifest["tokens"]:
+            table *= word_weights(words, self._shares[places], pooling)[:, None]
+        is_usable = filled_rows(table)[tokens]
+        return pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling)
 
     def matrix(
         self, vocabulary: Any, missing: Missing = "form", counts: Mapping[str, int] | None = None, seed: int = 0
@@ -159,7 +162,7 @@ class Embeddings(Lookup):
 
         With `m` below 1, known words keep that share of their vectors and take the rest from their use there.
         """
-        segments = (self.tokenizer.segments(pl.Series(batch, dtype=pl.String))["text"] for batch in _batches(texts))
+        segments = (self.tokenizer.segments(pl.Series(batch, dtype=pl.String))["text"] for batch in text_batches(texts))
         return self.extend_by_tokens(
             map(self.tokenizer.encode, segments), m, lambda table: table.filter(pl.col("count") >= min_count)
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom.arrays import Floats, Integers, filled_rows, largest_products, row_lengths, unit_rows
 from lexloom.errors import InputError
 from lexloom.lazy import pl
 from lexloom.model.context import sums_by_word
@@ -60,8 +60,7 @@ class Lookup:
             rows[0]["word"].to_list() if rows else (folder / WORDS).read_bytes().decode().split("\n")[:-1]
         )
         self._places = dict(zip(self.words, range(len(self.words)), strict=True))
-        # Imported vectors keep their lengths, and inferred ones must match them.
-        self._length: float = manifest["imported"]["length"] if "imported" in manifest else 1
+        self._length: float = manifest["length"]  # of the space's vectors: 1, or an import's median
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.folder, self.manifest, self._rows)
@@ -187,6 +186,10 @@ class Lookup:
         """
         return self._find([words]).vectors[0] if isinstance(words, str) else self._find(list(words)).vectors
 
+    def embed_tokens(self, tokens: list[str]) -> Floats:
+        """`embed` for what `tokenize` gave, which need not be cleaned again."""
+        return self._find_tokens(tokens).vectors
+
     def origins(self, words: Iterable[str]) -> list[Origin]:
         """Where `embed` gets each vector: a `known` word's own, one `inferred` from its form or parts, or `none`."""
         vectors, places = self._find([words] if isinstance(words, str) else list(words))
@@ -195,19 +198,29 @@ class Lookup:
             for place, is_filled in zip(places, filled_rows(vectors), strict=True)
         ]
 
-    def nearest(self, vector: Floats, k: int = 10, without: Iterable[str] = ()) -> Neighbors:
-        """The words nearest to any vector, and their cosines. Empty for zeros."""
+    def _nearest(self, vectors: Floats, k: int, without: Sequence[Sequence[int]]) -> list[Neighbors]:
         if k < 0:
             raise InputError(f"k is how many neighbours to give, so it cannot be {k}.")
-        if not vector.any():
-            return []
-        cosines = np.asarray(self.vectors) @ (vector / np.linalg.norm(vector)).astype(np.float32) / self._lengths
-        excluded = {place for word in without if (place := self.index(word)) is not None}
-        cosines[list(excluded)] = -np.inf
-        k = min(k, len(self) - len(excluded))
-        best = np.sort(np.argpartition(-cosines, k - 1)[:k])
-        best = best[np.argsort(-cosines[best], kind="stable")]
-        return [(self.words[place], float(cosines[place])) for place in best]
+        lengths = self._lengths if "imported" in self.manifest or self._length != 1 else None
+        most = k + max(map(len, without), default=0)
+        rows, cosines = largest_products(unit_rows(vectors.astype(np.float32)), np.asarray(self.vectors), most, lengths)
+        return [
+            [(self.words[row], cosine) for row, cosine in zip(*best, strict=True) if row not in excluded][
+                : k * is_filled
+            ]
+            for *best, excluded, is_filled in zip(
+                rows.tolist(), cosines.tolist(), without, filled_rows(vectors), strict=True
+            )
+        ]
+
+    def nearest(self, vector: Floats, k: int = 10, without: Iterable[str] = ()) -> Neighbors:
+        """The words nearest to any vector, and their cosines. Empty for zeros."""
+        return self._nearest(np.asarray(vector)[None], k, [self.places(list(without)).tolist()])[0]
+
+    def neighbors_of(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
+        """`neighbors` for each of many words, which is many times faster than one at a time."""
+        vectors, places = self._find(list(words))
+        return self._nearest(vectors, k, places[:, None].tolist())
 
     def similarity(self, a: str, b: str) -> float:
         """The cosine of two words, or 0 if there is nothing to go on for either."""

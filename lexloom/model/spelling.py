@@ -17,5 +17,4 @@ def settings_for_keys(words: Sequence[str]) -> dict[str, object]:
         "text.lowercase": sum(word != word.lower() for word in sample) <= len(sample) / 100,
         "text.simplify": sum(word != simplify(word) for word in han) <= len(han) / 20,
         "text.chinese": "characters" if len(han) > 100 and all(len(word) == 1 for word in han) else "words",
-        "text.mask_private": False,
     }

@@ -1,0 +1,106 @@
+"""`lexloom index`, `search` and `serve`"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Encoder, Model, Store, Work, print_json
+from lexloom.cli.training import apply_settings, given_settings
+from lexloom.errors import InputError
+
+
+def index(
+    model: Encoder,
+    corpus: Corpus,
+    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder, or an index to replace.")],
+    exact: Annotated[
+        bool | None, Option("--exact/--approximate", help="[default: exact up to 50,000 passages]")
+    ] = None,
+    store: Store = None,
+    work: Work = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Encode a corpus's passages for search."""
+    apply_settings(given := given_settings(config, assignments))
+    from lexloom.cli.display import progress_bar
+    from lexloom.flows.summary import some
+    from lexloom.search.building import build_index
+
+    with progress_bar("index"):
+        about = build_index(model, corpus, output, store, given, exact, work).about
+    if as_json:
+        keys = "model", "version", "space", "passages", "exact", "bad_records", "skipped_files"
+        return print_json({"path": output} | {key: about[key] for key in keys})
+    kind = "exact" if about["exact"] else "approximate"
+    print(f"Indexed {about['passages']:,} passages with {about['model']}, for {kind} search, in {output}")
+    if about["bad_records"]:
+        print(f"  skipped  {about['bad_records']:,} bad records")
+    if about["skipped_files"]:
+        print(f"  skipped  {some(about['skipped_files'])}: of no known format")
+    return None
+
+
+def search(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    query: Annotated[str, Argument(metavar="QUERY")],
+    k: Annotated[int, Option("-k", "--k", min=1, help="How many passages to list.")] = 10,
+    method: Annotated[Literal["hybrid", "reranked", "vectors", "keywords"], Option(help="How to rank.")] = "hybrid",
+    timeout: Annotated[float, Option(min=0, help="Seconds for the encoder, before keywords answer.")] = 5,
+    store: Store = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the passages that mean the same as a query."""
+    from dataclasses import asdict
+
+    from lexloom.search.index import Index
+    from lexloom.tables import aligned
+
+    answer = Index(folder, store).search(query.encode(errors="replace").decode(), k, method, timeout)
+    if as_json:
+        return print_json(asdict(answer))
+    if answer.fallback:
+        print(f"By keywords, because {answer.fallback.rstrip('.')}.")
+    rows = [[f"{hit.score:.3f}", hit.id, hit.text] for hit in answer.results]
+    print(*aligned(rows) if rows else ["No passage matches."], sep="\n")
+    return None
+
+
+def serve(
+    model: Model,
+    index: Annotated[Path | None, Option(metavar="DIR", help="An index to search.")] = None,
+    host: Annotated[str, Option(help="Any but loopback needs a token in LEXLOOM_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0: any.")] = 8000,
+    max_batch: Annotated[int, Option(min=1, help="Requests that are answered together.")] = 256,
+    max_pending: Annotated[int, Option(min=1, help="Requests in progress, past which more get 503.")] = 256,
+    store: Store = None,
+) -> None:
+    """Serve embeddings, neighbours and search over HTTP, following the model's alias."""
+    import logging
+    import socket
+
+    import uvicorn
+
+    from lexloom.server.app import create_app
+    from lexloom.server.following import Loaded
+    from lexloom.server.guards import is_loopback
+
+    if not (token := os.environ.get("LEXLOOM_TOKEN", "").strip()) and not is_loopback(host):
+        raise InputError(f"Others could reach {host!r}. Set LEXLOOM_TOKEN to a secret that clients must send.")
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("lexloom.serve").setLevel(logging.INFO)
+    loaded, is_v6 = Loaded(model, store, index), ":" in host
+    # As TCP by name, or asyncio would leave Nagle's delay on.
+    with socket.socket(socket.AF_INET6 if is_v6 else socket.AF_INET, proto=socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+        listener.listen()
+        address = f"http://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}"
+        print(f"Serving {loaded.model.label} at {address}. Ctrl-C stops it.", file=sys.stderr, flush=True)
+        app = create_app(loaded, token or None, max_batch, max_pending)
+        with loaded.following():
+            uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])

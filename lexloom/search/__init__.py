@@ -1,0 +1,1 @@
+"""Find the stored passages that mean the same as a query."""

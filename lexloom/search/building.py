@@ -1,0 +1,153 @@
+"""Write an index."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow
+import xxhash
+
+from lexloom import progress
+from lexloom.arrays import ArrayFile, Floats, Integers, offsets_of, repeats, unit_rows
+from lexloom.corpus.files import Listing, Sources, find_files
+from lexloom.corpus.shards import Reading
+from lexloom.errors import InputError
+from lexloom.loading import load_encoder
+from lexloom.model import probes
+from lexloom.model.embeddings import Embeddings
+from lexloom.redaction import redact, redacting_errors
+from lexloom.search import files
+from lexloom.search.index import Encoder, Index
+from lexloom.search.keywords import write_keywords
+from lexloom.search.passages import SCHEMA, read_passages
+from lexloom.settings import GivenSettings, Settings, check_settings
+from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
+
+EXACT_UP_TO = 50_000  # passages
+GRAPH = {"metric": "cos", "dtype": "i8", "connectivity": 24, "expansion_add": 128}
+GRAPH_STEP = 10_000
+
+
+def _write_graph(folder: Path, vectors: Floats, threads: int) -> None:
+    from usearch.index import Index as Graph
+
+    graph = Graph(ndim=vectors.shape[1], **GRAPH)
+    # Copies of a text would crowd each other's links, so the first stands for all.
+    hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, vectors), np.uint64, len(vectors))
+    copies, originals = repeats(hashes)
+    np.save(folder / files.COPIES, np.stack([originals, copies])[:, np.argsort(originals, kind="stable")])
+    firsts = np.delete(np.arange(len(vectors)), copies)
+    for start in range(0, len(firsts), GRAPH_STEP):
+        progress.report(0.3 + 0.7 * start / len(firsts))
+        rows = firsts[start : start + GRAPH_STEP]
+        rows = rows[vectors[rows].any(axis=1)]
+        if len(rows):
+            graph.add(rows, vectors[rows], threads=threads)
+    graph.save(str(folder / files.GRAPH))
+
+
+def _origin(encoder: Encoder, model: object, store: Address | None) -> dict[str, Any]:
+    """Enough to load the same version again, from any folder."""
+    if not isinstance(encoder, Embeddings):
+        return {"model": encoder.label, "version": None, "space": encoder.space, "revision": encoder.revision}
+    about = {"model": encoder.label, "version": encoder.version, "space": encoder.space}
+    place = Place.at(store_address(store))
+    is_named = isinstance(model, str) and "/" not in model and not place.local
+    folder = place / encoder.name / "versions" / encoder.version if is_named else encoder.folder
+    return about | {
+        "digest": encoder.manifest["digest"],
+        "folder": redact(str(model if "://" in str(model) else folder)),
+    }
+
+
+def _write(
+    folder: Path, encoder: Encoder, listing: Listing, settings: Settings, about: dict[str, Any]
+) -> dict[str, Any]:
+    reading, tokenizer = Reading(listing.files, settings.corpus), probes.CheckedTokenizer(about["tokenizer"])
+    numbers: dict[str, int] = {}
+    lengths: list[Integers] = []
+
+    def batches() -> Iterator[pl.DataFrame]:
+        for passages in read_passages(listing, reading, settings.corpus):
+            found = tokenizer.encode_texts(texts := passages["text"].to_list())
+            vectors.append(unit_rows(encoder.pool(found) if isinstance(encoder, Embeddings) else encoder.encode(texts)))
+            tokens.append(np.array([numbers.setdefault(word, len(numbers)) for word in found.words], int)[found.tokens])
+            lengths.append(np.diff(found.offsets))
+            yield passages
+
+    with (
+        ArrayFile(folder / files.VECTORS, np.float32) as vectors,
+        ArrayFile(folder / files.TOKENS, np.int32) as tokens,
+        pyarrow.ipc.new_file(str(folder / files.PASSAGES), SCHEMA.to_frame().to_arrow().schema) as table,
+        progress.within(0, 0.3),
+    ):
+        for passages in batches():
+            table.write_table(passages.to_arrow())
+    if not numbers:
+        raise InputError(f"The corpus is empty: {listing.files[0].path} has no words. Give files that hold text.")
+    words, offsets = list(numbers), offsets_of(np.concatenate(lengths))
+    np.save(folder / files.OFFSETS, offsets)
+    (folder / files.WORDS).write_text(json.dumps(words), encoding="utf-8")
+    write_keywords(folder, np.load(folder / files.TOKENS), offsets, len(words))
+    if isinstance(encoder, Embeddings):
+        with ArrayFile(folder / files.WORD_VECTORS, np.float32) as word_vectors:
+            for start in range(0, len(words), 50_000):
+                word_vectors.append(unit_rows(encoder.embed_tokens(words[start : start + 50_000])))
+    return {"passages": len(offsets) - 1, "bad_records": len(reading.rejected())}
+
+
+def _replace(target: Path, draft: Path) -> None:
+    """A reader that has the old files open keeps them."""
+    with draft_folder(target.parent) as old:
+        if target.exists():
+            target.rename(old / "index")
+        draft.rename(target)
+
+
+def _check_target(target: Path) -> None:
+    own = {value for name, value in vars(files).items() if name.isupper()}
+    names = (
+        [entry.name for entry in target.iterdir() if not entry.name.startswith("keywords_")] if target.is_dir() else []
+    )
+    if target.is_file() or (names and not (files.ABOUT in names and own.issuperset(names))):
+        raise InputError(f"{target} holds something other than an index, which would be lost. Give a new folder.")
+
+
+def build_index(
+    model: Encoder | Address,
+    corpus: Sources,
+    folder: Address,
+    store: Address | None = None,
+    settings: GivenSettings = None,
+    exact: bool | None = None,
+    work: Address | None = None,
+) -> Index:
+    """Encode a corpus's passages into `folder`, in place of any index there. `exact` is by default chosen by size.
+
+    `settings` may have `threads` and those under `corpus`. The `work` folder is no part of the corpus.
+    """
+    if "://" in str(folder):
+        raise InputError("An index is mapped from a local disk. Build it there, then copy it.")
+    checked, target = check_settings(settings), Path(folder).expanduser().resolve()
+    _check_target(target)
+    with redacting_errors():
+        places = [store_address(store), work_address(work), str(target)]
+        listing = find_files(corpus, places, any_extension=bool(checked.corpus.format))
+        encoder = load_encoder(model, store, checked.threads or 0) if isinstance(model, str | os.PathLike) else model
+        own = encoder.manifest["tokenizer"] if isinstance(encoder, Embeddings) else probes.describe(checked.text)
+        about = {"format": files.FORMAT, "id": uuid.uuid4().hex, **_origin(encoder, model, store), "tokenizer": own}
+        with draft_folder(target.parent) as draft:
+            about |= _write(draft, encoder, listing, checked, about)
+            about["exact"] = about["passages"] <= EXACT_UP_TO if exact is None else exact
+            if not about["exact"]:
+                _write_graph(draft, np.asarray(np.load(draft / files.VECTORS, "r")), checked.thread_count)
+            about |= {"skipped_files": listing.skipped, "files": {f.name: f.stat().st_size for f in draft.iterdir()}}
+            (draft / files.ABOUT).write_bytes(to_json(about))
+            _check_target(target)
+            _replace(target, draft)
+    return Index(target, encoder=encoder)

@@ -1,0 +1,233 @@
+"""Search an index: recall by sentence vector and keywords, then rerank token by token."""
+
+import json
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+import pyarrow
+
+from lexloom.arrays import Floats, Integers, offsets_of, ranges, unit_rows
+from lexloom.corpus.tokenizer import Tokenized
+from lexloom.errors import InputError, LexloomError
+from lexloom.loading import load
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.probes import CheckedTokenizer
+from lexloom.model.transformer import Transformer
+from lexloom.redaction import redact
+from lexloom.search import files
+from lexloom.search.keywords import Keywords
+from lexloom.storage.place import Address
+
+Encoder = Embeddings | Transformer
+Method = Literal["hybrid", "reranked", "vectors", "keywords"]
+CANDIDATES, RERANKED, GRAPH_BREADTH = 50, 30, 200
+KEYWORD_MATCHES = 10_000
+KEYWORD_WEIGHT, TOKEN_WEIGHT, PASSAGE_SIDE = 0.5, 1.0, 0.5
+MAX_QUERY_TOKENS = 300  # that are compared one by one
+MAX_STUCK = 4
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str  # its document's
+    score: float
+    text: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    results: list[Hit]
+    method: Method  # that answered
+    fallback: str | None  # why that was keyword search, if another was asked for
+    model: str
+    version: int | None
+    space: str
+
+
+class _Query(NamedTuple):
+    words: Integers  # each token's number in the index, or -1
+    vector: Floats | None
+    tokens: Floats | None  # each token's unit vector
+
+
+def _best(scores: Floats, k: int) -> Integers:
+    """Highest first, and ties by place."""
+    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    return places[np.argsort(-scores[places], kind="stable")[:k]]
+
+
+def read_about(folder: Path) -> dict[str, Any]:
+    try:
+        about: dict[str, Any] = json.loads((folder / files.ABOUT).read_bytes())
+        if about["format"] > files.FORMAT:
+            raise LexloomError(
+                f"{folder} has format {about['format']}, and this lexloom reads {files.FORMAT}. Upgrade it."
+            )
+        if any(
+            not (folder / name).exists() or (folder / name).stat().st_size != n for name, n in about["files"].items()
+        ):
+            raise ValueError("a file is missing or cut short")
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{folder} is not an index: it has no {files.ABOUT}. Make one with `lexloom index`.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise LexloomError(f"The index {folder} is damaged ({error}). Build it again.") from None
+    return about
+
+
+class Index:
+    """Queries are encoded by the version that built it, from where it was then, or else from `store`."""
+
+    def __init__(self, folder: Address, store: Address | None = None, encoder: Encoder | None = None) -> None:
+        self.folder = Path(folder).expanduser()
+        self.about = read_about(self.folder)
+        self._passages = pyarrow.ipc.open_file(pyarrow.memory_map(str(self.folder / files.PASSAGES))).read_all()
+        self._vectors, self._tokens, self._offsets = map(self._array, (files.VECTORS, files.TOKENS, files.OFFSETS))
+        self._word_vectors = self._array(files.WORD_VECTORS) if self.about["version"] else None
+        self._numbers = {word: at for at, word in enumerate(json.loads((self.folder / files.WORDS).read_bytes()))}
+        self._keywords, self._tokenizer = Keywords(self.folder, len(self)), CheckedTokenizer(self.about["tokenizer"])
+        self._graph, self._slots = None, threading.Semaphore(MAX_STUCK)
+        if not self.about["exact"]:
+            from usearch.index import Index as Graph
+
+            self._graph = Graph.restore(str(self.folder / files.GRAPH), view=True, enable_key_lookups=False)
+            self._graph.expansion_search, self._copies = GRAPH_BREADTH, self._array(files.COPIES)
+        self.encoder: Encoder | None = None
+        self.failure: str | None = None  # why there is no encoder
+        try:
+            self.encoder = encoder if encoder is not None else self._load_encoder(store)
+        except Exception as error:
+            self.failure = redact(f"{self.about['model']} cannot be loaded: {error}")
+
+    def __len__(self) -> int:
+        return int(self.about["passages"])
+
+    def _array(self, name: str) -> Any:
+        return np.asarray(np.load(self.folder / name, "r"))
+
+    def _load_encoder(self, store: Address | None) -> Encoder:
+        about = self.about
+        if not about["version"]:
+            if (transformer := Transformer(about["model"], about["revision"])).space != about["space"]:
+                raise LexloomError("its weights have changed since the index was built")
+            return transformer
+        try:
+            model = load(about["folder"])
+        except (LexloomError, OSError):
+            model = load(about["model"], store)
+        if model.manifest["digest"] != about["digest"]:
+            raise LexloomError("another version of that name built the index")
+        return model
+
+    def _in_time(self, work: Callable[[], Any], timeout: float) -> Any:
+        """On a thread that may be abandoned."""
+        outcome: Future[Any] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                self._slots.release()
+
+        if not self._slots.acquire(timeout=timeout):
+            raise TimeoutError
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result(timeout)
+
+    def _encode(self, queries: list[str], found: Tokenized) -> tuple[Floats, Floats | None]:
+        """The queries' vectors, and their distinct words'."""
+        if isinstance(self.encoder, Embeddings):
+            table = self.encoder.embed_tokens(found.words.to_list())
+            return self.encoder.pool(found, table=table), unit_rows(table)
+        assert self.encoder is not None
+        return self.encoder.encode(queries), None
+
+    def search(self, query: str, k: int = 10, method: Method = "hybrid", timeout: float = 5) -> Answer:
+        """The `k` best passages. If the encoder fails, takes over `timeout` seconds or finds nothing, by keywords."""
+        return self.search_all([query], k, method, timeout)[0]
+
+    def search_all(
+        self, queries: Sequence[str], k: int = 10, method: Method = "hybrid", timeout: float = 5
+    ) -> list[Answer]:
+        if method not in get_args(Method) or k < 1:
+            raise InputError(f"k must be at least 1, and method one of {', '.join(get_args(Method))}.")
+        found, failure, vectors, table = self._tokenizer.encode_texts(list(queries)), self.failure, None, None
+        if method != "keywords" and not failure:
+            try:
+                vectors, table = self._in_time(
+                    lambda: self._encode(list(queries), found), timeout * (1 + len(queries) // 32)
+                )
+            except TimeoutError:
+                failure = f"the encoder took over {timeout:g} seconds"
+            except Exception as error:
+                failure = redact(f"the encoder failed: {error!r}")
+        numbers, answers = np.array([self._numbers.get(word, -1) for word in found.words], np.int64), []
+        for at in range(len(queries)):
+            tokens = found.tokens[found.offsets[at] : found.offsets[at + 1]][:MAX_QUERY_TOKENS]
+            vector = (
+                vectors[at] if vectors is not None and vectors[at].any() and np.isfinite(vectors[at]).all() else None
+            )
+            query = _Query(numbers[tokens], vector, None if table is None else table[tokens])
+            used = "keywords" if vector is None else method
+            why = None if used == method else failure or "the query has no usable vector"
+            origin = (self.about[key] for key in ("model", "version", "space"))
+            answers.append(Answer(self._hits(*self._ranked(query, k, used)), used, why, *origin))
+        return answers
+
+    def _nearest(self, vector: Floats, k: int) -> Integers:
+        if self._graph is None:
+            return _best(self._vectors @ vector, k)
+        rows: Integers = self._graph.search(vector, 2 * k, threads=1).keys.astype(np.int64)
+        starts, ends = (self._copies[0].searchsorted(rows, side) for side in ("left", "right"))
+        rows = np.sort(np.append(rows, self._copies[1][ranges(starts, np.minimum(ends - starts, k))]))
+        return rows[_best(self._vectors[rows] @ vector, k)]  # the graph's own vectors are rounded
+
+    def _ranked(self, query: _Query, k: int, method: Method) -> tuple[Integers, Floats]:
+        if query.vector is None or method == "keywords":
+            rows, scores = self._keywords.matches(query.words)
+        else:
+            rows = self._nearest(query.vector, max(k, CANDIDATES))
+            if method == "hybrid":
+                matching, scores = self._keywords.matches(query.words, KEYWORD_MATCHES)
+                rows = np.concatenate([rows, matching[_best(scores, max(k, CANDIDATES))]])
+            rows = np.unique(rows)
+            scores = self._vectors[rows] @ query.vector
+            if method == "hybrid":
+                most = max(self._keywords.rarity(query.words).sum(), 1e-9)
+                scores += KEYWORD_WEIGHT * self._keywords.scores(query.words, rows) / most
+            if method != "vectors" and query.tokens is not None:
+                best = _best(scores, max(k, RERANKED))
+                rows, scores = rows[best], scores[best] + TOKEN_WEIGHT * self._interaction(query, rows[best])
+        best = _best(scores, k)
+        return rows[best], scores[best]
+
+    def _interaction(self, query: _Query, rows: Integers) -> Floats:
+        """How well each token finds a match on the other side, rare ones counting most (late interaction)."""
+        assert self._word_vectors is not None and query.tokens is not None
+        lengths = self._offsets[rows + 1] - self._offsets[rows]
+        scores, starts = np.zeros(len(rows), np.float32), offsets_of(lengths[lengths > 0])[:-1]
+        if len(starts):
+            words, places = np.unique(self._tokens[ranges(self._offsets[rows], lengths)], return_inverse=True)
+            cosines = query.tokens @ self._word_vectors[words].T
+            asked, offered = self._keywords.rarity(query.words), self._keywords.rarity(words)[places]
+            of_query = asked @ np.maximum.reduceat(cosines[:, places], starts, axis=1) / asked.sum()
+            of_passage = np.add.reduceat(offered * cosines.max(axis=0)[places], starts) / np.add.reduceat(
+                offered, starts
+            )
+            scores[lengths > 0] = (1 - PASSAGE_SIDE) * of_query + PASSAGE_SIDE * of_passage
+        return scores
+
+    def _hits(self, rows: Integers, scores: Floats) -> list[Hit]:
+        columns = {name: self._passages[name] for name in ("id", "text", "file", "line")}
+        return [
+            Hit(score=score, **{name: column[row].as_py() for name, column in columns.items()})
+            for row, score in zip(rows.tolist(), scores.tolist(), strict=True)
+        ]

@@ -1,0 +1,52 @@
+"""BM25. bm25s weighs each word in each passage. It is slow to import, so a query only sums those weights."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from lexloom.arrays import Floats, Integers
+
+_PARTS = "data", "indices", "indptr"
+
+
+def write_keywords(folder: Path, tokens: Integers, offsets: Integers, words: int) -> None:
+    import bm25s
+
+    passages = [tokens[start:end].tolist() for start, end in pairwise(offsets.tolist())]
+    weights = bm25s.BM25(csc_backend="scipy").build_index_from_ids(list(range(words)), passages, show_progress=False)
+    for part in _PARTS:
+        np.save(folder / f"keywords_{part}.npy", weights[part])
+
+
+class Keywords:
+    def __init__(self, folder: Path, passages: int) -> None:
+        self._weights, self._rows, self._starts = (
+            np.asarray(np.load(folder / f"keywords_{p}.npy", "r")) for p in _PARTS
+        )
+        self._passages = passages
+
+    def rarity(self, words: Integers) -> Floats:
+        """BM25's inverse document frequency. -1 is a word of no passage."""
+        having = np.where(words < 0, 0, self._starts[words + 1] - self._starts[words])
+        result: Floats = np.log((self._passages + 1) / (having + 0.5), dtype=np.float32)
+        return result
+
+    def _spans(self, words: Integers) -> list[slice]:
+        return [slice(self._starts[word], self._starts[word + 1]) for word in words[words >= 0].tolist()]
+
+    def matches(self, words: Integers, budget: int | None = None) -> tuple[Integers, Floats]:
+        """The passages that have any of the words, and their scores. A `budget` of matches leaves out common words."""
+        spans = sorted(self._spans(words), key=lambda span: span.stop - span.start)
+        sizes = np.cumsum([span.stop - span.start for span in spans])
+        spans = [slice(0, 0), *spans[: np.searchsorted(sizes, budget, "right") if budget else None]]
+        rows, places = np.unique(np.concatenate([self._rows[span] for span in spans]), return_inverse=True)
+        return rows, np.bincount(places, np.concatenate([self._weights[span] for span in spans])).astype(np.float32)
+
+    def scores(self, words: Integers, rows: Integers) -> Floats:
+        found, rows = np.zeros(len(rows), np.float32), rows.astype(self._rows.dtype)
+        for span in self._spans(words):
+            having = self._rows[span]
+            places = np.minimum(having.searchsorted(rows), len(having) - 1)
+            found += self._weights[span][places] * (having[places] == rows)
+        return found

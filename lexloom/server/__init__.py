@@ -1,0 +1,1 @@
+"""`lexloom serve`: a model and an index over HTTP."""
