@@ -149,7 +149,7 @@ def test_analogies_tags_senses_and_new_words(read, tmp_path):
         ("analogy", "a b c d\na b c\n", "line 2: a question must be four words"),
         ("classification", "x,a,text one\ny,b,text two\n" * 2, "which column is the label"),
         ("classification", "label,text\na,one\n,two\nb,three\n", "line 3: this row has no label"),
-        ("classification", "".join(f"word{n} and a label {n % 2}\n" for n in range(9)), "stand only once"),
+        ("classification", "".join(f"word{n} and text {n} label {n % 2}\n" for n in range(9)), "stand only once"),
         ("similarity", "a b 1\nc d 1\n", "same score"),
         ("tagging", "a O\nb O\nc\n", "line 3"),
         ("senses", "0\ta\n", "train.data.txt"),

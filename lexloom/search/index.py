@@ -27,7 +27,7 @@ Encoder = Embeddings | Transformer
 Method = Literal["hybrid", "reranked", "vectors", "keywords"]
 CANDIDATES, RERANKED, GRAPH_BREADTH = 50, 30, 200
 KEYWORD_MATCHES = 10_000
-KEYWORD_WEIGHT, TOKEN_WEIGHT, PASSAGE_SIDE = 0.5, 1.0, 0.5
+KEYWORD_WEIGHT, TOKEN_WEIGHT, PASSAGE_SIDE = 1.0, 1.0, 0.3
 MAX_QUERY_TOKENS = 300  # that are compared one by one
 MAX_STUCK = 4
 
