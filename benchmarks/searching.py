@@ -90,7 +90,7 @@ async def client(port, bodies, end, replies):
     """By hand, since an HTTP library would take more CPU than the server."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     head = b"POST /v1/embeddings HTTP/1.1\r\nHost: localhost\r\n"
-        b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    head += b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n"
     while time.monotonic() < end:
         writer.write(head % len(body := next(bodies)) + body)
         headers = await reader.readuntil(b"\r\n\r\n")

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 import pytest
 from corpora import TOPIC_OF, TOPICS, WORDS, save
 from hypothesis import given
@@ -118,7 +117,7 @@ def test_encode_gives_zeros_for_nothing_and_the_same_in_any_batch(embeddings, po
 
 
 def test_negations_keep_their_weight_however_common():
-    weights = sentences.word_weights(pl.Series(["not", "don't", "不", "没有", "the", "的"]), np.full(6, 0.02))
+    weights = sentences.word_weights(["Not", "don't", "不", "没有", "the", "的"], np.full(6, 0.02))
     assert weights[:4].tolist() == [1] * 4 and (weights[4:] < 0.2).all()
 
 

@@ -1,5 +1,6 @@
 """Cleaning, paragraphs and tokens."""
 
+import random
 import textwrap
 
 import polars as pl
@@ -166,3 +167,29 @@ def test_the_line_breaks_setting():
     assert paragraphs("a\nb\n\nc", "join") == ["a b", "c"]
     wrapped = textwrap.fill(PROSE[0], 60)
     assert paragraphs(wrapped, "keep") == wrapped.lower().splitlines()
+
+
+PLAIN_PARTS = [
+    *"aZé×ÿ159 -.,'():$—”，。：（）/&",
+    "  ",
+    "www",
+    "js",
+    "555",
+    "0000",
+    "蘋果",
+    "公司",
+    "乾",
+    "苧",
+    "㐀",
+    "僤",
+    "T",
+]
+
+
+@pytest.mark.parametrize("changes", [{}, {"lowercase": False, "chinese": "characters"}, {"dictionary": ["果公"]}])
+def test_a_plain_query_is_tokenised_as_in_a_corpus(changes):
+    rng, tokenizer = random.Random(0), Tokenizer(TextSettings(**changes))
+    texts = ["".join(rng.choices(PLAIN_PARTS, k=rng.randint(0, 12))) for _ in range(5000)] + ["555-123-4567"]
+    plain = list(map(tokenizer._plain_tokens, texts))
+    assert 2000 < sum(found is not None for found in plain) < 5000
+    assert all(found in (None, slow) for found, slow in zip(plain, tokenizer.tokenize_all(texts), strict=True))

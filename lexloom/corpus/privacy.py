@@ -53,6 +53,10 @@ def _mask_numbers(text: str) -> str:
     return _ANY_NUMBER.sub(lambda match: f"<{match.lastgroup}>", _CARD_LIKE.sub(CARD, text))
 
 
+def may_be_private(text: str) -> bool:
+    return bool(re.search(rf"[@/]|(?i:www)\.|{_MANY_DIGITS}", text))
+
+
 def mask_private(segments: pl.Series) -> pl.Series:
     segments = segments.str.replace_all(_URLS[0], URL).str.replace_all(_EMAIL, EMAIL)
     for pattern, sign in zip(_URLS[1:], (r"(?i-u:www)\.", r"\.[A-Za-z]{2,3}/"), strict=True):

@@ -5,6 +5,7 @@ are then split in Python, once each.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -14,11 +15,11 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Integers, offsets_of
-from lexloom.corpus.chinese import segmenter
+from lexloom.corpus.chinese import segmenter, simplify
 from lexloom.corpus.cleaning import fold, plain_text
 from lexloom.corpus.columns import HAN, numbered, take_runs
 from lexloom.corpus.layout import LineBreaks, paragraphs
-from lexloom.corpus.privacy import PLACEHOLDERS
+from lexloom.corpus.privacy import PLACEHOLDERS, may_be_private
 from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
 from lexloom.settings import TextSettings
 
@@ -31,6 +32,11 @@ _WORD = rf"{_PART}(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?"
 _GAP = re.compile("[ \u3400-\u9fff]")
 _JOINER = re.compile(rf"(\+\+|{_JOINERS})")
 _DIGIT = re.compile(r"\d")
+# A query with only these characters, and nothing to mask, needs little of the cleaning.
+FEW_TEXTS = 8
+_LATIN, _COMMON_HAN = "0-9A-Za-zÀ-ÖØ-öø-ÿ", "\u4e00-\u9fff"
+_PLAIN = re.compile(rf"""[{_LATIN}{_COMMON_HAN} !"$%'()*,\-.:;=?\[\]–—“”，。？！、；：（）《》]{{0,2000}}""")
+_PLAIN_CANDIDATE = rf"[{_LATIN}]+(?:['.,\-][{_LATIN}]+)*|[{_COMMON_HAN}]"
 _DOTTED_ENDINGS = {"js", "net", "com", "org", "io"}
 
 
@@ -148,15 +154,37 @@ class Tokenizer:
         tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[places])
         return Tokenized(words, tokens, offsets[offsets_of(found.list.len().to_numpy())])
 
+    def _plain_tokens(self, text: str) -> list[str] | None:
+        """None unless the text is plain. Polars takes milliseconds to get going, and this microseconds."""
+        settings = self.settings
+        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or self._lists[0]:
+            return None
+        if not _PLAIN.fullmatch(text) or may_be_private(text := " ".join(unicodedata.normalize("NFKC", text).split())):
+            return None
+        text = simplify(text) if settings.simplify and max(text, default="") >= "\u4e00" else text
+        if not _PLAIN.fullmatch(text):  # a rare character came of it
+            return None
+        pattern = _PLAIN_CANDIDATE + "+" * (settings.chinese == "words")
+        return [
+            token
+            for found in re.findall(pattern, text.lower() if settings.lowercase else text)
+            for token in (segmenter(self._lists[1]) if found >= "\u4e00" else _split_at_joiners)(found)
+        ]
+
     def encode_texts(self, texts: list[str]) -> Tokenized:
         """Clean and tokenise raw texts."""
+        plain = [found for text in texts[:FEW_TEXTS] if (found := self._plain_tokens(text)) is not None]
+        if len(plain) == len(texts):
+            places: dict[str, int] = {}
+            numbers = np.array([places.setdefault(token, len(places)) for text in plain for token in text], np.int32)
+            return Tokenized(pl.Series("word", list(places), pl.String), numbers, offsets_of(list(map(len, plain))))
         segments = self.segments(pl.Series(texts, dtype=pl.String))
         words, tokens, offsets = self.encode(segments["text"])
         return Tokenized(words, tokens, offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))])
 
     def tokenize_all(self, texts: list[str]) -> list[list[str]]:
         words, tokens, offsets = self.encode_texts(texts)
-        flat = words.gather(tokens).to_list()
+        flat = np.array(words.to_list(), object)[tokens].tolist()
         return [flat[start:end] for start, end in pairwise(offsets.tolist())]
 
     def tokenize(self, text: str) -> list[str]:

@@ -141,7 +141,7 @@ class Embeddings(Lookup):
         listed = words.to_list()
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
         if pooling in BY_FREQUENCY and self.manifest["tokens"]:
-            table *= word_weights(words, self._shares[places], pooling)[:, None]
+            table *= word_weights(listed, self._shares[places], pooling)[:, None]
         is_usable = filled_rows(table)[tokens]
         return pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling)
 

@@ -170,7 +170,7 @@ class Lookup:
             return found
         owners = np.repeat(np.arange(len(strings)), sizes)
         is_alone = sizes[owners] == 1
-        weighted = found.vectors * word_weights(pl.Series(flat, dtype=pl.String), self._shares[found.places])[:, None]
+        weighted = found.vectors * word_weights(flat, self._shares[found.places])[:, None]
         vectors, places = (
             self._length * unit_rows(sums_by_word(weighted, owners, len(strings))),
             np.full(len(strings), -1),

@@ -1,13 +1,11 @@
 """One vector for a text, from its words' vectors."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from lexloom.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
-from lexloom.lazy import pl
 
 Pooling = Literal["weighted", "common", "mean", "max"]
 BY_FREQUENCY = "weighted", "common"
@@ -15,16 +13,19 @@ BY_FREQUENCY = "weighted", "common"
 SMOOTHING = 1e-3
 PASSAGE = 300  # words at most; a longer text is cut into equal passages
 # These are common, but a text means the opposite without them.
-NEGATION = (
-    r"^(?i:not?|never|nor|neither|none|nothing|without|cannot|\w+n't|[不没沒无無别別未非]|没有|不是|不太|不会|并不)$"
-)
+NEGATIONS = {
+    *("no", "not", "never", "nor", "neither", "none", "nothing", "without", "cannot"),
+    *("不", "没", "沒", "无", "無", "别", "別", "未", "非", "没有", "不是", "不太", "不会", "并不"),
+}
 
 
-def word_weights(words: pl.Series, shares: Floats, pooling: Pooling = "weighted") -> Floats:
+def word_weights(words: Sequence[str], shares: Floats, pooling: Pooling = "weighted") -> Floats:
     """From each word's share of the corpus. `weighted` is smooth inverse frequency (Arora, Liang and Ma 2017)."""
     rarity = SMOOTHING / (SMOOTHING + shares.clip(min=1e-7))
     weights = rarity if pooling == "weighted" else (1 - rarity) ** 0.25
-    return np.where(words.str.contains(NEGATION), 1, weights).astype(np.float32)
+    return np.where([word.lower() in NEGATIONS or word.endswith("n't") for word in words], 1, weights).astype(
+        np.float32
+    )
 
 
 def _means(table: Floats, rows: Integers, offsets: Integers) -> Floats:
