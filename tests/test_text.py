@@ -169,21 +169,7 @@ def test_the_line_breaks_setting():
     assert paragraphs(wrapped, "keep") == wrapped.lower().splitlines()
 
 
-PLAIN_PARTS = [
-    *"aZé×ÿ159 -.,'():$—”，。：（）/&",
-    "  ",
-    "www",
-    "js",
-    "555",
-    "0000",
-    "蘋果",
-    "公司",
-    "乾",
-    "苧",
-    "㐀",
-    "僤",
-    "T",
-]
+PLAIN_PARTS = [*"aZé×ÿ159T -.,'():$—”，。：（）/&乾苧㐀僤", "  ", "www", "js", "555", "0000", "蘋果", "公司"]
 
 
 @pytest.mark.parametrize("changes", [{}, {"lowercase": False, "chinese": "characters"}, {"dictionary": ["果公"]}])

@@ -1,43 +1,86 @@
-"""Sum the shards' counts over the vocabulary. All that depends on the whole corpus is applied here."""
+"""Sum the shards' counts over the vocabulary. All that depends on the whole corpus is applied here.
 
-from collections.abc import Sequence
+Each shard is first put in the vocabulary's order. A block of rows is then one slice of every shard, so that time
+grows with the cells and not with the shards, and only a few blocks are in memory at once.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lexloom import progress
-from lexloom.arrays import Floats, Integers
+from lexloom.arrays import Floats, Hashes, Integers, blocks, offsets_of
 from lexloom.corpus.columns import numbers_in, read_table
-from lexloom.errors import NO_CONTEXTS, InputError
 from lexloom.jit import kernel
-from lexloom.learn.cells import WORDS, Rows, read_cells, square_matrix
+from lexloom.learn.cells import WORDS, Rows, read_groups
 from lexloom.learn.counting import UNIT
+from lexloom.learn.shelf import Shelf, Shelved
 from lexloom.learn.simd import item
+from lexloom.parallel import in_threads
+
+BLOCK_TOKENS = 200_000
+_ONE = np.uint64(1)
+
+
+class _Ordered(NamedTuple):
+    """A shard's rows of vocabulary words. A context that is not one is -1."""
+
+    words: Integers
+    offsets: Integers
+    contexts: Shelved
+    weights: Shelved
 
 
 @kernel
-def _add(total: Rows, shard: Rows, shard_rows: Integers, numbers: Integers, out: Rows) -> None:
-    """out = total + shard. `numbers` maps the shard's words to the total's, and `shard_rows` maps back."""
-    places = np.full(len(shard_rows), -1)
-    size = 0
-    for row, shard_row in enumerate(shard_rows):
-        start = size
-        for cell in range(total.offsets[row], total.offsets[row + 1]):
-            context = item(total.contexts, cell)
-            places[np.uint32(context)] = size
-            out.contexts[np.uint64(size)], out.weights[np.uint64(size)] = context, item(total.weights, cell)
-            size += 1
-        if shard_row >= 0:
-            for cell in range(shard.offsets[shard_row], shard.offsets[shard_row + 1]):
-                context = item(numbers, item(shard.contexts, cell))
-                if context >= 0:
-                    out.contexts[np.uint64(size)], out.weights[np.uint64(size)] = context, 0
-                    is_new = item(places, context) < start
-                    place = size if is_new else item(places, context)
-                    out.weights[np.uint64(place)] += item(shard.weights, cell)
-                    size += is_new
+def _place(group: Rows, starts: Integers, numbers: Integers, contexts: Integers, weights: Integers) -> None:
+    for row, start in enumerate(starts):
+        if start >= 0:
+            for cell in range(group.offsets[row], group.offsets[row + 1]):
+                contexts[np.uint64(start)] = item(numbers, item(group.contexts, cell))
+                weights[np.uint64(start)] = item(group.weights, cell)
+                start += 1
+
+
+def _in_order(folder: Path, vocabulary: pl.Series, shelf: Shelf) -> _Ordered:
+    numbers, groups = numbers_in(vocabulary, read_table(folder / WORDS)["word"]), list(read_groups(folder))
+    lengths, starts = np.zeros(len(numbers), np.int64), np.full(len(numbers), -1)
+    for first, group in groups:
+        lengths[first : first + len(group.offsets) - 1] = np.diff(group.offsets)
+    rows = np.argsort(numbers)[np.count_nonzero(numbers < 0) :]
+    offsets = offsets_of(lengths[rows])
+    starts[rows] = offsets[:-1]
+    contexts, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int64)
+    for first, group in groups:
+        _place(group, starts[first : first + len(group.offsets) - 1], numbers, contexts, weights)
+    return _Ordered(numbers[rows], offsets, shelf.put(contexts), shelf.put(weights))
+
+
+@kernel
+def _sum_rows(cells: Rows, runs: Integers, row_runs: Integers, sums: Integers, seen: Hashes, out: Rows) -> None:
+    """Each row is the sum of its `runs` of `cells`. Reading `seen`, a bit for each context, sorts it."""
+    coarse, size = np.zeros(len(seen) // 64 + 1, np.uint64), 0  # a bit for each of its words
+    for row in range(len(row_runs) - 1):
+        for run in runs[row_runs[row] : row_runs[row + 1]]:
+            for cell in range(cells.offsets[run], cells.offsets[run + 1]):
+                if item(cells.contexts, cell) >= 0:
+                    context = np.uint32(item(cells.contexts, cell))
+                    sums[context] += item(cells.weights, cell)
+                    seen[context >> 6] |= _ONE << np.uint64(context & 63)
+                    coarse[context >> 12] |= _ONE << np.uint64(context >> 6 & 63)
+        for high, words in enumerate(coarse):
+            while words:
+                word = np.uint64(64 * high) + trailing_zeros(words)
+                bits, words = seen[word], words & (words - _ONE)
+                while bits:
+                    found, bits = np.uint64(64) * word + trailing_zeros(bits), bits & (bits - _ONE)
+                    out.contexts[np.uint64(size)], out.weights[np.uint64(size)] = found, sums[found]
+                    sums[found], size = 0, size + 1
+                seen[word] = 0
+            coarse[high] = 0
         out.offsets[row + 1] = size
 
 
@@ -48,36 +91,41 @@ def _scale(counts: Rows, row_factors: Floats, context_factors: Floats, out: Floa
             out[cell] = item(counts.weights, cell) * factor * item(context_factors, item(counts.contexts, cell))
 
 
-def sum_shards(shards: Sequence[Path], vocabulary: pl.Series) -> Rows:
-    """The exact sums, with each row's contexts in no particular order."""
-    size = len(vocabulary)
-
-    def empty(cells: int) -> Rows:
-        return Rows(np.zeros(size + 1, np.int64), np.empty(cells, np.int32), np.empty(cells, np.int64))
-
-    total, spare = empty(0), empty(0)
-    for done, folder in enumerate(shards):
-        progress.report(done / (len(shards) + 1))
-        words = read_table(folder / WORDS)["word"]
-        shard = read_cells(folder)
-        most = int(total.offsets[-1]) + shard.nnz + 1
-        if len(spare.contexts) < most:
-            spare = empty(2 * most)  # room that is never touched costs nothing, and fresh pages are slow
-        rows = Rows(shard.indptr, shard.indices, shard.data)
-        _add(total, rows, numbers_in(words, vocabulary), numbers_in(vocabulary, words), spare)
-        total, spare = spare, total
-    return Rows(total.offsets, total.contexts[: total.offsets[-1]], total.weights[: total.offsets[-1]])
+def _sum_block(shards: Sequence[_Ordered], first: int, end: int, size: int) -> Rows:
+    parts = []
+    for shard in shards:
+        low, high = np.searchsorted(shard.words, np.array([first, end], np.int32))
+        span, lengths = slice(*shard.offsets[[low, high]].tolist()), np.diff(shard.offsets[low : high + 1])
+        parts.append((shard.words[low:high], lengths, shard.contexts[span], shard.weights[span]))
+    words, lengths, contexts, weights = map(np.concatenate, zip(*parts, strict=True))
+    runs, row_runs = np.argsort(words), offsets_of(np.bincount(words - first, minlength=end - first))
+    out = Rows(np.zeros(end - first + 1, np.int64), np.empty_like(contexts), np.empty_like(weights))
+    sums, seen = np.zeros(size, np.int64), np.zeros(size // 64 + 1, np.uint64)
+    _sum_rows(Rows(offsets_of(lengths), contexts, weights), runs, row_runs, sums, seen, out)
+    return Rows(out.offsets, out.contexts[: out.offsets[-1]], out.weights[: out.offsets[-1]])
 
 
-def merge_counts(shards: Sequence[Path], vocabulary: pl.Series, keep: Floats, tfidf: bool) -> sparse.csr_array:
+def merge_counts(
+    shards: Sequence[Path], vocabulary: pl.DataFrame, keep: Floats, tfidf: bool, shelf: Shelf, threads: int
+) -> Iterator[Rows]:
     """Summed weights, in adjacent pairs. Subsampling is by expectation: a cell shrinks by both words' `keep`."""
-    counts = sum_shards(shards, vocabulary)
-    if not len(counts.weights):
-        raise InputError(NO_CONTEXTS)
-    # For TF-IDF, a word's row is its document.
-    rarity = np.log1p(len(keep) / np.bincount(counts.contexts, minlength=len(keep)).clip(min=1)) if tfidf else 1
-    weights = np.empty(len(counts.weights), np.float32)
-    _scale(counts, keep / UNIT, keep * rarity, weights)
-    counts = counts._replace(weights=weights)
-    # Transposing twice sorts each row in linear time, so that no trace of the sharding is left.
-    return square_matrix(counts).tocsc().tocsr()
+    (words, counts), ordered = vocabulary, []
+    for shard in in_threads(lambda folder: _in_order(folder, words, shelf), shards, threads):
+        ordered.append(shard)
+        progress.report(0.4 * len(ordered) / len(shards))
+    # By the counts alone, so that no trace of the sharding is left.
+    spans, context_factors = blocks(offsets_of(counts.to_numpy()), BLOCK_TOKENS), keep
+    if tfidf:  # a word's row is its document
+        summed = in_threads(lambda span: _sum_block(ordered, *span, len(words)), spans, threads)
+        having = sum((np.bincount(rows.contexts, minlength=len(words)) for rows in summed), np.zeros(len(words)))
+        context_factors = keep * np.log1p(len(words) / having.clip(min=1))
+
+    def scaled(span: tuple[int, int]) -> Rows:
+        rows = _sum_block(ordered, *span, len(words))
+        weights = np.empty(len(rows.weights), np.float32)
+        _scale(rows, keep[slice(*span)] / UNIT, context_factors, weights)
+        return rows._replace(weights=weights)
+
+    for done, rows in enumerate(in_threads(scaled, spans, threads)):
+        progress.report(0.4 + 0.6 * done / len(spans))
+        yield rows
