@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lexloom.errors import InputError
-from lexloom.learn.cells import read_cells
 from lexloom.learn.svd import strongest_contexts
 from lexloom.model.embeddings import Embeddings
 from lexloom.storage.cache import Cache
@@ -25,7 +24,7 @@ def collocates(model: Embeddings, word: str, k: int, work: Address | None) -> li
         cache = Cache(place, Path(scratch))
         state = find_state(cache, model.manifest)
         merged = cache.find(state.facts["counts"]) if state else None
-        counts = read_cells(cache.fetch(merged)) if merged else None
-    if counts is None:
-        raise InputError(f"The counts of {label} are not in {place}. Check --work, or repeat its run to rebuild them.")
-    return [(model.words[at], ppmi, weight) for at, ppmi, weight in strongest_contexts(counts, number, k)]
+        if not merged:
+            raise InputError(f"The counts of {label} are not in {place}. Check --work, or repeat its run for them.")
+        found = strongest_contexts(cache.fetch(merged), number, k)
+    return [(model.words[at], ppmi, weight) for at, ppmi, weight in found]

@@ -26,11 +26,9 @@ def tokenize_corpus(
     def size_of(files: Sequence[CorpusFile]) -> Size:
         return Size(sum(file.size for file in files), "B")
 
-    runner.versions.append((corpus.read.name, corpus.read.version))
     grouped = group_files(listing.files)
-    groups = runner.run(
-        corpus.read.name,
-        [(size_of(files), partial(corpus.read_group, runner.cache, files, settings)) for files in grouped],
+    groups = runner.calls(
+        corpus.read, [(size_of(files), partial(corpus.read_group, files, settings)) for files in grouped]
     )
     shards = [
         (Size(size, "B"), group / number) for group in groups for number, size in enumerate(group.facts["shards"])

@@ -32,7 +32,11 @@ from lexloom.storage.place import Address
 
 def settings_for(model: Embeddings, given: dict[str, Any]) -> Settings:
     """The model's own, but for its sets, whose files are its owner's, and for how its corpus was saved."""
-    own = {key: value for key, value in model.manifest["settings"].items() if key not in ("corpus", "threads")}
+    own = {
+        key: value
+        for key, value in model.manifest["settings"].items()
+        if key not in ("corpus", "threads", "memory_gb", "dask_scheduler")
+    }
     own["evaluate"] = {key: value for key, value in own["evaluate"].items() if key not in (*SET_KINDS, "seeds")}
     settings = check_settings(given, own)
     if settings.text != model.tokenizer.settings:

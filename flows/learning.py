@@ -7,6 +7,7 @@ from lexloom.corpus.stopwords import stopwords
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import check_size
 from lexloom.flows.continuation import Plan
+from lexloom.flows.memory import room_for_counts
 from lexloom.flows.runner import Runner, Size
 from lexloom.model.folder import VOCABULARY
 from lexloom.settings import CountSettings, Settings
@@ -26,6 +27,10 @@ class Learning:
         self._total: int = sum(shard.facts["tokens"] for shard in tokens)
         chosen = runner.one(choose_vocabulary, Size(self._total, "tokens"), tokens=tokens, settings=settings.vocabulary)
         check_size(chosen.facts["seen"], self._total, settings.dim, settings.vocabulary)
+        self._resources = {
+            "room": unkeyed(room_for_counts(chosen.facts["words"], settings)),
+            "threads": unkeyed(runner.threads),
+        }
         self.vocabulary, self.words = chosen / VOCABULARY, Size(chosen.facts["words"], "words")
 
     @property
@@ -45,6 +50,7 @@ class Learning:
             counts=counts,
             vocabulary=self.vocabulary,
             **count.model_dump(include={"sample", "tfidf"}),
+            **self._resources,
         )
         return self.merged
 
@@ -57,7 +63,7 @@ class Learning:
             previous=self.plan.state,
             dim=settings.dim,
             seed=settings.seed,
-            threads=unkeyed(runner.threads),
+            **self._resources,
         )
         self.state["svd"] = factorized / learning.BASIS
         return factorized

@@ -1,11 +1,36 @@
-"""The most memory that this process holds while a stage runs."""
+"""How much memory a run may take, and how much it does."""
 
 import threading
+from pathlib import Path
 from typing import Self
 
 import psutil
 
+from lexloom.errors import InputError
+from lexloom.settings import Settings
+
 INTERVAL_SECONDS = 0.05
+# Bytes that a run needs whatever its corpus, as measured by benchmarks/scaling.py.
+FIXED, PER_THREAD, PER_WORD, PER_VALUE = 0.7e9, 0.15e9, 2500, 26
+USUAL_ROOM = 0.6e9
+_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"  # a container's
+
+
+def _machines_memory() -> int:
+    limits = (Path(file).read_text().strip() for file in _LIMITS if Path(file).exists())
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def room_for_counts(words: int, settings: Settings) -> float:
+    """The bytes left for them once the vocabulary has its share. A run that cannot fit is refused."""
+    fixed, each = FIXED + PER_THREAD * settings.thread_count, PER_WORD + PER_VALUE * settings.dim
+    limit, needed = settings.memory_gb * 1e9 if settings.memory_gb else _machines_memory(), fixed + words * each
+    if needed > limit:
+        most, source = int((limit - fixed) / each), "memory_gb is" if settings.memory_gb else "this machine has"
+        advice = f"Set vocabulary.max_size={most}, or lower dim or threads" if most > settings.dim else "Lower threads"
+        problem = f"{words:,} words of {settings.dim} dimensions need about {needed / 1e9:.1f} GB"
+        raise InputError(f"{problem}, and {source} {limit / 1e9:.1f}. {advice}, or raise memory_gb.")
+    return limit - needed if settings.memory_gb else min(limit - needed, USUAL_ROOM)
 
 
 class PeakMemory:

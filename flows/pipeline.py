@@ -139,7 +139,7 @@ class Pipeline:
             "trainer": TRAINER,
             "change": plan.change,
             "full_tokens": plan.full_tokens or corpus.summary.tokens,
-            "counts": learning.merged and "/".join(learning.merged.folder.split("/")[:3]),
+            "counts": learning.merged and learning.merged.entry,
             "entries": needed,
         }
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from lexloom.flows.cluster import RemoteJob, dask_tasks
 from lexloom.flows.memory import PeakMemory
 from lexloom.flows.summary import StageSummary
 from lexloom.settings import Settings
@@ -52,25 +53,40 @@ class Runner:
         self.stages: dict[str, StageSummary] = {}
         self.versions: list[tuple[str, int]] = []
         self._stopping = threading.Event()
+        self._cluster: str | None = None
 
     def use(self, settings: Settings) -> None:
         """They must be fit to publish."""
-        self.threads = settings.thread_count
+        self.threads, self._cluster = settings.thread_count, settings.dask_scheduler if self._in_prefect else None
         self.log.update(settings=settings.model_dump(mode="json"))
 
     def one(self, stage: Stage, size: Size, /, **arguments: Any) -> Ref:
         return self.each(stage, [(size, arguments)])[0]
 
     def each(self, stage: Stage, calls: Sequence[tuple[Size, Mapping[str, Any]]]) -> list[Ref]:
-        self.versions.append((stage.name, stage.version))
-        return self.run(stage.name, [(size, partial(stage.run, self.cache, given)) for size, given in calls])
+        return self.calls(stage, [(size, partial(stage.run, given)) for size, given in calls])
 
-    def run(self, name: str, calls: Sequence[tuple[Size, Callable[[], tuple[Result, bool]]]]) -> list[Result]:
+    def calls(self, stage: Stage, calls: Sequence[tuple[Size, Callable[[Cache], tuple[Ref, bool]]]]) -> list[Ref]:
+        self.versions.append((stage.name, stage.version))
+        if not (stage.per_shard and self._cluster):
+            return self.run(stage.name, [(size, partial(call, self.cache)) for size, call in calls])
+        (self.log.marks / ".probe").touch()  # by which a worker knows that it sees the same folder
+        remote = [
+            (size, RemoteJob(call, self.cache.work, self.cache.owner, self.log.marks).run) for size, call in calls
+        ]
+        outputs = self.run(stage.name, remote, self._cluster)
+        for output in outputs:
+            self.log.note(output.entry)
+        return outputs
+
+    def run(
+        self, name: str, calls: Sequence[tuple[Size, Callable[[], tuple[Result, bool]]]], cluster: str | None = None
+    ) -> list[Result]:
         watching = watcher.get()
         watching.started(name, Size(sum(size.amount for size, _ in calls), calls[0][0].unit))
         started, cpu = time.perf_counter(), time.process_time()
         jobs = [Job(call, self._listener(watching, size)) for size, call in calls]
-        with PeakMemory() as peak, self._submitter(name) as submit:
+        with PeakMemory() as peak, self._submitter(name, cluster) as submit:
             try:
                 outcomes = _results([submit(job) for job in jobs])
             except BaseException:
@@ -99,8 +115,17 @@ class Runner:
         return listen
 
     @contextmanager
-    def _submitter(self, name: str) -> Iterator[Callable[[Job], Any]]:
-        if self._in_prefect:
+    def _submitter(self, name: str, cluster: str | None) -> Iterator[Callable[[Job], Any]]:
+        if cluster:
+            with dask_tasks(cluster) as remote:
+
+                def submit(job: Job) -> Any:
+                    future = remote.submit(prefect_task(name), {"job": job.run})
+                    future.add_done_callback(lambda _: None if self._stopping.is_set() else job.on_progress(1))
+                    return future
+
+                yield submit
+        elif self._in_prefect:
             from prefect.task_runners import ThreadPoolTaskRunner
 
             with ThreadPoolTaskRunner[Any](self.threads) as tasks:

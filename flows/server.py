@@ -80,6 +80,13 @@ def shared() -> OwnServer:
     return OwnServer()
 
 
+def is_private() -> bool:
+    """Whether the present flow reports to that one."""
+    from prefect.settings import get_current_settings
+
+    return bool(shared.cache_info().currsize) and get_current_settings().api.url == shared().url
+
+
 def _end_with_parent(is_lasting: bool) -> None:
     os.read(sys.stdin.fileno(), 1)  # returns when the pipe closes, however the parent ended
     if not is_lasting:

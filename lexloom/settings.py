@@ -262,6 +262,11 @@ class Settings(Section):
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
     threads: int | None = Field(None, ge=1)
     """The most threads at work. Unset: one for each core."""
+    memory_gb: float | None = Field(None, gt=0)
+    """The memory that a run may take. Counts that do not fit go to disk.
+    Unset: what the vocabulary needs and 0.6 GB for counts, up to the machine's."""
+    dask_scheduler: str | None = None
+    """Read, tokenise and count on the Dask cluster at this address, such as `tcp://10.0.0.5:8786`."""
     checkpoint_seconds: float = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""
     corpus: CorpusSettings = Field(default_factory=CorpusSettings)

@@ -40,6 +40,10 @@ class Ref:
         return replace(self, files=files, part=part)
 
     @property
+    def entry(self) -> str:
+        return "/".join(self.folder.split("/")[:3])
+
+    @property
     def digest(self) -> str:
         """Of the content alone, so that what follows is reused whenever a stage gives the same bytes."""
         return digest_of({name.removeprefix(self.part): digest for name, digest in self.files.items()})

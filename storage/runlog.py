@@ -21,6 +21,14 @@ def describe_error(error: BaseException) -> str:
     return redact(text).encode(errors="replace").decode()
 
 
+def _marked(marks: Place) -> list[str]:
+    return [name.replace(".", "/") for name in marks.names() if not name.startswith(".")]
+
+
+def mark(marks: Place, entry: str) -> None:
+    (marks / entry.replace("/", ".")).touch()
+
+
 class RunLog:
     def __init__(self, work: Place, name: str, command: str | None = None) -> None:
         """One with no `command` only holds on to cache entries, and is not listed."""
@@ -28,7 +36,7 @@ class RunLog:
         self.record: dict[str, Any] = {"id": self.id, "name": name, "command": command, "status": "running"}
         self.record |= {"started": now(), "order": self._started}
         self.entries: set[str] = set()
-        self._file, self._marks = work / RUNS / f"{self.id}.json", work / RUNS / self.id
+        self._file, self.marks = work / RUNS / f"{self.id}.json", work / RUNS / self.id
 
     def update(self, **facts: object) -> None:
         self.record |= facts
@@ -37,7 +45,7 @@ class RunLog:
     def note(self, entry: str) -> None:
         """Call before the entry is read or built, so that even a killed run has said so."""
         if entry not in self.entries:
-            (self._marks / entry.replace("/", ".")).touch()
+            mark(self.marks, entry)
             self.entries.add(entry)
 
     @contextmanager
@@ -53,17 +61,18 @@ class RunLog:
 
     def finish(self, status: str, error: str | None = None) -> None:
         seconds = round(time.time() - self._started, 1)
-        self.update(status=status, error=error, ended=now(), seconds=seconds, entries=sorted(self.entries))
-        self._marks.remove()
+        entries = sorted({*self.entries, *_marked(self.marks)})  # a cluster's workers mark theirs
+        self.update(status=status, error=error, ended=now(), seconds=seconds, entries=entries)
+        self.marks.remove()
 
 
 def all_runs(work: Place) -> list[dict[str, Any]]:
     """Oldest first. A killed run's status is still `running`."""
     records = []
     for file in sorted(name for name in (work / RUNS).names() if name.endswith(".json")):
-        marks = (work / RUNS / file.removesuffix(".json")).names()  # first, since a run that ends removes them
+        marks = _marked(work / RUNS / file.removesuffix(".json"))  # first, since a run that ends removes them
         if record := (work / RUNS / file).read_json():
-            records.append({"entries": [mark.replace(".", "/") for mark in marks], **record})
+            records.append({"entries": marks, **record})
     return sorted(records, key=lambda record: record["order"])
 
 

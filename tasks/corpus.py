@@ -20,19 +20,19 @@ from lexloom.storage.digests import file_digests
 from lexloom.tasks.stage import Facts, Keyed, stage
 
 
-@stage("read", version=1, libraries=("polars", "gensim", "opencc", "selectolax"))
+@stage("read", version=1, libraries=("polars", "gensim", "opencc", "selectolax"), per_shard=True)
 def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text: TextSettings) -> Facts:
     return shards.write_shards(files, settings, Tokenizer(text), out)
 
 
-def read_group(cache: Cache, files: Sequence[CorpusFile], settings: Settings) -> tuple[Ref, bool]:
+def read_group(files: Sequence[CorpusFile], settings: Settings, cache: Cache) -> tuple[Ref, bool]:
     """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
     memory = cache.work / "cache/digests" / f"{digest_of(files[0].path)}.json"
     digests = file_digests(files, memory)
     content = [(digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)]
     # Reading only cleans, so a new dictionary entry does not repeat it.
     cleaning = Keyed(settings.text, settings.text.model_dump(exclude={"protected_terms", "chinese", "dictionary"}))
-    ref, cached = read.run(cache, {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning})
+    ref, cached = read.run({"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning}, cache)
     return replace(ref, facts=ref.facts | {"digests": digests}), cached
 
 
@@ -58,7 +58,7 @@ def list_removals(out: Path, groups: list[Path], names: list[list[str]], verdict
     return {}
 
 
-@stage("tokenize", version=1, libraries=("polars", "rjieba"))
+@stage("tokenize", version=1, libraries=("polars", "rjieba"), per_shard=True)
 def tokenize(out: Path, segments: Path, dropped: Path, text: TextSettings) -> Facts:
     texts = read_table(segments)["text"]
     shard = TokenShard.of(Tokenizer(text).encode(texts.gather(np.delete(np.arange(len(texts)), np.load(dropped)))))

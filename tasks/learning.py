@@ -11,8 +11,10 @@ from lexloom.arrays import Floats, unit_rows
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, sample_text, training_text
+from lexloom.errors import NO_CONTEXTS, InputError
 from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
 from lexloom.learn.loss import Weights
+from lexloom.learn.shelf import Shelf
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
 from lexloom.settings import Schedule
 from lexloom.storage.checkpoint import Checkpoint
@@ -25,25 +27,34 @@ def _carried_over(previous: Path, file: str, words: pl.Series) -> Floats:
     return warm.carried_over(np.load(previous / file), read_table(previous / "vocabulary" / VOCABULARY)["word"], words)
 
 
-@stage("count", version=1)
+@stage("count", version=1, per_shard=True)
 def count(out: Path, tokens: Path, stopwords: list[str], window: int, weighting: str, sides: str) -> Facts:
     weights = counting.distance_weights(window, weighting, sides)
     return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, weights, out)}
 
 
-@stage("merge", version=1)
-def merge(out: Path, counts: list[Path], vocabulary: Path, sample: float, tfidf: bool) -> Facts:
+@stage("merge", version=2)
+def merge(
+    out: Path, counts: list[Path], vocabulary: Path, sample: float, tfidf: bool, room: float, threads: int
+) -> Facts:
+    """`room` is how many bytes of counts may stay in memory."""
     words = read_table(vocabulary)
-    merged = merging.merge_counts(counts, words["word"], keep_probabilities(words["count"].to_numpy(), sample), tfidf)
     words.write_parquet(out / cells.WORDS)
-    return {"cells": cells.write_cells(cells.row_blocks(merged), out, np.float32)}
+    keep = keep_probabilities(words["count"].to_numpy(), sample)
+    with TemporaryDirectory(dir=out) as scratch:
+        merged = merging.merge_counts(counts, words, keep, tfidf, Shelf(room, Path(scratch)), threads)
+        if not (size := cells.write_cells(merged, out, np.float32)):
+            raise InputError(NO_CONTEXTS)
+    return {"cells": size}
 
 
-@stage("svd", version=2)
-def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: int, threads: int) -> Facts:
+@stage("svd", version=3)
+def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: int, room: float, threads: int) -> Facts:
     words = read_table(merged / cells.WORDS)["word"]
     start = _carried_over(previous, f"svd/{BASIS}", words) if previous else None
-    basis, values = svd.truncated_svd(svd.ppmi(cells.read_cells(merged)), words, dim, seed, threads, start)
+    with TemporaryDirectory(dir=out) as scratch:
+        matrix = svd.Ppmi(merged, Shelf(room, Path(scratch)), threads)
+        basis, values = svd.truncated_svd(matrix, words.to_list(), dim, seed, threads, start)
     np.save(out / VECTORS, basis[:, :dim])
     np.save(out / BASIS, basis.astype(np.float16))
     return {"singular_values": values[:dim].tolist()}
@@ -87,24 +98,24 @@ def train(
     return {"held_out_loss": losses}
 
 
-@stage("fuse", version=3)
+@stage("fuse", version=4)
 def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: Path, threads: int) -> Facts:
-    views = np.load(trained / VECTORS), np.load(trained / OUTPUTS), np.load(factorized / VECTORS)
-    np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, cells.read_cells(merged), threads))
+    views = trained / VECTORS, trained / OUTPUTS, factorized / VECTORS
+    np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, merged, threads))
     return {}
 
 
 @stage("conec", version=1)
 def encode_contexts(out: Path, trained: Path, merged: Path, threads: int) -> Facts:
     base = unit_rows(np.load(trained / VECTORS))
-    means = fusion.context_means(cells.read_cells(merged), base, threads)
+    means = fusion.context_means(merged, base, threads)
     np.save(out / VECTORS, means)
     np.save(out / BASE_VECTORS, base)
     np.save(out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
     return {}
 
 
-@stage("tables", version=3)
+@stage("tables", version=4)
 def fit_tables(out: Path, vocabulary: Path, learned: Path, tokens: list[Path], total: int, threads: int) -> Facts:
     """The final vectors, and the two tables that give unseen words theirs."""
     words, counts = read_table(vocabulary)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib.metadata import version
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
@@ -105,13 +106,18 @@ class Stage:
     version: int
     libraries: tuple[str, ...]
     resumable: bool
+    per_shard: bool
     work: Callable[..., Facts]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name, for a Dask worker, which has the same code."""
+        return resolve_name, (f"{self.work.__module__}:{self.work.__name__}",)
 
     @cached_property
     def identity(self) -> list[Any]:
         return [self.name, self.version, {library: _library_version(library) for library in self.libraries}]
 
-    def run(self, stage_cache: Cache, arguments: Mapping[str, Any]) -> tuple[Ref, bool]:
+    def run(self, arguments: Mapping[str, Any], stage_cache: Cache) -> tuple[Ref, bool]:
         """The output for these arguments, and whether it was cached."""
         key = digest_of([self.identity, {name: _keyed(value) for name, value in arguments.items()}])
         entry, checkpoint = f"cache/{self.name}/{key}", Checkpoint(stage_cache, key)
@@ -127,12 +133,12 @@ class Stage:
 
 
 def stage(
-    name: str, version: int, libraries: tuple[str, ...] = (), resumable: bool = False
+    name: str, version: int, libraries: tuple[str, ...] = (), resumable: bool = False, per_shard: bool = False
 ) -> Callable[[Callable[..., Facts]], Stage]:
     """Make a stage of a function that fills the folder `out` and returns a few facts about it.
 
     Its arguments are its cache key, so pass only the settings that it reads. A `Ref` arrives as a local
     path. Raise `version` whenever the output changes, and list the `libraries` that decide it. A
-    `resumable` stage is also given a `checkpoint`.
+    `resumable` stage is also given a `checkpoint`, and one that is `per_shard` may run on a cluster.
     """
-    return lambda work: Stage(name, version, libraries, resumable, work)
+    return lambda work: Stage(name, version, libraries, resumable, per_shard, work)

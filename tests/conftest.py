@@ -127,6 +127,25 @@ def tokenize(tmp_path):
     return lines
 
 
+@pytest.fixture
+def stored_counts(tmp_path, monkeypatch):
+    """Gives the folder of a matrix, stored so that it is read in many blocks."""
+    from scipy import sparse
+
+    from lexloom.learn import cells
+
+    monkeypatch.setattr(cells, "BLOCK_CELLS", 100)
+    monkeypatch.setattr(cells, "CELLS_PER_WORD", 1)
+
+    def store(counts):
+        pl.DataFrame({"word": range(len(counts))}).write_parquet(tmp_path / cells.WORDS)
+        parts = (sparse.csr_array(counts[first : first + 7]) for first in range(0, len(counts), 7))
+        cells.write_cells((cells.Rows(part.indptr, part.indices, part.data) for part in parts), tmp_path, "float32")
+        return tmp_path
+
+    return store
+
+
 def decoded(folder):
     files = [file for file in folder.rglob("*") if file.is_file()]
     tables = (str(pl.read_parquet(file).to_dict(as_series=False)) for file in files if file.suffix == ".parquet")

@@ -1,6 +1,7 @@
 """Counts, PPMI and SVD against slow, obvious versions."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,8 @@ from scipy import sparse
 from lexloom.corpus.hashing import random_signs
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import TokenShard
-from lexloom.learn import counting, linalg, merging, svd
-from lexloom.learn.cells import square_matrix
+from lexloom.learn import cells, counting, linalg, merging, svd
+from lexloom.learn.shelf import Shelf
 from lexloom.settings import TextSettings
 
 segments = st.lists(st.lists(st.sampled_from("abcdefgh"), min_size=1, max_size=14), min_size=1, max_size=12)
@@ -37,6 +38,14 @@ def count_shards(groups, stopwords, weights, root):
     return folders
 
 
+def merged(folders, words, keep=None, tfidf=False, room=0):
+    vocabulary, keep = pl.DataFrame({"word": list(words), "count": 1}), np.ones(len(words)) if keep is None else keep
+    found = merging.merge_counts(folders, vocabulary, keep, tfidf, Shelf(room, folders[0]), threads=2)
+    matrix = sparse.vstack([cells.as_matrix(rows, len(words)) for rows in found], "csr")
+    assert matrix.has_sorted_indices
+    return matrix.toarray()
+
+
 def double_loop(texts, stopwords, weights):
     cells = Counter()
     for text in texts:
@@ -54,11 +63,13 @@ def test_any_sharding_gives_the_double_loops_counts(tmp_path_factory, texts, sto
     folders = count_shards(groups, stopwords, weights, tmp_path_factory.mktemp("counts"))
     vocabulary = list("gfedcba")  # h is too rare for it, but still takes up a position
 
-    merged = square_matrix(merging.sum_shards(folders, pl.Series(vocabulary))).tocoo()
+    found = merged(folders, vocabulary, room=100 * shard_size)
 
     counted = [text for text, held in zip(texts, shard_of(texts).held_out, strict=True) if not held]
-    expected = {pair: weight for pair, weight in double_loop(counted, stopwords, weights).items() if "h" not in pair}
-    assert {(vocabulary[i], vocabulary[j]): w for i, j, w in zip(*merged.coords, merged.data, strict=True)} == expected
+    expected = double_loop(counted, stopwords, weights)
+    assert np.array_equal(
+        found, np.float32([[expected[a, b] * (1 / counting.UNIT) for b in vocabulary] for a in vocabulary])
+    )
 
 
 def test_rows_are_the_same_in_many_blocks(monkeypatch):
@@ -75,17 +86,28 @@ def test_rows_are_the_same_in_many_blocks(monkeypatch):
     assert found == double_loop(texts, set(), weights)
 
 
+def test_a_large_vocabulary_is_merged_in_many_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "BLOCK_TOKENS", 500)
+    texts = [[f"w{word}" for word in text] for text in np.random.default_rng(0).integers(0, 4200, (90, 60))]
+    texts = [text for text, held in zip(texts, shard_of(texts).held_out, strict=True) if not held]
+    folders = count_shards([texts[:40], texts[40:]], set(), weights := counting.distance_weights(2), tmp_path)
+    found = sparse.coo_array(merged(folders, [f"w{word}" for word in range(4200)]))
+    pairs = {(f"w{i}", f"w{j}"): weight * counting.UNIT for i, j, weight in zip(*found.coords, found.data, strict=True)}
+    assert pairs == double_loop(texts, set(), weights)
+
+
 def test_merge_weighs_by_distance_and_scales_both_ways(tmp_path):
     folders = count_shards([[list("abc")]], set(), counting.distance_weights(2), tmp_path)
-    merged = merging.merge_counts(folders, pl.Series(list("abc")), np.array([0.1, 1, 0.5]), tfidf=False)
-    np.testing.assert_allclose(merged.toarray(), [[0, 0.1, 0.025], [0.1, 0, 0.5], [0.025, 0.5, 0]], rtol=1e-6)
+    found = merged(folders, "abc", np.array([0.1, 1, 0.5]))
+    np.testing.assert_allclose(found, [[0, 0.1, 0.025], [0.1, 0, 0.5], [0.025, 0.5, 0]], rtol=1e-6)
 
 
 def test_tfidf_favours_contexts_that_few_words_have(tmp_path):
     folders = count_shards([[list("abc")]], set(), counting.distance_weights(1), tmp_path)
-    merged = merging.merge_counts(folders, pl.Series(list("abc")), np.ones(3), tfidf=True)
     rare, common = np.log(1 + 3 / 1), np.log(1 + 3 / 2)
-    np.testing.assert_allclose(merged.toarray(), [[0, common, 0], [rare, 0, rare], [0, common, 0]], rtol=1e-6)
+    np.testing.assert_allclose(
+        merged(folders, "abc", tfidf=True), [[0, common, 0], [rare, 0, rare], [0, common, 0]], rtol=1e-6
+    )
 
 
 def test_distance_weights():
@@ -93,13 +115,16 @@ def test_distance_weights():
     assert (counting.distance_weights(2, "flat", "left") / counting.UNIT).tolist() == [[1, 1], [0, 0]]
 
 
-def test_ppmi_matches_its_definition():
+@pytest.mark.parametrize("room", [0, 1e9])
+def test_ppmi_matches_its_definition(stored_counts, tmp_path, room):
     counts = np.random.default_rng(0).poisson(0.7, (30, 30)).astype(np.float32)
-    counts[3] = counts[:, 5] = 0
+    counts[:7] = counts[29] = counts[:, 5] = 0
     contexts = counts.sum(axis=0) ** 0.75
     with np.errstate(all="ignore"):
         pmi = np.log(counts / counts.sum(axis=1, keepdims=True) / (contexts / contexts.sum()))
-    np.testing.assert_allclose(svd.ppmi(sparse.csr_array(counts)).toarray(), np.where(pmi > 0, pmi, 0), atol=1e-5)
+    matrix, expected = svd.Ppmi(stored_counts(counts), Shelf(room, tmp_path), threads=2), np.where(pmi > 0, pmi, 0)
+    np.testing.assert_allclose(matrix.times(np.eye(30)), expected, atol=1e-5)
+    np.testing.assert_allclose(matrix.transposed_times(np.eye(30)), expected.T, atol=1e-5)
 
 
 @pytest.mark.parametrize("columns", [1, 63, 64, 130])
@@ -120,15 +145,15 @@ def test_svd_matches_a_dense_one(size, rank, monkeypatch):
     u, values, _ = np.linalg.svd(dense)
     expected = u[:, :10] * np.sqrt(values[:10])
 
-    words = list(map(str, range(size)))
-    basis, found = svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=1, threads=2)
+    words, matrix = list(map(str, range(size))), SimpleNamespace(times=dense.dot, transposed_times=dense.T.dot)
+    basis, found = svd.truncated_svd(matrix, words, 10, seed=1, threads=2)
     vectors, found = basis[:, :10], found[:10]
-    warm = svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=2, threads=1, start=basis)[0][:, :10]
+    warm = svd.truncated_svd(matrix, words, 10, seed=2, threads=1, start=basis)[0][:, :10]
 
     np.testing.assert_allclose(found, values[:10], atol=1e-3)
     np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-4)
     np.testing.assert_allclose(warm @ warm.T, expected @ expected.T, atol=1e-4)
-    assert basis.tobytes() == svd.truncated_svd(sparse.csr_array(dense), words, 10, seed=1, threads=1)[0].tobytes()
+    assert basis.tobytes() == svd.truncated_svd(matrix, words, 10, seed=1, threads=1)[0].tobytes()
 
 
 def test_a_words_random_start_depends_on_nothing_but_it_and_the_seed():

@@ -3,7 +3,6 @@ from bisect import bisect_left
 import numpy as np
 import polars as pl
 from corpora import TOPIC_OF
-from scipy import sparse
 
 from lexloom.arrays import unit_rows
 from lexloom.learn import fusion, subwords
@@ -74,7 +73,7 @@ def test_form_ridge_matches_the_closed_form():
     np.testing.assert_allclose(predicted, kernel[:, fitted] @ duals, atol=0.01)
 
 
-def test_context_view_matches_weighted_least_squares():
+def test_context_view_matches_weighted_least_squares(stored_counts):
     random = np.random.default_rng(0)
     counts = random.poisson(1, (200, 200)).astype(np.float32)
     vectors, emphasis = random.standard_normal((200, 6), np.float32), random.uniform(1, 9, 200).astype(np.float32)
@@ -84,4 +83,4 @@ def test_context_view_matches_weighted_least_squares():
 
     contexts, root = centred(counts @ vectors), np.sqrt(emphasis)[:, None]
     expected = centred(contexts @ np.linalg.lstsq(contexts * root, vectors * root)[0])
-    np.testing.assert_allclose(fusion.context_view(sparse.csr_array(counts), vectors, emphasis, 1), expected, atol=5e-3)
+    np.testing.assert_allclose(fusion.context_view(stored_counts(counts), vectors, emphasis, 1), expected, atol=5e-3)

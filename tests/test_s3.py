@@ -1,12 +1,18 @@
 """Against a real S3 API: moto's server, on loopback."""
 
+import os
+import signal
+import subprocess
 import threading
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import s3fs
-from conftest import SMALL, decoded, recomputed
+from conftest import BIN, SMALL, decoded, free_port, recomputed, small_options
+from corpora import save
+from distributed import Client
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
@@ -108,3 +114,54 @@ def test_only_one_of_two_moves_from_the_same_record_wins(s3):
 def test_a_missing_bucket_is_bad_input(project, s3):
     result = project.cli("run", project.corpus, "--name", "model", "--store", "s3://no-such-bucket/store")
     assert result.returncode == 2 and "Choose another --store" in result.stderr
+
+
+CLUSTER_PRELOAD = """
+import os, signal
+from lexloom.learn import counting
+
+def count_shard(*arguments, original=counting.count_shard):
+    original(*arguments)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+counting.count_shard = count_shard
+"""
+
+
+def test_a_dask_cluster_counts_as_a_local_run_does_though_a_worker_is_killed(project, published, s3, prefect_api):
+    """One worker dies in the middle of its first count."""
+    address, environment = f"tcp://127.0.0.1:{free_port()}", os.environ | {"PREFECT_API_URL": prefect_api}
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--nthreads", "1", "--no-nanny", *local]
+    commands = [
+        ["scheduler", "--port", address.rpartition(":")[2], *local],
+        worker,
+        [*worker, "--preload", save(project.root / "doomed.py", CLUSTER_PRELOAD)],
+    ]
+    s3.fs.put(str(project.corpus), f"{s3.url}/corpus", recursive=True)
+    places = ["--store", f"{s3.url}/store", "--work", f"{s3.url}/work"]
+    with ExitStack() as stack:
+        for command in commands:
+            process = stack.enter_context(
+                subprocess.Popen([BIN / "dask", *command], env=environment, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.kill)
+        with Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, 60)
+        options = small_options(dask_scheduler=address)
+        run = project.cli("run", f"{s3.url}/corpus", "--name", "model", *places, *options, PREFECT_API_URL=prefect_api)
+        assert run.returncode == 0, run.stderr
+        assert process.poll() == -signal.SIGKILL
+    [ours], [theirs] = (
+        s3.fs.glob(f"{s3.url}/work/cache/merge/**/cells.parquet"),
+        published.work.glob("cache/merge/*/cells.parquet"),
+    )
+    assert s3.fs.cat_file(ours) == theirs.read_bytes()
+    assert np.array_equal(lexloom.load("model", f"{s3.url}/store").vectors, published.load().vectors)
+    collect_garbage(f"{s3.url}/store", f"{s3.url}/work", None, None, dry_run=False)
+    assert len(s3.fs.ls(f"{s3.url}/work/cache/count")) == 3
+
+
+def test_a_cluster_needs_a_server_that_its_workers_can_reach(project):
+    with pytest.raises(lexloom.InputError, match="PREFECT_API_URL"):
+        project.train({"dask_scheduler": "tcp://127.0.0.1:1"})

@@ -3,7 +3,7 @@
 Words and contexts are row numbers in the `words.parquet` beside it.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lexloom.arrays import Integers, blocks, offsets_of
+from lexloom.parallel import in_threads
 
 FILE, WORDS = "cells.parquet", "words.parquet"
-GROUP_CELLS = 1_000_000
+GROUP_CELLS, BLOCK_CELLS, CELLS_PER_WORD = 100_000, 5_000_000, 32
 
 
 class Rows(NamedTuple):
@@ -25,13 +26,6 @@ class Rows(NamedTuple):
     offsets: Integers
     contexts: Integers
     weights: NDArray[Any]
-
-
-def row_blocks(matrix: sparse.csr_array) -> Iterator[Rows]:
-    for first, end in blocks(matrix.indptr, GROUP_CELLS):
-        offsets = matrix.indptr[first : end + 1]
-        cells = slice(offsets[0], offsets[-1])
-        yield Rows(offsets - offsets[0], matrix.indices[cells].astype(np.int32, copy=False), matrix.data[cells])
 
 
 def write_cells(row_groups: Iterable[Rows], folder: Path, weight: type = np.int64) -> int:
@@ -45,27 +39,39 @@ def write_cells(row_groups: Iterable[Rows], folder: Path, weight: type = np.int6
     with pq.ParquetWriter(folder / FILE, schema, write_statistics=["word"], **options) as writer:
         for offsets, contexts, weights in row_groups:
             words = np.repeat(np.arange(first, first + len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-            writer.write_table(pa.table([words, contexts, weights], schema=schema), row_group_size=2**26)
+            if len(words):
+                writer.write_table(pa.table([words, contexts, weights], schema=schema), row_group_size=2**26)
             first, cells = first + len(offsets) - 1, cells + len(words)
     return cells
 
 
-def read_cells(folder: Path) -> sparse.csr_array:
-    words = pq.read_metadata(folder / WORDS).num_rows
+def _read_groups(folder: Path, groups: Sequence[int]) -> tuple[int, Rows]:
     with pq.ParquetFile(folder / FILE) as file:
-        size = file.metadata.num_rows
-        contexts = np.empty(size, np.int32)
-        weights = np.empty(size, file.schema_arrow.field("weight").type.to_pandas_dtype())
-        lengths, at = np.zeros(words, np.int64), 0
-        for batch in file.iter_batches(use_threads=False):
-            rows, contexts[at : at + len(batch)], weights[at : at + len(batch)] = (c.to_numpy() for c in batch)
-            low, high = rows[0], rows[-1] + 1
-            lengths[low:high] += np.diff(np.searchsorted(rows, np.arange(low, high + 1, dtype=np.int32)))
-            at += len(batch)
-    return square_matrix(Rows(offsets_of(lengths), contexts, weights))
+        words, contexts, weights = (column.to_numpy() for column in file.read_row_groups(groups, use_threads=False))
+    return int(words[0]), Rows(
+        np.searchsorted(words, np.arange(words[0], words[-1] + 2, dtype=np.int32)), contexts, weights
+    )
 
 
-def square_matrix(rows: Rows) -> sparse.csr_array:
+def read_groups(
+    folder: Path, cells: int = GROUP_CELLS, threads: int = 1, then: Callable[[int, Rows], Any] = lambda *found: found
+) -> Iterator[Any]:
+    """Each block's first row and its rows, of about so many `cells`, or what `then` makes of them."""
+    about = pq.read_metadata(folder / FILE)
+    spans = blocks(offsets_of([about.row_group(at).num_rows for at in range(about.num_row_groups)]), cells)
+    return in_threads(lambda span: then(*_read_groups(folder, range(*span))), spans, threads)
+
+
+def as_matrix(rows: Rows, columns: int) -> sparse.csr_array:
     # SciPy would otherwise widen the contexts to match the offsets.
-    offsets = rows.offsets.astype(np.int32) if rows.offsets[-1] < 2**31 else rows.offsets
-    return sparse.csr_array((rows.weights, rows.contexts, offsets), shape=(len(offsets) - 1,) * 2)
+    offsets = rows.offsets.astype(np.int32)
+    return sparse.csr_array((rows.weights, rows.contexts, offsets), shape=(len(offsets) - 1, columns))
+
+
+def row_blocks(
+    folder: Path, threads: int, then: Callable[[int, sparse.csr_array], Any] = lambda *found: found
+) -> Iterator[Any]:
+    """As `read_groups`, in matrices large enough to repay a product's pass over the vocabulary."""
+    words = pq.read_metadata(folder / WORDS).num_rows
+    cells = max(BLOCK_CELLS, CELLS_PER_WORD * words)
+    return read_groups(folder, cells, threads, lambda first, rows: then(first, as_matrix(rows, words)))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, blocks
+from lexloom import progress
+from lexloom.arrays import Floats, blocks
 from lexloom.corpus.tokens import Segments
-from lexloom.learn.linalg import ridge_map, spread
+from lexloom.learn.linalg import ridge_solution, spread
 from lexloom.model.context import context_views
 from lexloom.parallel import in_threads
 
@@ -17,16 +18,20 @@ EVEN_SHARE = 2.5e-6  # of the corpus; commoner words give fewer of their occurre
 def fit_context_map(text: Segments, vectors: Floats, shares: Floats, threads: int) -> Floats:
     chances = np.minimum(max(EVEN_SHARE, 2 / max(len(text.tokens), 1)) / shares.clip(min=1e-30), 1) ** 0.7
 
-    def examples(block: tuple[int, int]) -> tuple[Integers, Floats]:
+    def products(block: tuple[int, int]) -> Floats:
+        """Of the features with themselves and with the targets, so that no example is kept."""
         offsets = text.offsets[block[0] : block[1] + 1]
         tokens = text.tokens[offsets[0] : offsets[-1]]
         is_chosen = np.random.default_rng(block).random(len(tokens)) < chances[tokens]
         words, places = np.unique(tokens, return_inverse=True)
         views = context_views(vectors[words], shares[words], places, offsets - offsets[0])
-        return tokens[is_chosen], np.hstack([view[is_chosen] for view in views])
+        features = np.hstack([view[is_chosen] for view in views])
+        return np.hstack([features.T @ features, features.T @ vectors[tokens[is_chosen]]])
 
-    none = text.tokens[:0], np.zeros((0, 3 * vectors.shape[1] + 1), np.float32)
-    parts = [none, *in_threads(examples, blocks(text.offsets, STRETCH_TOKENS), threads)]
-    words, features = map(np.concatenate, zip(*parts, strict=True))
+    size = 3 * vectors.shape[1] + 1
+    sums = np.zeros((size, size + vectors.shape[1]))
+    for part in in_threads(products, blocks(text.offsets, STRETCH_TOKENS), threads):
+        progress.report(0.7)
+        sums += part
     # A regression leans towards the strong directions, which many words share. Undo that, to tell words apart.
-    return ridge_map(features, vectors[words], RIDGE, threads) @ spread(vectors, -0.75, threads)
+    return ridge_solution(sums[:, :size], sums[:, size:], RIDGE) @ spread(vectors, -0.75, threads)

@@ -1,13 +1,15 @@
 """Join what CBOW, the counts and the words' forms each know into one vector per word."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, filled_rows, row_lengths, unit_rows
 from lexloom.corpus.columns import HAN
-from lexloom.learn.linalg import product, reduced, ridge_map, sparse_product
+from lexloom.learn.cells import row_blocks
+from lexloom.learn.linalg import blocked_product, product, reduced, ridge_map
 from lexloom.learn.subwords import FormRidge
 
 OUTPUT_WEIGHT = 0.5
@@ -45,17 +47,19 @@ def centred(view: Floats, seen: Flags) -> Floats:
     return result
 
 
-def context_means(cooccurrence: sparse.csr_array, vectors: Floats, threads: int) -> Floats:
+def context_means(counts: Path, vectors: Floats, threads: int) -> Floats:
     """The mean of each word's contexts' vectors."""
-    means: Floats = sparse_product(cooccurrence, vectors, threads) / cooccurrence.sum(axis=1).clip(min=1e-30)[:, None]
+    sums = blocked_product(row_blocks(counts, threads), np.pad(vectors, ((0, 0), (0, 1)), constant_values=1), threads)
+    means: Floats = sums[:, :-1] / sums[:, -1:].clip(min=1e-30)
     return means
 
 
-def context_view(cooccurrence: sparse.csr_array, vectors: Floats, emphasis: Floats, threads: int) -> Floats:
+def context_view(counts: Path, vectors: Floats, emphasis: Floats, threads: int) -> Floats:
     """Each word as its contexts predict it: their mean, through a ridge map (Khodak et al. 2018)."""
-    seen = np.diff(cooccurrence.indptr) > 0
-    contexts = centred(sparse_product(cooccurrence, vectors, threads), seen)
-    return centred(product(contexts, ridge_map(contexts, vectors, CONTEXT_RIDGE, threads, emphasis), threads), seen)
+    view = blocked_product(row_blocks(counts, threads), vectors, threads)
+    view = centred(view, seen := filled_rows(view))
+    view = product(view, ridge_map(view, vectors, CONTEXT_RIDGE, threads, emphasis), threads)
+    return centred(view, seen)
 
 
 def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
@@ -74,21 +78,21 @@ def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: i
     return form
 
 
-def fuse(
-    vocabulary: pl.DataFrame, inputs: Floats, outputs: Floats, svd: Floats, cooccurrence: sparse.csr_array, threads: int
-) -> Floats:
-    """Unit vectors, and zeros for words that no branch learned anything about."""
-    trained, counted, dim = filled_rows(inputs), filled_rows(svd), inputs.shape[1]
-    seen = trained | counted
+def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, counts: Path, threads: int) -> Floats:
+    """Unit vectors, and zeros for words that no branch learned anything about. Views are loaded only as needed."""
+    trained, counted = (filled_rows(np.load(file, "r")) for file in (inputs, svd))
+    seen, times = trained | counted, vocabulary["count"].to_numpy().astype(np.float32)
 
-    counts = vocabulary["count"].to_numpy().astype(np.float32)
-    learned, emphasis = centred(inputs, trained), np.log1p(counts)
-    learned += CONTEXT_WEIGHT * context_view(cooccurrence, learned, emphasis, threads)
-    learned += OUTPUT_WEIGHT * centred(outputs, trained)
+    fused = centred(np.load(inputs), trained)
+    dim = fused.shape[1]
+    fused += CONTEXT_WEIGHT * context_view(counts, fused, np.log1p(times), threads)
+    fused += OUTPUT_WEIGHT * centred(np.load(outputs), trained)
     progress.report(0.2)
 
-    both = np.hstack([centred(learned, seen), SVD_WEIGHT * centred(svd, counted)])
-    trust = counts / (counts + min(TRUSTED_CORPUS / counts.sum(), MAX_DOUBT))
-    fused = centred(reduced(both, dim, MEANING_POWER, threads, trust)[0], seen)
+    fused = centred(fused, seen)
+    fused = np.hstack([fused, SVD_WEIGHT * centred(np.load(svd), counted)])
+    trust = times / (times + min(TRUSTED_CORPUS / times.sum(), MAX_DOUBT))
+    fused = centred(reduced(fused, dim, MEANING_POWER, threads, trust)[0], seen)
     fused += form_view(vocabulary, fused, seen, threads)
-    return centred(reduced(centred(unit_rows(fused), seen), dim, FINAL_POWER, threads)[0], seen)
+    fused = centred(unit_rows(fused), seen)
+    return centred(reduced(fused, dim, FINAL_POWER, threads)[0], seen)

@@ -3,6 +3,8 @@
 The blocks do not depend on the number of threads, so neither do the results, while BLAS keeps to one.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
@@ -31,9 +33,9 @@ def _multiply_panel(offsets: Integers, columns: Integers, values: Floats, panel:
         store(out, row * PANEL, summed)
 
 
-def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int) -> Floats:
-    """`matrix @ dense`, in float32."""
-    result = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
+def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int, onto: Floats | None = None) -> Floats:
+    """`matrix @ dense`, in float32. It is added `onto` an array, if one is given."""
+    result = np.empty((matrix.shape[0], dense.shape[1]), np.float32) if onto is None else onto
     panel = aligned_zeros(len(dense), PANEL)
     values = matrix.data.astype(np.float32, copy=False)
 
@@ -41,12 +43,23 @@ def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int) -> Flo
         column, first, end = job
         out = np.empty((end - first, PANEL), np.float32)
         _multiply_panel(matrix.indptr[first : end + 1], matrix.indices, values, panel.ravel(), out.ravel())
-        result[first:end, column : column + PANEL] = out[:, : dense.shape[1] - column]
+        if onto is None:
+            result[first:end, column : column + PANEL] = out[:, : dense.shape[1] - column]
+        else:
+            result[first:end, column : column + PANEL] += out[:, : dense.shape[1] - column]
 
     row_blocks = blocks(matrix.indptr, BLOCK_CELLS)
     for column in range(0, dense.shape[1], PANEL):
         panel[:, : dense.shape[1] - column] = dense[:, column : column + PANEL]
         for_each(multiply, ((column, *block) for block in row_blocks), threads)
+    return result
+
+
+def blocked_product(row_blocks: Iterable[tuple[int, sparse.csr_array]], dense: Floats, threads: int) -> Floats:
+    """For a square matrix that comes as blocks of rows, each with its first."""
+    result = np.zeros(dense.shape, np.float32)
+    for first, block in row_blocks:
+        sparse_product(block, dense, threads, result[first : first + block.shape[0]])
     return result
 
 
@@ -75,11 +88,16 @@ def inner(a: Floats, b: Floats, threads: int, emphasis: Floats | None = None) ->
     return sum(in_threads(of_block, _slices(len(a)), threads), start)
 
 
+def ridge_solution(gram: Floats, moments: Floats, ridge: float) -> Floats:
+    """`ridge` is a share of a feature's mean energy."""
+    penalty = np.eye(len(gram)) * (ridge * np.trace(gram) / len(gram) + 1e-12)
+    return np.linalg.solve(gram + penalty, moments).astype(np.float32)
+
+
 def ridge_map(features: Floats, targets: Floats, ridge: float, threads: int, emphasis: Floats | None = None) -> Floats:
-    """The matrix that best takes `features` to `targets`. `ridge` is a share of a feature's mean energy."""
-    gram = inner(features, features, threads, emphasis)
-    gram += np.eye(len(gram)) * (ridge * np.trace(gram) / len(gram) + 1e-12)
-    return np.linalg.solve(gram, inner(features, targets, threads, emphasis)).astype(np.float32)
+    """The matrix that best takes `features` to `targets`."""
+    gram, moments = (inner(features, other, threads, emphasis) for other in (features, targets))
+    return ridge_solution(gram, moments, ridge)
 
 
 def principal_axes(tall: Floats, threads: int, emphasis: Floats | None = None) -> tuple[Floats, Floats]:

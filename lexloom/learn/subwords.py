@@ -3,6 +3,8 @@
 This takes seconds after training, where fastText spends most of its time on n-grams during it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -10,8 +12,9 @@ from scipy import sparse
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 from lexloom.errors import DivergedError
-from lexloom.learn.linalg import product, sparse_product, spread
+from lexloom.learn.linalg import PANEL, product, sparse_product, spread
 from lexloom.model.ngrams import ALPHABET_SIZES, NgramTable, ngrams_of
+from lexloom.parallel import for_each
 
 TABLE_RIDGE, TABLE_STEPS = 3.0, 8
 TABLE_FEATURES = pl.col("len") ** -0.35
@@ -37,45 +40,64 @@ class FormRidge:
         self._own: Integers = np.bincount(cells["word"].filter(~is_shared).to_numpy(), minlength=len(words))
         self._threads = threads
 
-    def _through_shared(self, duals: Floats) -> Floats:
-        return sparse_product(self._features, self.coefficients(duals), self._threads)
+    def _by_panels(self, work: Callable[[Floats, int], Floats], given: Floats, rows: int) -> Floats:
+        """Columns are independent. A few at a time take less memory, and each thread can have its own."""
+        panels = np.array_split(np.arange(given.shape[1]), -(-given.shape[1] // PANEL))
+        result, each = np.empty((rows, given.shape[1]), np.float32), max(self._threads // len(panels), 1)
+
+        def fill(columns: Integers) -> None:
+            some = slice(columns[0], columns[-1] + 1)
+            result[:, some] = work(np.ascontiguousarray(given[:, some]), each)
+
+        for_each(fill, panels, min(self._threads, len(panels)))
+        return result
+
+    def _through(self, features: sparse.csr_array, duals: Floats, threads: int) -> Floats:
+        return sparse_product(features, sparse_product(self._transposed, duals, threads), threads)
 
     def solve(self, targets: Floats, ridge: float, fitted: Flags, steps: int) -> Floats:
-        """Preconditioned conjugate gradients on every column at once. Only the `fitted` words take part."""
+        """Preconditioned conjugate gradients. Only the `fitted` words take part."""
+        diagonal = (self._own + ridge).astype(np.float32)[:, None]
+        inverse = fitted[:, None] / (diagonal + self._features.power(2).sum(axis=1)[:, None])
 
         def dots(a: Floats, b: Floats) -> Floats:
             sums: Floats = np.einsum("ij,ij->j", a, b)
             return sums.clip(min=1e-30)
 
-        diagonal = (self._own + ridge).astype(np.float32)[:, None]
-        inverse = fitted[:, None] / (diagonal + self._features.power(2).sum(axis=1)[:, None])
-        duals, residual = np.zeros_like(targets), targets.copy()
-        direction = residual * inverse
-        size = dots(residual, direction)
-        for done in range(steps):
-            progress.report(0.4 + 0.6 * done / steps)  # the rest of either stage that solves takes less
-            image = self._through_shared(direction)
-            image += diagonal * direction
-            length = size / dots(direction, image)
-            duals += length * direction
-            residual -= length * image
-            np.multiply(residual, inverse, out=image)
-            size, before = dots(residual, image), size
-            direction *= size / before
-            direction += image
-        return duals
+        def solved(part: Floats, threads: int) -> Floats:
+            duals, residual = np.zeros_like(part), part.copy()
+            direction = residual * inverse
+            size = dots(residual, direction)
+            for _ in range(steps):
+                image = self._through(self._features, direction, threads)
+                image += diagonal * direction
+                length = size / dots(direction, image)
+                duals += length * direction
+                residual -= length * image
+                np.multiply(residual, inverse, out=image)
+                size, before = dots(residual, image), size
+                direction *= size / before
+                direction += image
+            return duals
+
+        progress.report(0.4)
+        return self._by_panels(solved, targets, len(targets))
 
     def coefficients(self, duals: Floats) -> Floats:
         return sparse_product(self._transposed, duals, self._threads)
 
+    def _with_own(self, vectors: Floats, wanted: Flags | slice, own: Floats) -> Floats:
+        features, factors = self._features[wanted], own.astype(np.float32)[wanted][:, None]
+        return self._by_panels(
+            lambda part, threads: self._through(features, part, threads) + factors * part[wanted], vectors, len(factors)
+        )
+
     def relatives(self, vectors: Floats, wanted: Flags) -> Floats:
         """For each wanted word, the other words' vectors, summed by how many n-grams they share with it."""
-        features = self._features[wanted]
-        own: Floats = features.power(2).sum(axis=1)[:, None] * vectors[wanted]
-        return sparse_product(features, self.coefficients(vectors), self._threads) - own
+        return self._with_own(vectors, wanted, -self._features.power(2).sum(axis=1))
 
     def predict(self, duals: Floats) -> Floats:
-        return self._through_shared(duals) + self._own[:, None].astype(np.float32) * duals
+        return self._with_own(duals, slice(None), self._own.astype(np.float32))
 
 
 def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:

@@ -1,6 +1,8 @@
 """Vectors from counts: positive pointwise mutual information, then a randomised SVD."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,8 +11,9 @@ from lexloom import progress
 from lexloom.arrays import Floats, Integers
 from lexloom.corpus.hashing import random_signs
 from lexloom.jit import kernel
-from lexloom.learn.cells import Rows, square_matrix
-from lexloom.learn.linalg import PANEL, reduced, sparse_product
+from lexloom.learn.cells import Rows, as_matrix, row_blocks
+from lexloom.learn.linalg import PANEL, blocked_product, reduced, sparse_product
+from lexloom.learn.shelf import Shelf
 from lexloom.learn.simd import item, padded
 
 CONTEXT_POWER = 0.75  # lifts rare contexts, whose PMI would otherwise be the highest
@@ -31,42 +34,83 @@ def _ratios_above_one(counts: Rows, row_factors: Floats, context_factors: Floats
         out.offsets[row + 1] = size
 
 
-def ppmi(counts: sparse.csr_array) -> sparse.csr_array:
-    words, contexts = counts.sum(axis=1), counts.sum(axis=0).astype(np.float64) ** CONTEXT_POWER
-    out = Rows(np.zeros(len(words) + 1, np.int64), np.empty(counts.nnz, np.int32), np.empty(counts.nnz, np.float32))
-    with np.errstate(divide="ignore", invalid="ignore"):  # no cell reads the factor of an empty row or column
-        _ratios_above_one(Rows(counts.indptr, counts.indices, counts.data), 1 / words, contexts.sum() / contexts, out)
-    ratios = out.weights[: out.offsets[-1]]
-    return square_matrix(Rows(out.offsets, out.contexts[: len(ratios)], np.log(ratios, out=ratios)))
+def _context_factors(counts: Path, threads: int) -> Floats:
+    sums = sum(row_blocks(counts, threads, lambda _, block: block.sum(axis=0).astype(np.float64)), np.zeros(1))
+    factors: Floats = (sums**CONTEXT_POWER).sum() / (sums**CONTEXT_POWER).clip(min=1e-30)
+    return factors
+
+
+def _ppmi(counts: sparse.csr_array, context_factors: Floats) -> sparse.csr_array:
+    out = Rows(
+        np.zeros(counts.shape[0] + 1, np.int64), np.empty(counts.nnz, np.int32), np.empty(counts.nnz, np.float32)
+    )
+    rows = Rows(counts.indptr, counts.indices, counts.data)
+    _ratios_above_one(rows, 1 / counts.sum(axis=1).clip(min=1e-30), context_factors, out)
+    size = out.offsets[-1]
+    return as_matrix(Rows(out.offsets, out.contexts[:size].copy(), np.log(out.weights[:size])), counts.shape[1])
+
+
+class Ppmi:
+    """The matrix in blocks of rows, each also transposed, on a shelf."""
+
+    def __init__(self, counts: Path, shelf: Shelf, threads: int) -> None:
+        factors = _context_factors(counts, threads)
+
+        def shelved(first: int, block: sparse.csr_array) -> tuple[int, list[Any]]:
+            both = (matrix := _ppmi(block, factors)), matrix.T.tocsr()
+            return first, [
+                (each.shape, [shelf.put(a) for a in (each.data, each.indices, each.indptr)]) for each in both
+            ]
+
+        self._stored, self._threads = [], threads
+        for stored in row_blocks(counts, threads, shelved):
+            progress.report(0)
+            self._stored.append(stored)
+
+    def _blocks(self, is_transposed: bool) -> Iterator[tuple[int, sparse.csr_array]]:
+        for done, (first, both) in enumerate(self._stored):
+            progress.report(done / len(self._stored))
+            shape, parts = both[is_transposed]
+            yield first, sparse.csr_array(tuple(part[:] for part in parts), shape)
+
+    def times(self, dense: Floats) -> Floats:
+        return blocked_product(self._blocks(False), dense, self._threads)
+
+    def transposed_times(self, dense: Floats) -> Floats:
+        result = np.zeros(dense.shape, np.float32)
+        for first, block in self._blocks(True):
+            sparse_product(block, dense[first : first + block.shape[1]], self._threads, result)
+        return result
 
 
 def truncated_svd(
-    matrix: sparse.csr_array, words: Iterable[str], dim: int, seed: int, threads: int, start: Floats | None = None
+    matrix: Ppmi, words: Collection[str], dim: int, seed: int, threads: int, start: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """U·Σ^0.5 and Σ, by subspace iteration (Halko, Martinsson and Tropp 2011), with more columns than `dim`.
 
     Each row starts from its word's own random numbers, so that a retraining finds the same weak directions
     again. From the `start` that a similar matrix gave, one pass is enough.
     """
-    rank = min(padded(dim + OVERSAMPLING, PANEL), matrix.shape[1])
-    transposed, passes = matrix.T.tocsr(), PASSES if start is None else 1
-    left = random_signs(words, seed, rank)
+    rank = min(padded(dim + OVERSAMPLING, PANEL), len(words))
+    passes = PASSES if start is None else 1
+    basis = random_signs(words, seed, rank)
     if start is not None:
         filled = np.flatnonzero(start[:, :rank].any(axis=0))
-        left *= start[:, filled[-1:]].std() if len(filled) else 1
-        left[:, filled] = start[:, filled]
-        left, _ = reduced(left, rank, 0, threads)
-    for done in range(passes):
-        progress.report(done / passes)
-        right, _ = reduced(sparse_product(transposed, left, threads), rank, 0, threads)
-        left, values = reduced(
-            sparse_product(matrix, right, threads), rank, SINGULAR_POWER * (done == passes - 1), threads
-        )
-    return left, values
+        basis *= start[:, filled[-1:]].std() if len(filled) else 1
+        basis[:, filled] = start[:, filled]
+        basis, _ = reduced(basis, rank, 0, threads)
+    for half in range(2 * passes):
+        with progress.within(half / (2 * passes), (half + 1) / (2 * passes)):
+            basis = matrix.times(basis) if half % 2 else matrix.transposed_times(basis)
+        basis, values = reduced(basis, rank, SINGULAR_POWER * (half == 2 * passes - 1), threads)
+    return basis, values
 
 
-def strongest_contexts(counts: sparse.csr_array, word: int, k: int) -> list[tuple[int, float, float]]:
+def strongest_contexts(counts: Path, word: int, k: int) -> list[tuple[int, float, float]]:
     """The word's `k` contexts of highest PPMI, each with that and its weight."""
-    row = ppmi(counts)[[word]]
-    best = np.argsort(-row.data, kind="stable")[:k]
-    return [(int(row.indices[at]), float(row.data[at]), float(counts[word, row.indices[at]])) for at in best]
+    for first, block in row_blocks(counts, 1):
+        if first <= word < first + block.shape[0]:
+            row = _ppmi(own := block[[word - first]], _context_factors(counts, 1))
+            best = np.argsort(-row.data, kind="stable")[:k]
+            return [(int(row.indices[at]), float(row.data[at]), float(own[0, row.indices[at]])) for at in best]
+    return []

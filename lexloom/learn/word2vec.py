@@ -89,9 +89,13 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
         else:
             steps = np.zeros(positions.size * settings.position_weights, np.float32)
             scratch = cbow_kernel.new_scratch(width, settings.negatives, max_copies)
+            # Every block reads all of these, so sharing them would pass them from core to core.
+            own = aligned_zeros(*tables[2].shape).ravel()
+            own[:] = positions
             cbow_kernel.train_blocks(
-                inputs, outputs, positions, steps, decays, examples, settings.negatives, rate, scratch, width
+                inputs, outputs, own, steps, decays, examples, settings.negatives, rate, scratch, width
             )
+            positions[:] = own
         return done
 
     for epoch in range(first_epoch, settings.epochs):

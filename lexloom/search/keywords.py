@@ -40,8 +40,12 @@ class Keywords:
         spans = sorted(self._spans(words), key=lambda span: span.stop - span.start)
         sizes = np.cumsum([span.stop - span.start for span in spans])
         spans = [slice(0, 0), *spans[: np.searchsorted(sizes, budget, "right") if budget else None]]
-        rows, places = np.unique(np.concatenate([self._rows[span] for span in spans]), return_inverse=True)
-        return rows, np.bincount(places, np.concatenate([self._weights[span] for span in spans])).astype(np.float32)
+        rows, weights = (np.concatenate([table[span] for span in spans]) for table in (self._rows, self._weights))
+        if len(rows) > self._passages / 10:  # a slot for every passage is then faster than sorting
+            sums = np.bincount(rows, weights)
+            return (rows := np.flatnonzero(sums > 0)), sums[rows].astype(np.float32)
+        rows, places = np.unique(rows, return_inverse=True)
+        return rows, np.bincount(places, weights).astype(np.float32)
 
     def scores(self, words: Integers, rows: Integers) -> Floats:
         found, rows = np.zeros(len(rows), np.float32), rows.astype(self._rows.dtype)
