@@ -78,7 +78,7 @@ def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] 
         return Measured(json.load(out), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak / 1e9)
 
 
-def gensim_cbow(tokens: Path, threads: int, **settings: object) -> tuple[Any, float, float]:
+def gensim_word2vec(tokens: Path, threads: int, **settings: object) -> tuple[Any, float, float]:
     """gensim's vectors, and the seconds and CPU seconds of its training alone, in its fastest mode."""
     from gensim.models import Word2Vec
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import gensim_cbow
+from harness import gensim_word2vec
 
 from lexloom.corpus.hashing import hash_texts
 
@@ -24,7 +24,7 @@ class Peer:
         self._fasttext, self._tokenizer = None, tokenizer
         if name == "gensim":
             if not stem.with_suffix(".json").exists():
-                keyed, _, cpu_seconds = gensim_cbow(tokens, 1, min_count=min_count, **GENSIM)
+                keyed, _, cpu_seconds = gensim_word2vec(tokens, 1, min_count=min_count, **GENSIM)
                 np.save(stem.with_suffix(".npy"), keyed.vectors)
                 stem.with_suffix(".json").write_text(json.dumps([cpu_seconds, keyed.index_to_key]))
             self.vectors = np.load(stem.with_suffix(".npy"))

@@ -1,15 +1,40 @@
-"""Quality, time and memory on the English reference corpus, beside gensim's CBOW on the same tokens."""
+"""Each stage and the whole run on the English reference corpus, beside peers on the same tokens.
 
-from harness import arguments, english_quality, gensim_cbow, lexloom, print_row, scratch
+POLARS_MAX_THREADS sets the threads of every side.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from harness import arguments, english_quality, gensim_word2vec, lexloom, print_row, scratch
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from lexloom import load
+from lexloom.corpus.subsampling import keep_probabilities
+from lexloom.corpus.tokens import TokenShard
+from lexloom.jit import kernel
+from lexloom.learn import svd
+from lexloom.learn.shelf import Shelf
+from lexloom.learn.simd import WIDTH, broadcast, fma, padded, total
+from lexloom.parallel import for_each
 
-EQUAL = {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025, "position_weights": "false"}
+EQUAL = {
+    "cbow": {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025},
+    "skipgram": {"window": 5, "negatives": 5, "epochs": 3, "sample": 1e-4, "learning_rate": 0.025},
+}
+LANES = (16 if WIDTH == 16 else 8) * WIDTH  # enough independent sums to keep the FMA units busy
 
 parser = arguments(__doc__)
-parser.add_argument("--threads", type=int, default=1)
+parser.add_argument("--parts", nargs="*", default=["cbow", "skipgram", "counting", "factorizing", "commands"])
 options = parser.parse_args()
-corpus = options.data / "corpora/enwiki"
+corpus, threads = options.data / "corpora/enwiki", pl.thread_pool_size()
 
 
 def quality(words, vectors):
@@ -17,32 +42,110 @@ def quality(words, vectors):
     return "{analogy:.1f} ({analogy_semantic:.1f} / {analogy_syntactic:.1f})".format(**scores), scores["similarity"]
 
 
-with scratch() as folder:
-    threads = {"threads": options.threads}
-    lexloom(["demo"], folder / "warm-up")  # compiles the kernels, which is done once for an installation
-    print_row("", "Seconds", "CPU seconds", "Analogy (semantic / syntactic)", "Similarity")
+def seconds(work, *given, **named):
+    started = time.perf_counter()
+    work(*given, **named)
+    return time.perf_counter() - started
 
-    whole = lexloom(["run", corpus, "--name", "default"], folder, threads)
-    model = load(whole.summary["path"])
-    print_row("lexloom, the whole default run", whole.seconds, whole.cpu_seconds, *quality(model.words, model.vectors))
 
-    settings = {"recipe": "cbow", **threads, **{f"train.{key}": value for key, value in EQUAL.items()}}
-    cbow = lexloom(["run", corpus, "--name", "cbow"], folder, settings).summary
-    model, ours = load(cbow["path"]), cbow["stages"]["train"]
-    print_row("lexloom's CBOW, training", ours["seconds"], ours["cpu_seconds"], *quality(model.words, model.vectors))
+@kernel
+def multiply_add(rounds, value):
+    sums, factor = broadcast(value, LANES), broadcast(value / 2, LANES)
+    for _ in range(rounds):
+        sums = fma(sums, factor, factor)
+    return total(sums)
 
-    lexloom(["tokenize", corpus, "-o", folder / "tokens.txt"], folder)
-    theirs, seconds, cpu_seconds = gensim_cbow(
-        folder / "tokens.txt",
-        options.threads,
-        **{key: EQUAL[key] for key in ("window", "epochs", "sample")},
-        negative=EQUAL["negatives"],
-        alpha=EQUAL["learning_rate"],
+
+def share_of_the_fma_limit(model, trained, window, negatives, epochs, sample, **_):
+    """The products that CBOW needs, against a loop that does nothing else."""
+    multiply_add(1, 0.5)
+    limit = threads * 1e9 * LANES / seconds(for_each, lambda _: multiply_add(10**9, 0.5), range(threads), threads)
+    counts = model.vocabulary["count"].to_numpy()
+    each = padded(model.dim) * (3 * (negatives + 1) + 2 * (window + 1))
+    share = epochs * counts @ keep_probabilities(counts, sample) * each / trained["seconds"] / limit
+    return f"{share:.0%} of the limit of {limit / 1e9:.0f} billion FMAs a second"
+
+
+def word2vec(recipe):
+    given = EQUAL[recipe]
+    settings = {f"train.{key}": value for key, value in given.items()} | {"train.position_weights": "false"}
+    run = lexloom(["run", corpus, "--name", recipe], folder, settings | {"recipe": recipe, "threads": threads}).summary
+    model, ours = load(run["path"]), run["stages"]["train"]
+    print_row(f"lexloom's {recipe}", ours["seconds"], ours["cpu_seconds"], *quality(model.words, model.vectors))
+    same = {key: given[key] for key in ("window", "epochs", "sample")} | {"sg": recipe == "skipgram"}
+    theirs, *times = gensim_word2vec(tokens, threads, negative=given["negatives"], alpha=given["learning_rate"], **same)
+    print_row(f"gensim's {recipe}", *times, *quality(theirs.index_to_key, theirs.vectors))
+    print(f"{recipe}: {times[0] / ours['seconds']:.1f} times gensim's speed")
+    if recipe == "cbow":
+        print(f"The whole run: {whole.cpu_seconds / times[1]:.2f} of gensim's CPU time")
+        print("This kernel:", share_of_the_fma_limit(model, ours, **given))
+
+
+def counting():
+    def group_by(shard):
+        words, offsets = shard.segments
+        table = pl.LazyFrame({"word": words, "segment": np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))})
+        pairs = (
+            table.with_columns(context=pl.col("word").shift(step), weight=pl.lit(1 / abs(step), pl.Float32))
+            .filter(pl.col("segment") == pl.col("segment").shift(step))
+            .drop("segment")
+            for step in (*range(-5, 0), *range(1, 6))
+        )
+        pl.concat(pairs).group_by("word", "context").agg(pl.col("weight").sum()).collect()
+
+    theirs = sum(seconds(group_by, TokenShard.load(shard)) for shard in (folder / "work/cache/tokenize").iterdir())
+    settings = {"recipe": "svd", "dim": 8, "count.stopwords": "[]", "threads": threads}
+    ours = lexloom(["run", corpus, "--name", "counted"], folder, settings).summary["stages"]["count"]["seconds"]
+    print(f"Counting the shards: {ours:.1f} s with writing them, and a Polars group-by {theirs / ours:.1f} times that")
+
+
+def factorizing():
+    """scikit-learn has as many columns and products as we do, and is given the PPMI matrix ready."""
+    state = json.loads((folder / "work/state/default/1/manifest.json").read_text())["facts"]
+    [factorized] = (folder / "work" / entry for entry in state["entries"] if "/svd/" in entry)
+    ours = json.loads((factorized / "manifest.json").read_text())["facts"]["singular_values"]
+    ppmi = svd.Ppmi(folder / "work" / state["counts"], Shelf(np.inf, folder), threads)
+    matrix, started = sparse.vstack([block for _, block in ppmi._blocks(False)], "csr"), time.perf_counter()
+    with threadpool_limits(threads):
+        theirs = randomized_svd(matrix, 200, n_oversamples=56, n_iter=svd.PASSES - 1, random_state=0)[1]
+    ratio = (time.perf_counter() - started) / whole.summary["stages"]["svd"]["seconds"]
+    print(
+        f"SVD: {ratio:.1f} times scikit-learn's speed. Our singular values sum to {sum(ours) / theirs.sum():.4f} of its"
     )
-    print_row("gensim's CBOW, training", seconds, cpu_seconds, *quality(theirs.index_to_key, theirs.vectors))
 
-print(f"\nCBOW at equal settings: {seconds / ours['seconds']:.1f} times gensim's speed")
-print(f"The whole run: {whole.cpu_seconds / cpu_seconds:.2f} of gensim's CPU time, peaking at {whole.peak_gb:.2f} GB")
-print(
-    "CPU seconds by stage:", {name: round(stage["cpu_seconds"], 1) for name, stage in whole.summary["stages"].items()}
-)
+
+def commands():
+    print(
+        f"A cached rerun: {lexloom(['run', corpus, '--name', 'default'], folder, {'threads': threads}).seconds:.1f} s"
+    )
+    for command in "--help", "versions default --store store", "neighbors default king --store store":
+        line = [Path(sys.executable).with_name("lexloom"), *command.split()]
+        times = [seconds(subprocess.run, line, cwd=folder, check=True, capture_output=True) for _ in range(5)]
+        print(f"{command}: {np.median(times):.2f} s")
+    keyed, words = default.to_gensim(), default.words[::50][:1000]
+    with threadpool_limits(threads):
+        ours = min(seconds(default.neighbors_of, words) for _ in range(3))
+        theirs = min(seconds(list, map(keyed.most_similar, words)) for _ in range(3))
+    print(f"Neighbours of 1,000 words: {ours:.2f} s, and most_similar {theirs / ours:.1f} times that")
+
+
+with scratch() as folder:
+    lexloom(["demo"], folder / "warm-up")  # compiles the kernels, which is done once for an installation
+    lexloom(["demo"], folder / "warm-up", {"recipe": "skipgram"})
+    print_row(f"{threads} threads", "Seconds", "CPU seconds", "Analogy (semantic / syntactic)", "Similarity")
+    whole = lexloom(["run", corpus, "--name", "default"], folder, {"threads": threads})
+    default, stages = load(whole.summary["path"]), whole.summary["stages"]
+    title = f"The whole default run, in {whole.peak_gb:.2f} GB"
+    print_row(title, whole.seconds, whole.cpu_seconds, *quality(default.words, default.vectors))
+    print(
+        {
+            name: (round(stage["seconds"], 1), round(stage["cpu_seconds"], 1), stage["peak_mb"])
+            for name, stage in stages.items()
+        }
+    )
+    print(
+        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=12, sample=1e-4)
+    )
+    lexloom(["tokenize", corpus, "-o", tokens := folder / "tokens.txt"], folder)
+    for part in options.parts:
+        word2vec(part) if part in EQUAL else globals()[part]()

@@ -1,14 +1,18 @@
 import io
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from corpora import TOPIC_OF, WORDS, topic_purity
 
+import lexloom
 from lexloom.storage.cache import Cache
 from lexloom.storage.digests import file_digests
 from lexloom.storage.place import Place
 from lexloom.storage.registry import Registry
+from lexloom.storage.versions import FORMAT, damaged_files
 
 
 def test_racing_publishers_get_their_own_numbers(tmp_path):
@@ -54,3 +58,16 @@ def test_a_file_is_read_again_only_if_it_may_have_changed(tmp_path, age, stamp, 
     file.stamp = stamp
     assert file_digests([file], Place.at(tmp_path / "memory.json")) == first
     assert len(opened) == reads
+
+
+def test_a_version_of_each_stored_format_still_opens():
+    """Never regenerate these. A new format adds a store beside them, made from `corpora.write_corpus`."""
+    stores = sorted(Path(__file__).with_name("stored").iterdir())
+    assert [store.name for store in stores] == [f"format-{number + 1}" for number in range(FORMAT)]
+    for store in stores:
+        model = lexloom.load("model", store)
+        assert damaged_files(Place.at(model.folder), model.manifest) == [] and topic_purity(model) > 0.95
+        about_metal = " ".join(WORDS["metal"][:8])
+        found = [model.embed("metalish"), model.induce(f"{about_metal} ___"), model.encode(about_metal)]
+        assert [TOPIC_OF[model.nearest(vector, 1)[0][0]] for vector in found] == ["metal"] * 3
+        assert model.projection(2).shape == (12, 2) and model.vocabulary["word"].to_list() == model.words

@@ -25,7 +25,7 @@ from lexloom.storage.place import Address
 
 Encoder = Embeddings | Transformer
 Method = Literal["hybrid", "reranked", "vectors", "keywords"]
-CANDIDATES, RERANKED, GRAPH_BREADTH = 50, 30, 200
+CANDIDATES, RERANKED, GRAPH_BREADTH = 50, 30, 128
 KEYWORD_MATCHES = 10_000
 KEYWORD_WEIGHT, TOKEN_WEIGHT, PASSAGE_SIDE = 1.0, 1.0, 0.3
 MAX_QUERY_TOKENS = 300  # that are compared one by one
