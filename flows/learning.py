@@ -28,7 +28,7 @@ class Learning:
         chosen = runner.one(choose_vocabulary, Size(self._total, "tokens"), tokens=tokens, settings=settings.vocabulary)
         check_size(chosen.facts["seen"], self._total, settings.dim, settings.vocabulary)
         self._resources = {
-            "room": unkeyed(room_for_counts(chosen.facts["words"], settings)),
+            "room": unkeyed(room_for_counts(chosen.facts["words"], self._total, settings)),
             "threads": unkeyed(runner.threads),
         }
         self.vocabulary, self.words = chosen / VOCABULARY, Size(chosen.facts["words"], "words")

@@ -12,7 +12,7 @@ from lexloom.settings import Settings
 INTERVAL_SECONDS = 0.05
 # Bytes that a run needs whatever its corpus, as measured by benchmarks/scaling.py.
 FIXED, PER_THREAD, PER_WORD, PER_VALUE = 0.7e9, 0.15e9, 2500, 26
-USUAL_ROOM = 0.6e9
+USUAL_ROOM, THREAD_TOKENS = 0.6e9, 4_000_000
 _LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"  # a container's
 
 
@@ -21,9 +21,10 @@ def _machines_memory() -> int:
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdecimal())])
 
 
-def room_for_counts(words: int, settings: Settings) -> float:
+def room_for_counts(words: int, tokens: int, settings: Settings) -> float:
     """The bytes left for them once the vocabulary has its share. A run that cannot fit is refused."""
-    fixed, each = FIXED + PER_THREAD * settings.thread_count, PER_WORD + PER_VALUE * settings.dim
+    busy = min(settings.thread_count, -(-tokens // THREAD_TOKENS))  # a small corpus has work for few
+    fixed, each = FIXED + PER_THREAD * busy, PER_WORD + PER_VALUE * settings.dim
     limit, needed = settings.memory_gb * 1e9 if settings.memory_gb else _machines_memory(), fixed + words * each
     if needed > limit:
         most, source = int((limit - fixed) / each), "memory_gb is" if settings.memory_gb else "this machine has"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from rich.cells import cell_len
+from sklearn.manifold import TSNE
 
 from lexloom.arrays import Floats, unit_rows
 from lexloom.evaluate.report.charts import drawing
@@ -18,8 +19,6 @@ COLOURS = "#2563a8", "#c2570c", "#1a7f37", "#a21caf", "#0e7490", "#b91c1c", "#6d
 
 def _layout(vectors: Floats) -> Floats:
     """In the unit square, by t-SNE."""
-    from sklearn.manifold import TSNE
-
     start = np.random.default_rng(0).normal(0, 1e-4, (len(vectors), 2))
     method = TSNE(perplexity=min(20, len(vectors) / 3), init=start, method="exact", max_iter=400, random_state=0)
     places = method.fit_transform(unit_rows(vectors))
