@@ -118,6 +118,22 @@ def test_keywords_answer_and_say_why(index, monkeypatch):
     released.set()
 
 
+def test_private_numbers_are_found_and_every_record_has_its_own_id(published, tmp_path):
+    texts = ["fruit bob@example.com 4155552671", "fruit alice@example.org 2125550199"]
+    save(tmp_path / "docs/a.json", json.dumps(texts)), save(tmp_path / "docs/b.csv", "id,text\n,the river\n")
+    for name in "docs/one", "two":  # the first is no part of the second's corpus
+        index = lexloom.build_index(published.load(), tmp_path / "docs", tmp_path / name)
+    queries = ["bob@example.com", "qqq " * 400 + "2125550199", "river"]
+    assert [a.results[0].id for a in index.search_all(queries, method="keywords")] == [
+        "a.json:1",
+        "a.json:1#2",
+        "b.csv:2",
+    ]
+    assert index.search("river \ud800", timeout=math.inf).fallback is None
+    with pytest.raises(lexloom.InputError, match="would be lost"):
+        lexloom.build_index(published.load(), tmp_path / "docs", save(tmp_path / "two/keywords_mine.txt", "a").parent)
+
+
 def test_an_index_outlives_its_model_and_takes_no_other_of_that_name(trained):
     folder = lexloom.build_index("model", trained.corpus, trained.root / "index", trained.store).folder
     moved = shutil.move(trained.store, trained.root / "moved")
@@ -125,7 +141,7 @@ def test_an_index_outlives_its_model_and_takes_no_other_of_that_name(trained):
     trained.train({"seed": 3})
     answer = lexloom.Index(folder, trained.store).search("fruit")
     assert "another version" in answer.fallback and len(answer.results) == 10
-    (folder / "index.json").write_text(json.dumps({"format": 99}))
+    (folder / "lexloom-index.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(lexloom.LexloomError, match="Upgrade"):
         lexloom.Index(folder)
 

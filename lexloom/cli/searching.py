@@ -1,7 +1,9 @@
 """`lexloom index`, `search` and `serve`"""
 
 import os
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -27,6 +29,9 @@ def index(
 ) -> None:
     """Encode a corpus's passages for search."""
     apply_settings(given := given_settings(config, assignments))
+    if ignored := [key for key in given_settings(None, assignments) if not key.startswith(("corpus.", "threads"))]:
+        raise InputError(f"{ignored[0]} has no effect on an index. Only threads and the settings under corpus do.")
+    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # so that the draft, with its text, is removed
     from lexloom.cli.display import progress_bar
     from lexloom.flows.summary import some
     from lexloom.search.building import build_index
@@ -60,7 +65,7 @@ def search(
     from lexloom.search.index import Index
     from lexloom.tables import aligned
 
-    answer = Index(folder, store).search(query.encode(errors="replace").decode(), k, method, timeout)
+    answer = Index(folder, store).search(query, k, method, timeout)
     if as_json:
         return print_json(asdict(answer))
     if answer.fallback:
@@ -93,14 +98,20 @@ def serve(
         raise InputError(f"Others could reach {host!r}. Set LEXLOOM_TOKEN to a secret that clients must send.")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("lexloom.serve").setLevel(logging.INFO)
-    loaded, is_v6 = Loaded(model, store, index), ":" in host
+    is_v6 = ":" in host
     # As TCP by name, or asyncio would leave Nagle's delay on.
     with socket.socket(socket.AF_INET6 if is_v6 else socket.AF_INET, proto=socket.IPPROTO_TCP) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((host, port))
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
+            ) from None
+        loaded = Loaded(model, store, index)
         listener.listen()
         address = f"http://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}"
         print(f"Serving {loaded.model.label} at {address}. Ctrl-C stops it.", file=sys.stderr, flush=True)
         app = create_app(loaded, token or None, max_batch, max_pending)
-        with loaded.following():
+        with loaded.following(), suppress(KeyboardInterrupt):
             uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)).run([listener])

@@ -28,6 +28,7 @@ FORMATS = {
     ".json": "json",
     ".xml": "mediawiki",
 }
+INDEX_MARK = "lexloom-index.json"  # a folder that has it is a search index, and no part of a corpus
 SMALL_FILE = 256_000
 FEW_FILES = 32
 FILES_PER_GROUP = 256
@@ -118,7 +119,8 @@ def _walk(fs: fsspec.AbstractFileSystem, info: dict[str, Any], seen: set[str]) -
     if info["type"] == "file":
         yield info
     elif info["type"] == "directory":
-        for child in sorted(fs.ls(info["name"], detail=True), key=lambda child: child["name"]):
+        children = sorted(fs.ls(info["name"], detail=True), key=lambda child: child["name"])
+        for child in [] if any(child["name"].endswith(f"/{INDEX_MARK}") for child in children) else children:
             if not _is_hidden(posixpath.basename(child["name"].rstrip("/"))):
                 yield from _walk(fs, child, seen)
 

@@ -110,11 +110,8 @@ def _replace(target: Path, draft: Path) -> None:
 
 
 def _check_target(target: Path) -> None:
-    own = {value for name, value in vars(files).items() if name.isupper()}
-    names = (
-        [entry.name for entry in target.iterdir() if not entry.name.startswith("keywords_")] if target.is_dir() else []
-    )
-    if target.is_file() or (names and not (files.ABOUT in names and own.issuperset(names))):
+    names = {entry.name for entry in target.iterdir()} if target.is_dir() else set()
+    if target.is_file() or (names and not (files.ABOUT in names and names <= files.ALL)):
         raise InputError(f"{target} holds something other than an index, which would be lost. Give a new folder.")
 
 
@@ -136,10 +133,12 @@ def build_index(
     checked, target = check_settings(settings), Path(folder).expanduser().resolve()
     _check_target(target)
     with redacting_errors():
-        places = [store_address(store), work_address(work), str(target)]
+        places = [store_address(store), work_address(work)]
         listing = find_files(corpus, places, any_extension=bool(checked.corpus.format))
         encoder = load_encoder(model, store, checked.threads or 0) if isinstance(model, str | os.PathLike) else model
-        own = encoder.manifest["tokenizer"] if isinstance(encoder, Embeddings) else probes.describe(checked.text)
+        text = encoder.tokenizer.settings if isinstance(encoder, Embeddings) else checked.text
+        # Order numbers and addresses are what people search for.
+        own = probes.describe(text.model_copy(update={"mask_private": False, "mask_patterns": ()}))
         about = {"format": files.FORMAT, "id": uuid.uuid4().hex, **_origin(encoder, model, store), "tokenizer": own}
         with draft_folder(target.parent) as draft:
             about |= _write(draft, encoder, listing, checked, about)

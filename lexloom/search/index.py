@@ -98,6 +98,8 @@ class Index:
 
             self._graph = Graph.restore(str(self.folder / files.GRAPH), view=True, enable_key_lookups=False)
             self._graph.expansion_search, self._copies = GRAPH_BREADTH, self._array(files.COPIES)
+        if encoder is not None and (encoder.label, encoder.space) != (self.about["model"], self.about["space"]):
+            raise InputError(f"{self.folder} was built by {self.about['model']}, so no other can encode its queries.")
         self.encoder: Encoder | None = None
         self.failure: str | None = None  # why there is no encoder
         try:
@@ -127,7 +129,7 @@ class Index:
 
     def _in_time(self, work: Callable[[], Any], timeout: float) -> Any:
         """On a thread that may be abandoned."""
-        outcome: Future[Any] = Future()
+        outcome, timeout = Future[Any](), min(timeout, threading.TIMEOUT_MAX)
 
         def run() -> None:
             try:
@@ -142,7 +144,7 @@ class Index:
         threading.Thread(target=run, daemon=True).start()
         return outcome.result(timeout)
 
-    def _encode(self, queries: list[str], found: Tokenized) -> tuple[Floats, Floats | None]:
+    def _encode(self, queries: Sequence[str], found: Tokenized) -> tuple[Floats, Floats | None]:
         """The queries' vectors, and their distinct words'."""
         if isinstance(self.encoder, Embeddings):
             table = self.encoder.embed_tokens(found.words.to_list())
@@ -159,23 +161,25 @@ class Index:
     ) -> list[Answer]:
         if method not in get_args(Method) or k < 1:
             raise InputError(f"k must be at least 1, and method one of {', '.join(get_args(Method))}.")
-        found, failure, vectors, table = self._tokenizer.encode_texts(list(queries)), self.failure, None, None
+        queries = [
+            query.encode(errors="replace").decode() for query in ([queries] if isinstance(queries, str) else queries)
+        ]
+        method = "vectors" if method == "reranked" and self._word_vectors is None else method
+        found, failure, vectors, table = self._tokenizer.encode_texts(queries), self.failure, None, None
         if method != "keywords" and not failure:
             try:
-                vectors, table = self._in_time(
-                    lambda: self._encode(list(queries), found), timeout * (1 + len(queries) // 32)
-                )
+                vectors, table = self._in_time(lambda: self._encode(queries, found), timeout * (1 + len(queries) // 32))
             except TimeoutError:
                 failure = f"the encoder took over {timeout:g} seconds"
             except Exception as error:
                 failure = redact(f"the encoder failed: {error!r}")
         numbers, answers = np.array([self._numbers.get(word, -1) for word in found.words], np.int64), []
         for at in range(len(queries)):
-            tokens = found.tokens[found.offsets[at] : found.offsets[at + 1]][:MAX_QUERY_TOKENS]
+            tokens = found.tokens[found.offsets[at] : found.offsets[at + 1]]
             vector = (
                 vectors[at] if vectors is not None and vectors[at].any() and np.isfinite(vectors[at]).all() else None
             )
-            query = _Query(numbers[tokens], vector, None if table is None else table[tokens])
+            query = _Query(numbers[tokens], vector, None if table is None else table[tokens[:MAX_QUERY_TOKENS]])
             used = "keywords" if vector is None else method
             why = None if used == method else failure or "the query has no usable vector"
             origin = (self.about[key] for key in ("model", "version", "space"))
@@ -217,7 +221,7 @@ class Index:
         if len(starts):
             words, places = np.unique(self._tokens[ranges(self._offsets[rows], lengths)], return_inverse=True)
             cosines = query.tokens @ self._word_vectors[words].T
-            asked, offered = self._keywords.rarity(query.words), self._keywords.rarity(words)[places]
+            asked, offered = self._keywords.rarity(query.words[:MAX_QUERY_TOKENS]), self._keywords.rarity(words)[places]
             of_query = asked @ np.maximum.reduceat(cosines[:, places], starts, axis=1) / asked.sum()
             of_passage = np.add.reduceat(offered * cosines.max(axis=0)[places], starts) / np.add.reduceat(
                 offered, starts

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lexloom.arrays import Floats, Integers
-
-_PARTS = "data", "indices", "indptr"
+from lexloom.search.files import KEYWORDS
 
 
 def write_keywords(folder: Path, tokens: Integers, offsets: Integers, words: int) -> None:
@@ -15,14 +14,14 @@ def write_keywords(folder: Path, tokens: Integers, offsets: Integers, words: int
 
     passages = [tokens[start:end].tolist() for start, end in pairwise(offsets.tolist())]
     weights = bm25s.BM25(csc_backend="scipy").build_index_from_ids(list(range(words)), passages, show_progress=False)
-    for part in _PARTS:
-        np.save(folder / f"keywords_{part}.npy", weights[part])
+    for part, name in KEYWORDS.items():
+        np.save(folder / name, weights[part])
 
 
 class Keywords:
     def __init__(self, folder: Path, passages: int) -> None:
         self._weights, self._rows, self._starts = (
-            np.asarray(np.load(folder / f"keywords_{p}.npy", "r")) for p in _PARTS
+            np.asarray(np.load(folder / name, "r")) for name in KEYWORDS.values()
         )
         self._passages = passages
 

@@ -33,7 +33,14 @@ def cut(text: str) -> list[str]:
 def read_passages(listing: Listing, reading: Reading, settings: CorpusSettings) -> Iterator[pl.DataFrame]:
     """A document with no id of its own is called by its file and line."""
     labels = pl.Series(list(map(listing.label, listing.files)))
+    own_id, last = pl.when(pl.col("id").str.strip_chars() != "").then("id"), (None, None, 0)
     for records in reading.tables():
+        names = []
+        for file, line, name, is_plain in records["file", "line", "id", "is_plain"].rows():
+            # A JSON array may be one line.
+            last = file, line, last[2] + 1 if (file, line) == last[:2] and not is_plain else 1
+            names.append(f"{labels[file]}:{line}#{last[2]}" if last[2] > 1 and not name else name)
+        records = records.with_columns(id=pl.Series(names, dtype=pl.String))
         plain = records.filter("is_plain")
         found = paragraphs(plain["text"], settings.line_breaks)
         split = plain[found["row"]].with_columns(text=found["text"], line=pl.col("line") + found["line"])
@@ -43,7 +50,7 @@ def read_passages(listing: Listing, reading: Reading, settings: CorpusSettings) 
             documents.with_columns(
                 file=labels.gather(documents["file"]), text=pl.Series(texts, dtype=pl.List(pl.String))
             )
-            .select("file", "line", "text", id=pl.coalesce("id", pl.format("{}:{}", "file", "line")))
+            .select("file", "line", "text", id=pl.coalesce(own_id, pl.format("{}:{}", "file", "line")))
             .explode("text", empty_as_null=False)
             .filter(pl.col("text") != "")
             .select(SCHEMA.names())
