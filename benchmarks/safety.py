@@ -20,6 +20,7 @@ TOKENS, DELIVERY, RUNS = 200_000, 6000, 20
 
 parser = arguments(__doc__)
 parser.add_argument("--only", choices=["gates", "kills"])
+parser.add_argument("--corpora", type=int, default=4, help="how many of the four to try the gates on")
 options = parser.parse_args()
 tokenizer, rng = Tokenizer(TextSettings()), random.Random(0)
 
@@ -101,7 +102,7 @@ with scratch() as folder:
     if options.only != "kills":
         print_row("Corpus", "Ordinary runs held back", "A tenth", "Shuffled", "Shuffled within paragraphs")
         corpora = ["samples/enwiki.jsonl.xz", "samples/zhwiki.jsonl.xz", "corpora/reuters/reuters21578.jsonl.zst"]
-        for number, name in enumerate([*corpora, "classification/chnsenticorp-hotel.csv.zst"]):
+        for number, name in enumerate([*corpora, "classification/chnsenticorp-hotel.csv.zst"][: options.corpora]):
             try_gates(name, folder / str(number))
     if options.only != "gates":
         try_kills(folder / "kills")
