@@ -43,6 +43,7 @@ def test_neighbour_sums_match_a_double_loop(lengths, window, decay):
 def test_a_context_stays_in_its_segment_and_turns_with_the_vectors(lengths):
     random, offsets = np.random.default_rng(0), offsets_of(lengths)
     vectors, table = random.standard_normal((9, 3), np.float32), random.standard_normal((10, 3), np.float32)
+    vectors = unit_rows(vectors)
     tokens, shares, turn = random.integers(0, 9, offsets[-1]), np.zeros(9), np.linalg.qr(vectors[:3])[0]
     expected = np.zeros((len(tokens), 3))
     for start, end in pairwise(offsets):

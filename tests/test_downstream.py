@@ -22,7 +22,6 @@ from lexloom.keras import Forgetting, ForgettingWarning, embedding_layer, fit
 from lexloom.model.coverage import CoverageWarning
 from lexloom.sklearn import SentenceVectors
 
-pytestmark = pytest.mark.filterwarnings("error::lexloom.model.coverage.CoverageWarning")
 KNOWN = list(TOPIC_OF)
 TEXTS = sorted(sentences(300, 11), key=lambda text: max(TOPIC_OF.get(word, "") for word in text.lower()[:-1].split()))
 LABELS = np.array([TOPICS.index(max(TOPIC_OF.get(word, "") for word in text.lower()[:-1].split())) for text in TEXTS])

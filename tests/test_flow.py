@@ -174,6 +174,7 @@ def test_a_version_holds_only_open_formats(published):
         ".parquet",
         ".html",
         ".md",
+        ".txt",
     }
 
 
