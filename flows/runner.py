@@ -92,9 +92,7 @@ class Runner:
             except BaseException:
                 self._stopping.set()  # the other jobs end at their next report
                 raise
-        seconds, cpu = (
-            round(now - then, 3) for now, then in [(time.perf_counter(), started), (time.process_time(), cpu)]
-        )
+        seconds, cpu = round(time.perf_counter() - started, 3), round(time.process_time() - cpu, 3)
         cached = sum(cached for _, cached in outcomes)
         summary = StageSummary(tasks=len(jobs), cached=cached, seconds=seconds, cpu_seconds=cpu, peak_mb=peak.megabytes)
         self.stages[name] = self.stages[name] + summary if name in self.stages else summary

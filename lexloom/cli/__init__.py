@@ -15,15 +15,8 @@ app = typer.Typer(
 )
 for command in (
     *(training.demo, training.run, training.refresh, scheduling.schedule, training.extend, training.tokenize),
-    *(
-        registry.versions,
-        registry.show,
-        registry.verify,
-        diffing.diff,
-        registry.promote,
-        registry.rollback,
-        registry.gc,
-    ),
+    *(registry.versions, registry.show, registry.verify, diffing.diff),
+    *(registry.promote, registry.rollback, registry.gc),
     *(looking.neighbors, looking.collocates, evaluating.evaluate, evaluating.sweep, runs.runs),
     *(exchanging.coverage, exchanging.export, exchanging.import_vectors),
     *(searching.index, searching.search, searching.serve),

@@ -189,8 +189,3 @@ class Tokenizer:
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenize_all([text])[0]
-
-    def as_word(self, text: str) -> str | None:
-        """The token that `text` is in a corpus, if it is exactly one."""
-        tokens = self.tokenize(text)
-        return tokens[0] if len(tokens) == 1 else None
