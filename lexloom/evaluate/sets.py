@@ -1,6 +1,5 @@
 """Each kind of evaluation set, and the protocol by which it scores a model."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,13 +8,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from lexloom.arrays import Floats
+from lexloom.corpus.chinese import HAN_RUN
 from lexloom.evaluate import extrinsic
 from lexloom.evaluate.intrinsic import Scorer, rank_correlation
 from lexloom.evaluate.scores import Outcomes
 from lexloom.model.sentences import Pooling
 
 MIN_TOKEN_COVERAGE = 0.3  # digits and names alone give a text of another language a tenth
-_HAN = re.compile("[\u3400-\u9fff]")
 Scored = dict[str, Outcomes]
 
 
@@ -64,7 +63,7 @@ class Analogies:
     def score(self, scorer: Scorer) -> Scored:
         whole = Outcomes.joined({name: scorer.analogies(questions) for name, questions in self.sections.items()})
         # In Chinese, shared characters answer many of them, so they rise and fall with little else.
-        is_han = [bool(_HAN.search(question[0])) for questions in self.sections.values() for question in questions]
+        is_han = [bool(HAN_RUN.search(question[0])) for questions in self.sections.values() for question in questions]
         parts = whole.parts if len(whole.parts) > 1 else {}
         return {self.name: replace(whole, is_advisory=2 * sum(is_han) > len(is_han), parts=parts)}
 

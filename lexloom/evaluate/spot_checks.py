@@ -33,13 +33,15 @@ def some_words(model: Embeddings) -> list[str]:
 
 
 def _opposites(model: Embeddings, a: str, b: str) -> dict[str, Any]:
+    nearest = {word: model.neighbors(word, CLOSE) for word in (a, b)}
+
     def place(word: str, other: str) -> int | None:
-        rows = [model.index(near) for near, _ in model.neighbors(word, CLOSE)]
+        rows = [model.index(near) for near, _ in nearest[word]]
         return rows.index(row) + 1 if (row := model.index(other)) in rows else None
 
     rank, cosine = min(filter(None, [place(a, b), place(b, a)]), default=None), model.similarity(a, b)
     # A phrase or an unseen word has no row, so it is close if it would have come among the neighbours.
-    limits = [near[-1][1] for word in (a, b) if (near := model.neighbors(word, CLOSE))]
+    limits = [near[-1][1] for near in nearest.values() if near]
     is_known = "none" not in model.origins([a, b])
     is_close = is_known and (rank is not None or cosine >= min(limits, default=2))
     return {"words": [a, b], "cosine": cosine if is_known else None, "rank": rank, "close": is_close}

@@ -36,7 +36,8 @@ def _ratios_above_one(counts: Rows, row_factors: Floats, context_factors: Floats
 
 def _context_factors(counts: Path, threads: int) -> Floats:
     sums = sum(row_blocks(counts, threads, lambda _, block: block.sum(axis=0).astype(np.float64)), np.zeros(1))
-    factors: Floats = (sums**CONTEXT_POWER).sum() / (sums**CONTEXT_POWER).clip(min=1e-30)
+    smoothed = sums**CONTEXT_POWER
+    factors: Floats = smoothed.sum() / smoothed.clip(min=1e-30)
     return factors
 
 

@@ -1,18 +1,17 @@
 """How much of someone's vocabulary a model has, and what may be wrong if it is little."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lexloom.arrays import Flags
+from lexloom.corpus.chinese import HAN_RUN
 from lexloom.model.lookup import Lookup
 
 MAX_MISSING_TOKENS, MAX_MISSING_WORDS = 0.15, 0.2
 MAX_SPLIT_OTHERWISE = 0.05
 LISTED = 20
-_HAN = re.compile("[\u3400-\u9fff]+")
 
 
 class CoverageWarning(UserWarning):
@@ -45,7 +44,7 @@ def _split_otherwise(model: Lookup, missing: list[str]) -> Flags:
 
 def _is_by_character(words: Sequence[str]) -> bool | None:
     """Whether the Chinese words among these are single characters. None if there are few."""
-    lengths = [len(word) for word in words[:5000] if _HAN.fullmatch(word)]
+    lengths = [len(word) for word in words[:5000] if HAN_RUN.fullmatch(word)]
     return max(lengths) == 1 if len(lengths) >= max(50, len(words[:5000]) / 2) else None
 
 

@@ -1,10 +1,10 @@
 """Strings whose tokens a version stores, to notice a library upgrade that changes them."""
 
-import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from lexloom.corpus.chinese import HAN_RUN
 from lexloom.corpus.tokenizer import Tokenized, Tokenizer
 from lexloom.settings import TextSettings
 
@@ -14,7 +14,6 @@ PROBES = [
     "蘋果公司發佈了新的作業系統，南京市长江大桥的研究生命起源",
     "他来到了网易杭研大厦，乾隆年间头发和干面都很坏，我买了2件T恤和维生素C",
 ]
-_HAN = re.compile("[\u3400-\u9fff]")
 
 
 class TokenizerChanged(UserWarning):
@@ -41,8 +40,8 @@ class CheckedTokenizer(Tokenizer):
         self._untried: dict[str, list[str]] = dict(description["probes"])
 
     def encode_texts(self, texts: list[str]) -> Tokenized:
-        has_han = bool(self._untried) and any(_HAN.search(text) for text in texts if not text.isascii())
-        for probe in [probe for probe in self._untried if has_han or not _HAN.search(probe)]:
+        has_han = bool(self._untried) and any(HAN_RUN.search(text) for text in texts if not text.isascii())
+        for probe in [probe for probe in self._untried if has_han or not HAN_RUN.search(probe)]:
             words, tokens, _ = super().encode_texts([probe])
             stored, found = self._untried.pop(probe, None), words.gather(tokens).to_list()
             if stored not in (None, found):

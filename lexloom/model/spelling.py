@@ -1,18 +1,16 @@
 """How the keys of an imported model are spelled, since its tokeniser is not known."""
 
-import re
 from collections.abc import Sequence
 
-from lexloom.corpus.chinese import simplify
+from lexloom.corpus.chinese import HAN_RUN, simplify
 
 SAMPLE = 20_000
-_HAN = re.compile("[\u3400-\u9fff]+")
 
 
 def settings_for_keys(words: Sequence[str]) -> dict[str, object]:
     """Those under which text is spelled as these words are."""
     sample = words[:SAMPLE]
-    han = [word for word in sample if _HAN.fullmatch(word)][:2000]
+    han = [word for word in sample if HAN_RUN.fullmatch(word)][:2000]
     return {
         "text.lowercase": sum(word != word.lower() for word in sample) <= len(sample) / 100,
         "text.simplify": sum(word != simplify(word) for word in han) <= len(han) / 20,
