@@ -11,7 +11,6 @@ from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError
 from lexloom.evaluate.evaluation import score_sets, standard_scores, unlabelled_scores
 from lexloom.flows.checks import Inputs, check_inputs, finish_of
-from lexloom.flows.corpus import content_of, tokenize_corpus
 from lexloom.flows.runner import Runner, Size, running
 from lexloom.flows.untrained import outcome_of, publish_untrained
 from lexloom.formats.reading import read_vectors
@@ -20,12 +19,14 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
 from lexloom.model.spelling import settings_for_keys
 from lexloom.settings import check_settings
-from lexloom.storage.cache import Ref, digest_file, digest_of
+from lexloom.storage.cache import digest_file, digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import Manifest
 from lexloom.tasks import importing
 from lexloom.tasks.publishing import sources_table
+
+CORPUS_FACTS = "documents", "tokens", "template_lines"
 
 
 def _step(runner: Runner, name: str, size: Size, *works: Callable[[], Any]) -> list[Any]:
@@ -43,6 +44,14 @@ def _the_file(source: str) -> CorpusFile:
 def _digest(file: CorpusFile) -> str:
     with file.open() as raw:
         return digest_file(raw)
+
+
+def _read_corpus(runner: Runner, inputs: Inputs) -> tuple[list[Path], int, dict[str, Any]]:
+    """Its token shards, their content's digest, and what a manifest says of it."""
+    from lexloom.flows.corpus import content_of, tokenize_corpus  # loads Numba, which few words do not need
+
+    shards, summary, _ = tokenize_corpus(runner, inputs.listing, inputs.settings)
+    return list(map(runner.cache.fetch, shards)), content_of(shards), summary.model_dump(include={*CORPUS_FACTS})
 
 
 def _publish(
@@ -77,17 +86,16 @@ def import_vectors(
         reading = partial(read_vectors, file, draft / VECTORS, wanted, trust_pickle)
         (kind, words, vectors), digest = _step(runner, "import", Size(file.size, "B"), reading, partial(_digest, file))
         settings = check_settings(settings_for_keys(words) | given | {"dim": vectors.shape[1]})
-        listing, settings, sets = inputs = check_inputs(corpus or source, store, work, settings)
+        _, settings, sets = inputs = check_inputs(corpus or source, store, work, settings)
         runner.use(settings)
-        shards, summary, _ = tokenize_corpus(runner, listing, settings) if corpus else (list[Ref](), None, None)
+        tokens, content, facts = _read_corpus(runner, inputs) if corpus else ([], 0, dict.fromkeys(CORPUS_FACTS))
         space, label = digest_of([digest, digest_of(words)])[:12], Listing([file]).label(file)
         lasting = settings.text.model_dump(), finish_of(settings, sets)
-        fingerprint = digest_of([space, content_of(shards), lasting])
+        fingerprint = digest_of([space, content, lasting])
         if not (manifest := (earlier := registry.find(fingerprint))):
-            facts = {key: summary and summary.model_dump()[key] for key in ("documents", "tokens", "template_lines")}
             imported = {"file": label, "format": kind, "left_out": dict(wanted.left_out)}
             model = importing.as_model(draft, words, vectors, space, imported, facts, settings)
             sources_table({label: digest}).write_parquet(draft / SOURCES)
-            manifest = _publish(runner, registry, model, list(map(runner.cache.fetch, shards)), fingerprint, inputs)
+            manifest = _publish(runner, registry, model, tokens, fingerprint, inputs)
         runner.log.record |= {key: manifest[key] for key in ("version", "words", "metrics")}
     return outcome_of(registry, manifest, not earlier) | {"format": kind, "left_out": dict(wanted.left_out)}

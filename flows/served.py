@@ -55,7 +55,7 @@ def _some_server() -> Iterator[None]:
         yield
         return
     private = server.shared()
-    import_module("lexloom.evaluate.report.word_map")  # while the server starts, its libraries load at no cost
+    import_module("matplotlib.figure")  # for the report. While the server starts, it loads at no cost
     private.wait_until_ready()
     updates: dict[Any, object] = {PREFECT_API_URL: private.url, PREFECT_API_AUTH_STRING: private.password}
     with temporary_settings(updates | {PREFECT_LOGGING_TO_API_ENABLED: False}, restore_defaults={PREFECT_API_KEY}):

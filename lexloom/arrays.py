@@ -14,7 +14,15 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Hashes: TypeAlias = NDArray[np.uint64]
 Flags: TypeAlias = NDArray[np.bool_]
 STRETCH = 1_000_000
+CACHE_LINE = 16  # floats
 PRODUCTS_AT_ONCE, PRODUCT_GROUPS = 20_000_000, 2048
+
+
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """A matrix that starts on a cache line, so that no vector load straddles two."""
+    buffer = np.zeros(rows * columns + CACHE_LINE, np.float32)
+    start = -(buffer.ctypes.data // 4) % CACHE_LINE
+    return buffer[start : start + rows * columns].reshape(rows, columns)
 
 
 def row_lengths(matrix: Floats) -> Floats:

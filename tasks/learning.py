@@ -98,7 +98,7 @@ def train(
     return {"held_out_loss": losses}
 
 
-@stage("fuse", version=4)
+@stage("fuse", version=5)
 def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: Path, threads: int) -> Facts:
     views = trained / VECTORS, trained / OUTPUTS, factorized / VECTORS
     np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, merged, threads))
@@ -115,7 +115,7 @@ def encode_contexts(out: Path, trained: Path, merged: Path, threads: int) -> Fac
     return {}
 
 
-@stage("tables", version=4)
+@stage("tables", version=5)
 def fit_tables(out: Path, vocabulary: Path, learned: Path, tokens: list[Path], total: int, threads: int) -> Facts:
     """The final vectors, and the two tables that give unseen words theirs."""
     words, counts = read_table(vocabulary)

@@ -25,7 +25,7 @@ from lexloom.tasks.stage import Facts, stage
 FINDINGS = "findings.json"
 
 
-@stage("evaluate", version=2, libraries=("gensim", "scikit-learn"))  # gensim's release decides the standard sets
+@stage("evaluate", version=3, libraries=("gensim", "scikit-learn"))  # gensim's release decides the standard sets
 def evaluate(out: Path, model: Embeddings, sets: list[AnySet], sample: Path) -> Facts:
     """The `scores`, and the names of the `tasks` whose points are saved for the gates."""
     words = evaluation.score_sets(model, [each for each in sets if isinstance(each, WordSet)])
@@ -82,7 +82,7 @@ def gate(
     return {"gates": [asdict(found) for found in gates.judge(model, production, unaligned, evidence, settings)]}
 
 
-@stage("report", version=1, libraries=("matplotlib", "scikit-learn"))
+@stage("report", version=2, libraries=("matplotlib",))
 def report(
     out: Path,
     model: Embeddings,

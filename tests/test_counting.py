@@ -129,6 +129,7 @@ def test_ppmi_matches_its_definition(stored_counts, tmp_path, room):
 
 @pytest.mark.parametrize("columns", [1, 63, 64, 130])
 def test_sparse_product_matches_scipy(columns, monkeypatch):
+    monkeypatch.setattr(linalg, "FEW_CELLS", 0)
     monkeypatch.setattr(linalg, "BLOCK_CELLS", 200)
     random = np.random.default_rng(0)
     matrix = sparse.random_array((150, 90), density=0.05, format="csr", dtype=np.float32, rng=random)

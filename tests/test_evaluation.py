@@ -9,6 +9,7 @@ from scipy.stats import spearmanr
 from seqeval.metrics import classification_report, f1_score
 from sklearn.metrics import normalized_mutual_info_score
 
+from lexloom.arrays import unit_rows
 from lexloom.evaluate import extrinsic
 from lexloom.evaluate.intrinsic import Scorer, rank_correlation
 from lexloom.evaluate.scores import LOW, TOO_LITTLE, Outcomes
@@ -44,6 +45,21 @@ def test_scores_agree_with_gensims():
     _, spearman, unknown = theirs.evaluate_word_pairs(str(gensim_file("wordsim353.tsv")))
     assert ours["wordsim353"].value == pytest.approx(100 * spearman.statistic, abs=0.01)
     assert 100 * ours["wordsim353"].coverage == pytest.approx(100 - unknown)
+
+
+@pytest.mark.parametrize("noise", [0.3, 1])
+def test_analogies_match_scoring_every_word(noise):
+    random = np.random.default_rng(0)
+    vectors, pairs = random.normal(size=(3000, 12)).astype(np.float32), random.permutation(3000)[:400].reshape(-1, 2)
+    vectors[pairs[:, 1]] = vectors[pairs[:, 0]] + 1 + random.normal(0, noise, (200, 12))
+    vectors[7], vectors[pairs[1, 1]] = 0, 3 * vectors[8]
+    questions = pairs[random.integers(0, 200, (1500, 2))].reshape(-1, 4)
+    unit = unit_rows(vectors)
+    scores = (unit[questions[:, 1]] - unit[questions[:, 0]] + unit[questions[:, 2]]) @ unit.T
+    np.put_along_axis(scores, questions[:, :3], -np.inf, 1)
+    expected = (scores >= np.take_along_axis(scores, questions[:, 3:], 1) - 1e-6).sum(axis=1) == 1
+    found = Scorer(list(map(str, range(3000))), vectors).analogies(questions.astype(str).tolist())
+    assert expected.any() and not expected.all() and (found.points == 100 * expected).all()
 
 
 def test_little_coverage_is_marked_and_not_scored_as_zero():

@@ -6,7 +6,7 @@ from corpora import TOPIC_OF
 
 from lexloom.arrays import unit_rows
 from lexloom.learn import fusion, subwords
-from lexloom.model.ngrams import ngrams_of
+from lexloom.model.ngrams import Ngrams, NgramTable
 from lexloom.model.stems import Stems
 
 
@@ -15,17 +15,30 @@ def slow_ngrams(word, sizes):
     return {marked[at : at + size] for size in sizes for at in range(len(marked) - size + 1)} - {"<", ">"}
 
 
+def ngrams_by_word(words):
+    ngrams = Ngrams(pl.Series(words))
+    return [ngrams.spelled(ngrams.numbers[ngrams.owners == place]).to_list() for place in range(len(words))]
+
+
 def test_ngrams_match_slicing():
     words = ["a", "banana", "naïve", "苹果公司", "t恤"]
-    found = dict(ngrams_of(pl.Series(words)).group_by("word").agg("ngram").iter_rows())
+    found = ngrams_by_word(words)
     for place, word in enumerate(words):
         assert sorted(found[place]) == sorted(slow_ngrams(word, range(1, 4) if place > 2 else range(3, 9)))
 
 
 def test_a_chinese_negation_shares_no_ngram_with_what_it_negates():
-    found = dict(ngrams_of(pl.Series(["满意", "不满意", "没满意", "很不满意"])).group_by("word").agg("ngram").rows())
+    found = ngrams_by_word(["满意", "不满意", "没满意", "很不满意"])
     assert not any({*found[0]} & {*found[place]} for place in (1, 2, 3))
     assert "¬满意" in {*found[1]} & {*found[2]} & {*found[3]}
+
+
+def test_a_table_finds_a_words_ngrams_by_their_spelling():
+    words = ["banana", "bandana", "很不满意", "满意", "t恤", "", "😀a"]
+    listed = sorted({ngram for found in ngrams_by_word(words[1:]) for ngram in found})
+    expected = np.array([np.isin(listed, found) for found in ngrams_by_word(words)], np.float32)
+    table = NgramTable(pl.Series(listed), np.eye(len(listed), dtype=np.float16))
+    np.testing.assert_allclose(table.embed(pl.Series(words)), unit_rows(expected), atol=1e-6)
 
 
 def test_stems_match_comparing_neighbours_in_the_alphabet():

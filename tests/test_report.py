@@ -5,12 +5,16 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import Project
 from corpora import WORDS, save, sentences
 from playwright.sync_api import sync_playwright
+from sklearn.manifold import TSNE, trustworthiness
 
+from lexloom.arrays import unit_rows
 from lexloom.evaluate.report.pages import markdown_text
+from lexloom.evaluate.report.word_map import layout
 
 HOSTILE = "</text></svg><script>alert(1)</script><img/src=//example.invalid/a>$x_{$"
 SECRET = "xylquist"
@@ -84,6 +88,13 @@ def test_the_model_cards_lines_load_the_version(project, monkeypatch):
 def test_a_held_back_version_says_so_first(trained):
     page = Path(trained.train({"dim": 8}).path, "report.html").read_text("utf-8")
     assert page.index("Held back: it failed space") < page.index("Scores") and "Fit to ship" not in page
+
+
+def test_the_map_keeps_neighbours_as_well_as_scikit_learns():
+    random = np.random.default_rng(0)
+    vectors = unit_rows(np.repeat(random.normal(size=(14, 30)), 7, axis=0) + random.normal(size=(98, 30)))
+    theirs = TSNE(perplexity=20, method="exact", random_state=0).fit_transform(vectors)
+    assert trustworthiness(vectors, layout(vectors)) > trustworthiness(vectors, theirs) - 0.01
 
 
 def test_markdown_stays_text():

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from lexloom.arrays import offsets_of
+from lexloom.arrays import aligned_zeros, offsets_of
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
 from lexloom.errors import DivergedError
 from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import BLOCK, Sampler
-from lexloom.learn.simd import aligned_zeros, padded
+from lexloom.learn.simd import padded
 from lexloom.learn.word2vec import Training, initial_weights, train_word2vec
 from lexloom.settings import check_settings
 

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need as they run, so that `--help` is quick."""
 
+import gc
+
 import typer
 
 from lexloom.cli import diffing, evaluating, exchanging, looking, registry, runs, scheduling, searching, training
@@ -25,4 +27,9 @@ for command in (
 
 
 def main() -> None:
-    app(prog_name="lexloom")
+    # Imports make many objects and no garbage. Searching those, then and at exit, would take up to a second.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="lexloom")
+    finally:
+        gc.freeze()

@@ -18,6 +18,11 @@ def _scrambled(states: Hashes) -> Hashes:
     return states ^ (states >> np.uint64(31))
 
 
+def extended(hashes: Hashes, values: Integers) -> Hashes:
+    """The hash of each sequence with one more value. An empty sequence's is 0."""
+    return _scrambled(hashes + values + _STEP)
+
+
 def hash_texts(texts: Iterable[str]) -> Hashes:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Floats, Integers, unit_rows
+from lexloom.arrays import Flags, Floats, Integers, row_lengths
 from lexloom.evaluate.scores import Outcomes
 
-BATCH_WORDS = 256
+BATCH_WORDS, BATCH_QUESTIONS = 256, 5000
+FIRST_RIVALS, MOST_RIVALS = 256, 8192  # words at a time. Wrong answers lose to many, so they leave early
+TIE = 1e-6
 
 
 def rank_correlation(ours: Floats, theirs: Floats) -> Outcomes:
@@ -24,23 +26,22 @@ def _batches(questions: Integers) -> Iterator[Integers]:
     start, words = 0, set()
     for end, question in enumerate(questions.tolist(), 1):
         words.update(question[:3])
-        if len(words) >= BATCH_WORDS or end == len(questions):
+        if len(words) >= BATCH_WORDS or end - start == BATCH_QUESTIONS or end == len(questions):
             yield questions[start:end]
             start, words = end, set()
 
 
-def _solved(unit: Floats, questions: Integers) -> Flags:
-    """3CosAdd. Questions share their words, so each word's cosines are found once for a batch."""
-    solved, scores = [], np.empty(len(unit), np.float32)
-    for batch in _batches(questions):
-        words, places = np.unique(batch[:, :3], return_inverse=True)
-        cosines = unit[words] @ unit.T
-        for question, (a, b, c) in zip(batch, places.reshape(-1, 3).tolist(), strict=True):
-            np.subtract(cosines[b], cosines[a], out=scores)
-            scores += cosines[c]
-            scores[question[:3]] = -np.inf
-            solved.append(scores.argmax() == question[3])
-    return np.array(solved, bool)
+def _beaten(cosines: Floats, asked: Integers, needed: Floats, excluded: Integers) -> Flags:
+    """For which questions some column scores what is `needed`, other than those `excluded`. `asked` are rows."""
+    a, b, c = asked.T
+    pairs, pair_of = np.unique(a * len(cosines) + b, return_inverse=True)
+    offsets = cosines[pairs % len(cosines)] - cosines[pairs // len(cosines)]
+    least = np.full(len(cosines), np.inf, np.float32)
+    np.minimum.at(least, c, needed)
+    # Few columns could get there even with the best of all the offsets.
+    rivals = np.flatnonzero(offsets.max(axis=0) + (cosines - least[:, None]).max(axis=0) >= -TIE)
+    question, rival = np.nonzero(offsets[:, rivals][pair_of] + cosines[:, rivals][c] >= needed[:, None])
+    return np.bincount(question[(excluded[question] != rivals[rival, None]).all(axis=1)], minlength=len(asked)) > 0
 
 
 class Scorer:
@@ -50,8 +51,26 @@ class Scorer:
         self, words: Sequence[str], vectors: Floats, tokenize: Callable[[list[str]], list[list[str]]] | None = None
     ) -> None:
         """`tokenize` finds the words that the corpus spelled otherwise, in simplified Chinese say."""
-        self._unit, self._tokenize = unit_rows(np.asarray(vectors, np.float32)), tokenize
-        self._places = {word.lower(): place for place, word in reversed(list(enumerate(words)))}
+        self._vectors, self._tokenize = np.asarray(vectors, np.float32), tokenize
+        self._lengths = row_lengths(self._vectors)
+        self._places = dict(zip(map(str.lower, reversed(words)), reversed(range(len(words))), strict=True))
+
+    def _unit(self, rows: Integers) -> Floats:
+        return self._vectors[rows] / self._lengths[rows, None]
+
+    def _solved(self, questions: Integers) -> Flags:
+        """3CosAdd, where a tie loses. Questions share their words' cosines, and drop out once a word beats theirs."""
+        a, b, c, answers = map(self._unit, questions.T)
+        needed = np.einsum("ij,ij->i", b - a + c, answers) - TIE
+        standing = np.flatnonzero((questions[:, :3] != questions[:, 3:]).all(axis=1))
+        first, size = 0, FIRST_RIVALS
+        while len(standing) and first < len(self._vectors):
+            words, asked = np.unique(questions[standing, :3], return_inverse=True)
+            cosines = self._unit(words) @ self._vectors[first : first + size].T
+            cosines /= self._lengths[first : first + size]
+            standing = standing[~_beaten(cosines, asked.reshape(-1, 3), needed[standing], questions[standing] - first)]
+            first, size = first + size, min(2 * size, MOST_RIVALS)
+        return np.bincount(standing, minlength=len(questions)) > 0
 
     def _numbered(self, items: Sequence[Sequence[str]], size: int) -> tuple[Integers, Flags]:
         found = {word: self._places.get(word.lower(), -1) for word in {word for item in items for word in item}}
@@ -65,9 +84,10 @@ class Scorer:
     def analogies(self, questions: Sequence[Sequence[str]]) -> Outcomes:
         """Accuracy over the whole vocabulary. Questions with the same answer are a group."""
         places, _ = self._numbered(questions, 4)
-        return Outcomes(100.0 * _solved(self._unit, places), places[:, 3], len(places), len(questions))
+        solved = np.concatenate([np.zeros(0, bool), *map(self._solved, _batches(places))])
+        return Outcomes(100.0 * solved, places[:, 3], len(places), len(questions))
 
     def similarity(self, pairs: Sequence[tuple[str, str, float]]) -> Outcomes:
         places, known = self._numbered([pair[:2] for pair in pairs], 2)
-        cosines = np.einsum("ij,ij->i", self._unit[places[:, 0]], self._unit[places[:, 1]])
+        cosines = np.einsum("ij,ij->i", *map(self._unit, places.T))
         return replace(rank_correlation(cosines, np.array([pair[2] for pair in pairs])[known]), items=len(pairs))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import unit_rows
+from lexloom.arrays import largest_products, unit_rows
 from lexloom.corpus.stopwords import stopwords
 from lexloom.evaluate.evaluation import COVERAGE
 from lexloom.evaluate.scores import Score
@@ -24,7 +24,7 @@ def some_words(model: Embeddings) -> list[str]:
     table = table.filter(is_plain & ~pl.col("word").is_in(stopwords(None, model.tokenizer)))
     unit = unit_rows(model.vectors[table["row"].to_numpy()]) if len(table) else np.zeros((0, 1))
     # A word in a tight family, such as the months, shows more than a vague one.
-    merit = np.sort(unit @ unit.T, axis=1)[:, -SHOWN:].sum(axis=1) / SHOWN
+    merit = largest_products(unit, unit, SHOWN)[1].sum(axis=1) / SHOWN
     chosen, nearest = [], np.zeros(len(unit))
     for _ in range(min(CHOSEN, len(unit))):
         chosen.append(int((merit - 2 * nearest).argmax()))
@@ -33,7 +33,7 @@ def some_words(model: Embeddings) -> list[str]:
 
 
 def _opposites(model: Embeddings, a: str, b: str) -> dict[str, Any]:
-    nearest = {word: model.neighbors(word, CLOSE) for word in (a, b)}
+    nearest = dict(zip((a, b), model.neighbors_of([a, b], CLOSE), strict=True))
 
     def place(word: str, other: str) -> int | None:
         rows = [model.index(near) for near, _ in nearest[word]]
@@ -51,12 +51,8 @@ def spot_checks(model: Embeddings, probes: Sequence[str], opposites: Sequence[tu
     words = list(dict.fromkeys(probes)) or some_words(model)
     return {
         "probes": [
-            {
-                "word": word,
-                "origin": origin,
-                "neighbors": [[near, round(c, 3)] for near, c in model.neighbors(word, SHOWN)],
-            }
-            for word, origin in zip(words, model.origins(words), strict=True)
+            {"word": word, "origin": origin, "neighbors": [[near, round(cosine, 3)] for near, cosine in nearest]}
+            for word, origin, nearest in zip(words, model.origins(words), model.neighbors_of(words, SHOWN), strict=True)
         ],
         "opposites": [_opposites(model, a, b) for a, b in opposites],
     }

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import WIDTH, aligned_zeros, broadcast, clip, fma, item, load, padded, store, total
+from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, padded, store, total
 from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, sigmoid
 from lexloom.learn.tiles import TILE, add_mixtures, dot_products
 

@@ -9,49 +9,36 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from lexloom.arrays import Floats, Integers, blocks
-from lexloom.jit import kernel
-from lexloom.learn.simd import aligned_zeros, broadcast, fma, item, load, prefetch, store
+from lexloom.arrays import Floats, aligned_zeros, blocks
 from lexloom.parallel import for_each, in_threads
 
-PANEL = 64  # columns at a time: their sums stay in registers, and the common words' rows in cache
+PANEL = 64  # dense columns that a sparse matrix multiplies at a time
 BLOCK_ROWS = 4096
 BLOCK_CELLS = 500_000
-LOOK_AHEAD = 16
-
-
-@kernel
-def _multiply_panel(offsets: Integers, columns: Integers, values: Floats, panel: Floats, out: Floats) -> None:
-    last = len(columns) - 1
-    for row in range(len(offsets) - 1):
-        summed = broadcast(0, PANEL)
-        for cell in range(offsets[row], offsets[row + 1]):
-            ahead = item(columns, min(cell + LOOK_AHEAD, last)) * PANEL
-            for line in range(0, PANEL, 16):
-                prefetch(panel, ahead + line)
-            summed = fma(broadcast(item(values, cell), PANEL), load(panel, item(columns, cell) * PANEL, PANEL), summed)
-        store(out, row * PANEL, summed)
+FEW_CELLS = 200_000  # SciPy multiplies these before Numba, with its 130 MB, has loaded
 
 
 def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int, onto: Floats | None = None) -> Floats:
     """`matrix @ dense`, in float32. It is added `onto` an array, if one is given."""
-    result = np.empty((matrix.shape[0], dense.shape[1]), np.float32) if onto is None else onto
-    panel = aligned_zeros(len(dense), PANEL)
-    values = matrix.data.astype(np.float32, copy=False)
+    result = aligned_zeros(matrix.shape[0], dense.shape[1]) if onto is None else onto
+    if matrix.nnz <= FEW_CELLS:
+        result += matrix @ dense
+        return result
+    from lexloom.learn.panel_kernel import add_product
 
-    def multiply(job: tuple[int, int, int]) -> None:
-        column, first, end = job
-        out = np.empty((end - first, PANEL), np.float32)
-        _multiply_panel(matrix.indptr[first : end + 1], matrix.indices, values, panel.ravel(), out.ravel())
-        if onto is None:
-            result[first:end, column : column + PANEL] = out[:, : dense.shape[1] - column]
-        else:
-            result[first:end, column : column + PANEL] += out[:, : dense.shape[1] - column]
+    is_a_panel = dense.shape[1] == PANEL and dense.dtype == np.float32 and dense.flags.c_contiguous
+    panel = dense if is_a_panel else aligned_zeros(len(dense), PANEL)
+    cells = matrix.indices, matrix.data.astype(np.float32, copy=False)
 
-    row_blocks = blocks(matrix.indptr, BLOCK_CELLS)
+    def multiply(job: tuple[int, int, int, int]) -> None:
+        column, count, first, end = job
+        add_product(matrix.indptr[first : end + 1], *cells, panel.ravel(), result[first:end], column, count)
+
     for column in range(0, dense.shape[1], PANEL):
-        panel[:, : dense.shape[1] - column] = dense[:, column : column + PANEL]
-        for_each(multiply, ((column, *block) for block in row_blocks), threads)
+        count = min(PANEL, dense.shape[1] - column)
+        if not is_a_panel:
+            panel[:, :count] = dense[:, column : column + count]
+        for_each(multiply, ((column, count, *block) for block in blocks(matrix.indptr, BLOCK_CELLS)), threads)
     return result
 
 

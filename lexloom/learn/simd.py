@@ -9,15 +9,11 @@ import operator
 from collections.abc import Callable
 from typing import Any, cast
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from lexloom.arrays import Floats
-
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
-CACHE_LINE = 16
 
 
 def _register_width() -> int:
@@ -30,13 +26,6 @@ WIDTH = _register_width()
 
 def padded(count: int, multiple: int = WIDTH) -> int:
     return -(-count // multiple) * multiple
-
-
-def aligned_zeros(rows: int, columns: int) -> Floats:
-    """A matrix that starts on a cache line, so that no vector load straddles two."""
-    buffer = np.zeros(rows * columns + CACHE_LINE, np.float32)
-    start = -(buffer.ctypes.data // 4) % CACHE_LINE
-    return buffer[start : start + rows * columns].reshape(rows, columns)
 
 
 class Lanes(types.Type):

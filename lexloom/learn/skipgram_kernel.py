@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import aligned_zeros, broadcast, clip, item, load, padded, store, total
+from lexloom.learn.simd import broadcast, clip, item, load, padded, store, total
 from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, sigmoid
 from lexloom.learn.tiles import TILE, add_mixtures, dot_products
 

@@ -1,9 +1,9 @@
 """The parts that the CBOW and skip-gram kernels share. A vector of BLOCK lanes has one for each centre."""
 
-from lexloom.arrays import Floats, Integers
+from lexloom.arrays import CACHE_LINE, Floats, Integers
 from lexloom.jit import step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import CACHE_LINE, WIDTH, broadcast, clip, fma, item, load, prefetch, store
+from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, prefetch, store
 
 
 @step

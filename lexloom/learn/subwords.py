@@ -4,16 +4,17 @@ This takes seconds after training, where fastText spends most of its time on n-g
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from lexloom import progress
-from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
+from lexloom.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
 from lexloom.errors import DivergedError
 from lexloom.learn.linalg import PANEL, product, sparse_product, spread
-from lexloom.model.ngrams import ALPHABET_SIZES, NgramTable, ngrams_of
+from lexloom.model.ngrams import ALPHABET_SIZES, Ngrams, NgramTable
 from lexloom.parallel import for_each
 
 TABLE_RIDGE, TABLE_STEPS = 3.0, 8
@@ -27,29 +28,38 @@ class FormRidge:
 
     def __init__(self, words: pl.Series, sizes: range, feature: pl.Expr, threads: int, most: int | None = None) -> None:
         """`feature` gives each `ngram` its weight, given the number of words that have it as `len`."""
-        pairs = ngrams_of(words, sizes)
-        weighted = pairs.group_by("ngram").len().with_columns(feature=feature.cast(pl.Float32))
-        weighted = weighted.filter(pl.col("feature") > 0).sort(-pl.col("len").cast(pl.Int64), "ngram")
-        shared = weighted.filter(pl.col("len") > 1)[:most]
-        cells = pairs.join(weighted.with_row_index("column"), on="ngram", maintain_order="left")
-        is_shared = cells["column"] < len(shared)
-        rows, columns = (cells[name].filter(is_shared).cast(pl.Int32).to_numpy() for name in ("word", "column"))
-        self.ngrams, self.scales = shared["ngram"], shared["feature"].to_numpy()
-        self._features = sparse.csr_array((self.scales[columns], (rows, columns)), (len(words), len(shared)))
+        ngrams = Ngrams(words, sizes)
+        table = pl.DataFrame({"len": (having := np.bincount(ngrams.numbers, minlength=len(ngrams.hashes)))})
+        if "ngram" in feature.meta.root_names():
+            table = table.with_columns(ngram=ngrams.spelled(slice(None)))
+        weights = table.with_columns(feature=feature.cast(pl.Float32))["feature"].to_numpy()
+        shared = np.flatnonzero((having > 1) & (weights > 0))
+        shared = shared[np.argsort(-having[shared], kind="stable")][:most]
+        column_of = np.full(len(having), -1, np.int32)
+        column_of[shared] = np.arange(len(shared))
+        columns = column_of[ngrams.numbers]
+        is_shared = columns >= 0
+        self.ngrams, self._scales = ngrams.spelled(shared), weights[shared]
+        cells = ngrams.owners[is_shared], columns[is_shared]
+        self._features = sparse.csr_array((self._scales[cells[1]], cells), (len(words), len(shared)))
         self._transposed = self._features.T.tocsr()
-        self._own: Integers = np.bincount(cells["word"].filter(~is_shared).to_numpy(), minlength=len(words))
+        is_own = ~is_shared & (weights > 0)[ngrams.numbers]
+        self._own: Integers = np.bincount(ngrams.owners[is_own], minlength=len(words))
         self._threads = threads
 
-    def _by_panels(self, work: Callable[[Floats, int], Floats], given: Floats, rows: int) -> Floats:
+    def _by_panels(
+        self, work: Callable[[Floats, int], Floats], given: Floats, rows: int, dtype: type = np.float32
+    ) -> Floats:
         """Columns are independent. A few at a time take less memory, and each thread can have its own."""
-        panels = np.array_split(np.arange(given.shape[1]), -(-given.shape[1] // PANEL))
-        result, each = np.empty((rows, given.shape[1]), np.float32), max(self._threads // len(panels), 1)
+        starts = range(0, given.shape[1], PANEL)
+        result, each = np.empty((rows, given.shape[1]), dtype), max(self._threads // len(starts), 1)
 
-        def fill(columns: Integers) -> None:
-            some = slice(columns[0], columns[-1] + 1)
-            result[:, some] = work(np.ascontiguousarray(given[:, some]), each)
+        def fill(first: int) -> None:
+            part = aligned_zeros(len(given), min(PANEL, given.shape[1] - first))
+            part[:] = given[:, first : first + PANEL]
+            result[:, first : first + PANEL] = work(part, each)
 
-        for_each(fill, panels, min(self._threads, len(panels)))
+        for_each(fill, starts, min(self._threads, len(starts)))
         return result
 
     def _through(self, features: sparse.csr_array, duals: Floats, threads: int) -> Floats:
@@ -65,8 +75,8 @@ class FormRidge:
             return sums.clip(min=1e-30)
 
         def solved(part: Floats, threads: int) -> Floats:
-            duals, residual = np.zeros_like(part), part.copy()
-            direction = residual * inverse
+            duals, residual = np.zeros_like(part), part
+            direction = np.multiply(residual, inverse, out=aligned_zeros(*part.shape))
             size = dots(residual, direction)
             for _ in range(steps):
                 image = self._through(self._features, direction, threads)
@@ -83,8 +93,12 @@ class FormRidge:
         progress.report(0.4)
         return self._by_panels(solved, targets, len(targets))
 
-    def coefficients(self, duals: Floats) -> Floats:
-        return sparse_product(self._transposed, duals, self._threads)
+    def table(self, duals: Floats) -> NgramTable:
+        """What each shared n-gram adds to a word's prediction."""
+        order = self.ngrams.arg_sort().to_numpy()
+        weighted = sparse.diags_array(self._scales[order]).tocsr() @ self._transposed[order]
+        vectors = self._by_panels(partial(sparse_product, weighted), duals, len(order), np.float16)
+        return NgramTable(self.ngrams.gather(order), vectors)
 
     def _with_own(self, vectors: Floats, wanted: Flags | slice, own: Floats) -> Floats:
         features, factors = self._features[wanted], own.astype(np.float32)[wanted][:, None]
@@ -108,10 +122,7 @@ def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     # words are, going by what the rarest of those get from the other words' n-grams.
     guesses = unit_rows(ridge.relatives(duals, np.arange(len(words)) >= len(words) - CALIBRATION_WORDS))
     calibration = spread(guesses, -CALIBRATION, threads) @ spread(vectors, CALIBRATION, threads)
-    table = product(ridge.coefficients(duals), calibration, threads)
-    table *= ridge.scales[:, None]
-    order = ridge.ngrams.arg_sort().to_numpy()
-    return NgramTable(ridge.ngrams.gather(order), table.astype(np.float16)[order])
+    return ridge.table(product(duals, calibration, threads))
 
 
 def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, NgramTable]:

@@ -1,44 +1,77 @@
-"""Character n-grams, and the table that turns them into a vector for a word that was never seen."""
+"""Character n-grams, and the table that turns them into a vector for a word that was never seen.
 
+N-grams go by their hashes, which are found and sorted many times as fast as strings.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Hashes, Integers, offsets_of, reduce_runs, unit_rows
+from lexloom.arrays import Floats, Hashes, Integers, offsets_of, ranges, reduce_runs, unit_rows
 from lexloom.corpus.columns import HAN
+from lexloom.corpus.hashing import extended
 
 HAN_SIZES = range(1, 4)
 ALPHABET_SIZES = range(3, 9)
+NEGATED = "¬"
 _UP_TO_NEGATION = "^<[没沒无無非未]|^.*?不"  # elsewhere in a word, the others seldom negate
 
 
-def ngrams_of(words: pl.Series, alphabet_sizes: range = ALPHABET_SIZES) -> pl.DataFrame:
-    """The distinct `ngram`s of each `word` (by its place), with < and > marking its two ends.
+def _code_points(texts: pl.Series) -> tuple[Integers, Integers]:
+    """Of all the texts end to end, and how many each has."""
+    codes = np.frombuffer(texts.str.join().item().encode("utf-32-le"), "<u4")
+    return codes, texts.str.len_chars().to_numpy().astype(np.int64)
 
-    Those after a Chinese negation start with ¬, so that 不满意 shares none with 满意.
+
+def _prefixes(codes: Integers, starts: Integers, most: Integers, hashes: Hashes) -> Iterator[tuple[Integers, Hashes]]:
+    """For each size from 1: which of the `starts` may go that far, and their `hashes` with those characters added."""
+    places = np.arange(len(starts), dtype=np.int32)
+    for size in range(most.max(initial=0)):
+        goes_on = most[places] > size
+        places = places[goes_on]
+        hashes = extended(hashes[goes_on], codes[starts[places] + size])
+        yield places, hashes
+
+
+class Ngrams:
+    """The distinct n-grams of some words, with < and > marking a word's two ends.
+
+    Those after a Chinese negation start with ¬, so that 不满意 shares none with 满意. N-grams are numbered as in
+    `hashes`, which is sorted. Word `owners[i]` has n-gram `numbers[i]`, and those pairs are sorted too.
     """
-    is_han, ngram = pl.col("text").str.contains(HAN), pl.col("ngram")
-    return (
-        pl.LazyFrame({"text": "<" + words + ">"})
-        .with_row_index("word")
-        .with_columns(
-            negation=pl.col("text").str.extract(_UP_TO_NEGATION, 0).str.len_chars(),
-            size=pl.int_ranges(
-                pl.when(is_han).then(HAN_SIZES.start).otherwise(alphabet_sizes.start),
-                pl.when(is_han).then(HAN_SIZES.stop).otherwise(alphabet_sizes.stop),
-            ),
-        )
-        .explode("size")
-        .with_columns(start=pl.int_ranges(pl.col("text").str.len_chars().cast(pl.Int64) - pl.col("size") + 1))
-        .explode("start", empty_as_null=False)
-        .with_columns(ngram=pl.col("text").str.slice(pl.col("start"), pl.col("size")))
-        .filter(~ngram.is_in(["<", ">"]))
-        .select("word", ngram=pl.when(pl.col("start") >= pl.col("negation")).then("¬" + ngram).otherwise(ngram))
-        .unique(maintain_order=True)
-        .collect()
-    )
+
+    def __init__(self, words: pl.Series, alphabet_sizes: range = ALPHABET_SIZES) -> None:
+        self._marked = marked = "<" + words + ">"
+        (codes, lengths), is_han = _code_points(marked), marked.str.contains(HAN).to_numpy()
+        negations = marked.str.extract(_UP_TO_NEGATION, 0).str.len_chars().fill_null(2**31).to_numpy()
+        owners, within = np.repeat(np.arange(len(words)), lengths), ranges(np.zeros_like(lengths), lengths)
+        least = np.where(is_han, HAN_SIZES.start, alphabet_sizes.start)[owners]
+        least = np.maximum(least, 1 + ((codes == ord("<")) | (codes == ord(">"))))  # a mark alone says nothing
+        most = np.minimum(np.where(is_han, HAN_SIZES[-1], alphabet_sizes[-1])[owners], lengths[owners] - within)
+        self._owners, self._within, self._is_negated = owners, within, within >= negations[owners]
+        seeds = np.where(self._is_negated, extended(np.zeros(1, np.uint64), np.array([ord(NEGATED)], "u4")), 0)
+        found = [(np.zeros(0, np.int32), np.zeros(0, np.uint64), np.zeros(0, np.int8))]
+        for size, (places, hashes) in enumerate(_prefixes(codes, np.arange(len(codes)), most, seeds), 1):
+            is_wanted = least[places] <= size
+            found.append((places[is_wanted], hashes[is_wanted], np.full(is_wanted.sum(), size, np.int8)))
+        places, hashes, sizes = map(np.concatenate, zip(*found, strict=True))
+        del found
+        self.hashes, numbers = np.unique(hashes, return_inverse=True)
+        self._places, self._sizes = np.empty(len(self.hashes), np.int32), np.empty(len(self.hashes), np.int8)
+        self._places[numbers], self._sizes[numbers] = places, sizes
+        pairs = np.sort(owners[places] << 32 | numbers)
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        self.owners, self.numbers = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+
+    def spelled(self, numbers: Integers | slice) -> pl.Series:
+        places = self._places[numbers]
+        parts = {"start": self._within[places], "size": self._sizes[numbers], "negated": self._is_negated[places]}
+        ngram = pl.col("word").str.slice(pl.col("start"), pl.col("size"))
+        table = pl.DataFrame({"word": self._marked.gather(self._owners[places]), **parts})
+        return table.select(ngram=pl.when("negated").then(NEGATED + ngram).otherwise(ngram)).to_series()
 
 
 @dataclass(frozen=True)
@@ -48,21 +81,20 @@ class NgramTable:
 
     @cached_property
     def _index(self) -> tuple[Hashes, Integers]:
-        """Numbers are found several times as fast as strings."""
-        hashes = self.ngrams.hash().to_numpy()
+        (codes, lengths), hashes = _code_points(self.ngrams), np.zeros(len(self.ngrams), np.uint64)
+        for places, so_far in _prefixes(codes, offsets_of(lengths)[:-1], lengths, hashes):
+            hashes[places] = so_far
         order = np.argsort(hashes)
         return hashes[order], order
 
     def embed(self, words: pl.Series) -> Floats:
         """The sum of each word's n-grams at unit length, or zeros if the table has none of them."""
-        if not len(self.ngrams):
+        if not (len(self.ngrams) and len(words)):
             return np.zeros((len(words), self.vectors.shape[1]), np.float32)
-        wanted, (hashes, order) = ngrams_of(words), self._index
-        sought, rows = np.unique(wanted["ngram"].hash().to_numpy(), return_inverse=True)
-        places = hashes.searchsorted(sought).clip(max=len(hashes) - 1)
-        is_known = hashes[places] == sought
-        used, is_found, rows = order[places[is_known]], is_known[rows], (np.cumsum(is_known) - 1)[rows[is_known[rows]]]
-        lengths = np.bincount(wanted["word"].to_numpy()[is_found], minlength=len(words))
-        return unit_rows(
-            reduce_runs(np.asarray(self.vectors)[used].astype(np.float32), rows, offsets_of(lengths), np.add)
-        )
+        wanted, (hashes, order) = Ngrams(words), self._index
+        places = hashes.searchsorted(wanted.hashes).clip(max=len(hashes) - 1)
+        is_known = hashes[places] == wanted.hashes
+        is_found = is_known[wanted.numbers]
+        used, rows = order[places[is_known]], (np.cumsum(is_known) - 1)[wanted.numbers[is_found]]
+        offsets = offsets_of(np.bincount(wanted.owners[is_found], minlength=len(words)))
+        return unit_rows(reduce_runs(np.asarray(self.vectors)[used].astype(np.float32), rows, offsets, np.add))

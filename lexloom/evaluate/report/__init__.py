@@ -10,6 +10,7 @@ from typing import Any
 
 from lexloom.evaluate.comparison import describe_drift
 from lexloom.evaluate.evaluation import COVERAGE, HALVES
+from lexloom.evaluate.report import charts, word_map
 from lexloom.evaluate.report.pages import render
 from lexloom.evaluate.scores import RANK, scores_of
 from lexloom.evaluate.spot_checks import some_words, spot_checks, warnings_of
@@ -31,22 +32,19 @@ def gather_findings(
     curves: Mapping[str, Any],
 ) -> dict[str, Any]:
     """All that the report needs of the vectors, as JSON."""
-    from lexloom.evaluate.report import charts, word_map  # Matplotlib is slow to import
-
-    checks, drift = spot_checks(model, probes, opposites), None
+    usual, drift = some_words(model), None
     if production:
         drift = describe_drift(production, model, MOVED_WORDS)
         drift["words"] = {kind: len(words) for kind, words in drift["words"].items()}  # lost ones may be private
-    centres = list(dict.fromkeys([*probes, *some_words(model)]))[:MAPPED_PROBES]
     return {
-        "checks": checks,
+        "checks": spot_checks(model, probes or usual, opposites),
         "drift": drift,
         "is_chinese": is_chinese(model.vocabulary),
         "charts": {
             "coverage": charts.coverage(model.vocabulary["count"].to_numpy(), model.manifest["tokens"]),
             "loss": charts.loss(curves.get("held_out_loss", [])),
             "singular_values": charts.singular_values(curves.get("singular_values", [])),
-            "map": word_map.draw(model, centres),
+            "map": word_map.draw(model, list(dict.fromkeys([*probes, *usual]))[:MAPPED_PROBES]),
             "drift": charts.drift(drift["cosine_counts"]) if drift else None,
         },
     }
@@ -76,7 +74,5 @@ def write_documents(manifest: Mapping[str, Any], findings: Mapping[str, Any], fo
 
 
 def sweep_page(points: Sequence[Point], metrics: Sequence[str], knee: int | None) -> str:
-    from lexloom.evaluate.report import charts
-
     plots = {key: charts.quality(key, curve(points, key), knee if key == "dim" else None) for key in points[0].values}
     return render("sweep.html", {"rows": sweep_rows(points), "metrics": metrics, "knee": knee, "plots": plots})

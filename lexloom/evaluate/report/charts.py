@@ -7,15 +7,14 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from statistics import mean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from lexloom.arrays import Integers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 BLUE, ORANGE, GREY = "#2563a8", "#c2570c", "#59636e"
 _STYLE: Any = {
@@ -30,30 +29,33 @@ _styling = threading.Lock()  # Matplotlib's settings are global
 
 
 class Chart:
-    axes: Axes
+    axes: "Axes"
     svg: str
 
 
 @contextmanager
-def drawing(name: str, size: tuple[float, float] = (5, 2.9), box: Any = (0.16, 0.18, 0.81, 0.78)) -> Iterator[Chart]:
+def _drawing(name: str) -> Iterator[Chart]:
     """`name` keeps the ids in the SVG apart from those of the page's other charts."""
+    import matplotlib  # slow and large, and an imported model has no chart
+    from matplotlib.figure import Figure
+
     chart, text = Chart(), io.StringIO()
     with _styling, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         matplotlib.rcParams["svg.hashsalt"] = name
-        figure = Figure(size)
-        chart.axes = figure.add_axes(box)
+        figure = Figure((5, 2.9))
+        chart.axes = figure.add_axes((0.16, 0.18, 0.81, 0.78))
         yield chart
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     chart.svg = re.sub(r'<g id="\w+"', "<g", text.getvalue()[text.getvalue().index("<svg") :])
 
 
 def _line(name: str, x: Any, y: Any, **labels: str) -> str:
-    with drawing(name) as chart:
+    with _drawing(name) as chart:
         chart.axes.plot(x, y, color=BLUE, marker="o" if len(x) < 25 else None, markersize=3)
-        chart.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        chart.axes.locator_params("x", nbins=5, integer=True)
         chart.axes.set(**labels)
     return chart.svg
 
@@ -79,7 +81,7 @@ def singular_values(values: Sequence[float]) -> str | None:
 def drift(counts: Sequence[int]) -> str | None:
     if not any(counts):
         return None
-    with drawing("drift") as chart:
+    with _drawing("drift") as chart:
         chart.axes.stairs(counts, np.linspace(0, 1, len(counts) + 1), fill=True, color=BLUE)
         chart.axes.set(xlabel="cosine to the version before", ylabel="words")
     return chart.svg
@@ -91,7 +93,7 @@ def quality(key: str, qualities: Mapping[Any, Sequence[float]], knee: int | None
         return None
     is_numeric = not any(isinstance(value, str) for value in qualities)
     places = list(qualities) if is_numeric else list(range(len(qualities)))
-    with drawing(key) as chart:
+    with _drawing(key) as chart:
         axes = chart.axes
         for place, found in zip(places, qualities.values(), strict=True):
             axes.plot([place] * len(found), found, ".", color=GREY)

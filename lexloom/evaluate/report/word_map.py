@@ -2,26 +2,44 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
-from sklearn.manifold import TSNE
 
-from lexloom.arrays import Floats, unit_rows
-from lexloom.evaluate.report.charts import drawing
+from lexloom.arrays import Floats, filled_rows, unit_rows
+from lexloom.evaluate.report.pages import render
 from lexloom.model.embeddings import Embeddings
 
 NEIGHBOURS, LONGEST = 6, 24
 WIDTH, HEIGHT, MARGIN = 760, 460, 50  # in points
 FONT, LINE = 9.5, 12.5
 COLOURS = "#2563a8", "#c2570c", "#1a7f37", "#a21caf", "#0e7490", "#b91c1c", "#6d5bd0", "#7c5e10"
+PERPLEXITY, STEPS, EARLY_STEPS = 20, 400, 100
 
 
-def _layout(vectors: Floats) -> Floats:
-    """In the unit square, by t-SNE."""
-    start = np.random.default_rng(0).normal(0, 1e-4, (len(vectors), 2))
-    method = TSNE(perplexity=min(20, len(vectors) / 3), init=start, method="exact", max_iter=400, random_state=0)
-    places = method.fit_transform(unit_rows(vectors))
+def _affinities(vectors: Floats) -> Floats:
+    """Each word attends to the others as sharply as gives it PERPLEXITY neighbours, which is found by bisection."""
+    distances = 1 - unit_rows(vectors) @ unit_rows(vectors).T + 1e6 * np.eye(len(vectors))
+    distances -= distances.min(axis=1, keepdims=True)
+    wanted, log_sharpness = np.log(min(PERPLEXITY, len(vectors) / 3)), np.zeros((len(vectors), 1))
+    for step in 8 * 0.5 ** np.arange(20):
+        chances = np.exp(-np.exp(log_sharpness) * distances)
+        chances /= chances.sum(axis=1, keepdims=True)
+        log_sharpness += step * np.sign(-(chances * np.log(chances + 1e-30)).sum(axis=1, keepdims=True) - wanted)
+    result: Floats = (chances + chances.T) / (2 * len(vectors))
+    return result
+
+
+def layout(vectors: Floats) -> Floats:
+    """In the unit square, by exact t-SNE (van der Maaten and Hinton 2008). scikit-learn's costs 60 MB to import."""
+    affinities, places = _affinities(vectors), np.random.default_rng(0).normal(0, 1e-4, (len(vectors), 2))
+    velocity = np.zeros_like(places)
+    for step in range(STEPS):
+        closeness = 1 / (1 + sum(np.square(axis - axis[:, None]) for axis in places.T)) - np.eye(len(places))
+        pulls = (affinities * (4 if step < EARLY_STEPS else 1) - closeness / closeness.sum()) * closeness
+        velocity = 0.8 * velocity + len(places) / 4 * (pulls @ places - pulls.sum(axis=1, keepdims=True) * places)
+        places += velocity
     result: Floats = (places - places.min(axis=0)) / np.ptp(places, axis=0).clip(min=1e-9)
     return result
 
@@ -40,19 +58,15 @@ def _apart(labels: Sequence[str], places: Floats) -> Iterator[tuple[float, float
 
 
 def draw(model: Embeddings, centres: Sequence[str]) -> str | None:
-    families = {word: number for number, word in enumerate(centres) if model.embed(word).any()}
-    for centre, number in list(families.items()):
-        families |= {word: number for word, _ in model.neighbors(centre, NEIGHBOURS) if word not in families}
+    families = {centres[number]: number for number in np.flatnonzero(filled_rows(model.embed(centres))).tolist()}
+    for number, nearest in zip(list(families.values()), model.neighbors_of(families, NEIGHBOURS), strict=True):
+        families |= {word: number for word, _ in nearest if word not in families}
     if len(families) < 4 or model.dim < 2:
         return None
-    places = _layout(model.embed(families)) * [WIDTH - 2 * MARGIN, HEIGHT - MARGIN] + [MARGIN, MARGIN / 2]
-    labels = [
-        re.sub(r"[\x00-\x1f]", " ", word if len(word) <= LONGEST else word[: LONGEST - 1] + "…") for word in families
+    places = layout(model.embed(families)) * [WIDTH - 2 * MARGIN, HEIGHT - MARGIN] + [MARGIN, MARGIN / 2]
+    texts = [re.sub(r"[\x00-\x1f]", " ", w if len(w) <= LONGEST else w[: LONGEST - 1] + "…") for w in families]
+    labels: list[dict[str, Any]] = [
+        {"text": text, "x": x, "y": y, "colour": COLOURS[number % len(COLOURS)], "is_centre": word in centres}
+        for (word, number), text, (x, y) in zip(families.items(), texts, _apart(texts, places), strict=True)
     ]
-    with drawing("map", (WIDTH / 72, HEIGHT / 72), (0, 0, 1, 1)) as chart:
-        chart.axes.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
-        chart.axes.set_axis_off()
-        for (word, number), label, (x, y) in zip(families.items(), labels, _apart(labels, places), strict=True):
-            colour, weight = COLOURS[number % len(COLOURS)], "bold" if word in centres else "normal"
-            chart.axes.text(x, y, label, color=colour, weight=weight, size=FONT, ha="center", va="baseline")
-    return chart.svg
+    return render("map.html", {"labels": labels, "width": WIDTH, "height": HEIGHT, "font": FONT})

@@ -1,0 +1,31 @@
+"""A sparse matrix times a few dense columns, whose sums stay in registers and whose common rows stay in cache."""
+
+import numpy as np
+
+from lexloom.arrays import CACHE_LINE, Floats, Integers
+from lexloom.jit import kernel
+from lexloom.learn.linalg import PANEL
+from lexloom.learn.simd import broadcast, fma, item, load, prefetch, store
+
+LOOK_AHEAD = 16
+
+
+@kernel
+def add_product(
+    offsets: Integers, columns: Integers, values: Floats, panel: Floats, out: Floats, first: int, count: int
+) -> None:
+    """Onto `count` columns of `out`, from its `first`. `panel` is flat, with rows of PANEL."""
+    last, sums, flat = len(columns) - 1, np.empty(PANEL, np.float32), out.reshape(-1)
+    for row in range(len(offsets) - 1):
+        summed, to = broadcast(0, PANEL), row * out.shape[1] + first
+        for cell in range(offsets[row], offsets[row + 1]):
+            ahead = item(columns, min(cell + LOOK_AHEAD, last)) * PANEL
+            for line in range(0, PANEL, CACHE_LINE):
+                prefetch(panel, ahead + line)
+            summed = fma(broadcast(item(values, cell), PANEL), load(panel, item(columns, cell) * PANEL, PANEL), summed)
+        if count == PANEL:
+            store(flat, to, load(flat, to, PANEL) + summed)
+        else:
+            store(sums, 0, summed)
+            for at in range(count):
+                flat[np.uint64(to + at)] += item(sums, at)
