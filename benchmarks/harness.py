@@ -4,11 +4,12 @@ import argparse
 import json
 import os
 import platform
+import re
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -60,21 +61,22 @@ def command_line(command: list[object], folder: Path, settings: Mapping[str, obj
 
 def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] | None = None) -> Measured:
     line = command_line(command, folder, settings)
-    started, children_peak = time.perf_counter(), 0
+    started, own_peak, children_peak = time.perf_counter(), 0, 0
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         process = psutil.Popen(line, stdout=out, stderr=log)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            try:
+            with suppress(psutil.NoSuchProcess):
+                # Linux's own record. The one in `usage` would start from this process's peak.
+                marks = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+                own_peak = max([own_peak, *(1024 * int(mark) for mark in marks)])
                 children_peak = max(children_peak, sum(child.memory_info().rss for child in process.children()))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.1)
+            time.sleep(0.05)
         _, status, usage = ended
         out.seek(0)
         log.seek(0)
         if os.waitstatus_to_exitcode(status) not in (0, HELD_BACK):
             sys.exit(log.read().decode())
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) + children_peak
+        peak = own_peak + children_peak
         return Measured(json.load(out), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak / 1e9)
 
 

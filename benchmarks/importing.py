@@ -38,20 +38,18 @@ def gensim_seconds(file, binary):
 
 
 def importing():
-    """Real words, made up to 400,000 with compounds, and random numbers of five decimals as in GloVe's files."""
-    random, words = np.random.default_rng(0), ours.words
-    words = list(dict.fromkeys(words + [words[a] + words[b] for a, b in random.integers(0, 20_000, (WORDS, 2))]))[
-        :WORDS
-    ]
+    """Our words and their compounds, with vectors that answer analogies, in five decimals as in GloVe's files."""
+    random, parts = np.random.default_rng(0), {word: (row, row) for row, word in enumerate(ours.words)}
+    for a, b in random.integers(0, 20_000, (WORDS, 2)).tolist():
+        parts.setdefault(ours.words[a] + ours.words[b], (a, b))
+    words, rows = list(parts)[:WORDS], np.array(list(parts.values()))
+    wide = ours.vectors @ np.linalg.qr(random.normal(size=(DIM, ours.dim)))[0].T
     with (file := temporary / "large.txt").open("wb") as out:
         out.write(b"%d %d\n" % (WORDS, DIM))
-        for first in range(0, WORDS, 20_000):
-            table = pl.DataFrame(random.normal(0, 0.4, (20_000, DIM))).insert_column(
-                0, pl.Series(words[first:][:20_000])
-            )
-            out.write(
-                table.write_csv(include_header=False, separator=" ", float_precision=5, quote_style="never").encode()
-            )
+        for some in (slice(first, first + 20_000) for first in range(0, WORDS, 20_000)):
+            table = pl.DataFrame(3 * wide[rows[some]].sum(axis=1) + random.normal(0, 0.1, (20_000, DIM)))
+            layout = {"include_header": False, "separator": " ", "float_precision": 5, "quote_style": "never"}
+            out.write(table.insert_column(0, pl.Series(words[some])).write_csv(**layout).encode())
     (temporary / "kept.txt").write_text("\n".join(words[:: WORDS // KEPT]), encoding="utf-8")
     print_row(f"{file.stat().st_size / 1e9:.2f} GB", "Seconds", "Of which reading", "Peak GB")
     print_row("load_word2vec_format", gensim_seconds(file, False), "", "")

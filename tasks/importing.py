@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Floats, unit_rows
+from lexloom.corpus.columns import HAN
 from lexloom.corpus.tokens import sample_text
 from lexloom.errors import InputError
 from lexloom.learn import context_map, subwords
@@ -31,6 +32,7 @@ def as_model(
     lengths = np.linalg.norm(vectors[:: len(words) // 5000 + 1], axis=1)
     if not lengths.any():
         raise InputError(f"The vectors of {imported['file']} are zeros.")
+    vocabulary = pl.DataFrame({"word": words, "count": np.zeros(len(words), np.int64)})
     manifest = {
         "name": "",
         "version": 0,
@@ -40,12 +42,10 @@ def as_model(
         "word_order": None,
         "imported": imported,
         "length": float(np.median(lengths[lengths > 0])),
-        "tokenizer": probes.describe(settings.text),
+        "tokenizer": probes.describe(settings.text, vocabulary["word"].str.contains(HAN).any()),
         "settings": settings.model_dump(mode="json"),
     }
-    return Embeddings(
-        folder, manifest, (pl.DataFrame({"word": words, "count": np.zeros(len(words), np.int64)}), vectors)
-    )
+    return Embeddings(folder, manifest, (vocabulary, vectors))
 
 
 def with_counts(model: Embeddings, seen: pl.DataFrame) -> Embeddings:

@@ -1,6 +1,7 @@
 """The usual layouts of evaluation files: which column is what."""
 
 import re
+import sys
 from collections import Counter
 from statistics import mean
 
@@ -82,7 +83,7 @@ def read_analogies(file: SetFile) -> dict[str, list[list[str]]]:
         if line.startswith(":"):
             section = line[1:].strip(" \t\n,;")
         elif len(words) == 4 and all(words) and not line.startswith("#"):
-            sections.setdefault(section, []).append(words)
+            sections.setdefault(section, []).append(list(map(sys.intern, words)))  # few words, many times
         elif any(words) and not line.startswith("#"):
             raise Unreadable(at, "a question must be four words, and a category's line must start with a colon")
     return sections

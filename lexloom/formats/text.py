@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from statistics import median
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -15,14 +15,17 @@ import polars as pl
 from lexloom.arrays import Floats
 from lexloom.corpus.readers.stream import Unreadable
 from lexloom.formats.rows import MAX_DIM, Block, Wanted, check_dim
+from lexloom.parallel import in_threads
 
-BLOCK_BYTES = 4_000_000
+BLOCK_BYTES, BATCH_BYTES = 500_000, 2_000_000
 MAX_LINE = 100 * MAX_DIM
 SAMPLE_LINES = 200
 HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,9})\s*")
+_WHOLE = re.compile(rb"-?\d+")
 _NUMBER = re.compile(rb"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)")
 
 Line = tuple[int, bytes]
+Row = tuple[int, str, bytes]  # its line, word and numbers
 
 
 def _lines(stream: IO[bytes], encoding: str) -> Iterator[Line]:
@@ -68,8 +71,9 @@ def _split(number: int, line: bytes, dim: int) -> tuple[bytes, bytes]:
     fields = line.rsplit(None, dim)
     word, values = (b"", fields) if len(fields) == dim and line[:1].isspace() else (fields[0], fields[1:])
     *start, last = word.split() or [b""]
-    # "web 2.0" is a word, unless the numbers after it are written just so.
-    is_long = start and b"." in last and _NUMBER.fullmatch(last) and _decimals(last) >= min(3, *map(_decimals, values))
+    # "web 2.0" and "apollo 11" are words, unless numbers after them are written just so.
+    is_decimal = b"." in last and _NUMBER.fullmatch(last) and _decimals(last) >= min(3, *map(_decimals, values))
+    is_long = start and (is_decimal or (_WHOLE.fullmatch(last) and any(map(_WHOLE.fullmatch, values))))
     if b"\r" in word or sum(b"." in part and bool(_NUMBER.fullmatch(part)) for part in start[1:]) > 1:
         raise Unreadable(number, "several rows run together here. Each must end with a line feed")
     if len(values) < dim or is_long:
@@ -79,13 +83,13 @@ def _split(number: int, line: bytes, dim: int) -> tuple[bytes, bytes]:
     return word, b" ".join(values)
 
 
-def _parsed(rows: list[tuple[int, str, bytes]], dim: int) -> Block:
+def _parsed(rows: list[Row], dim: int) -> Block:
     numbers, words, values = zip(*rows, strict=True)
-    schema = pl.Schema(dict.fromkeys(map(str, range(dim)), pl.Float32()))
+    layout: dict[str, Any] = {"has_header": False, "separator": "\t", "eol_char": " ", "quote_char": None}
     try:
-        table = pl.read_csv(b"\n".join(values), has_header=False, separator=" ", quote_char=None, schema=schema)
-        vectors: Floats = table.to_numpy()
-    except pl.exceptions.PolarsError:  # slowly, to find the line
+        column = pl.read_csv(b" ".join(values), schema={"value": pl.Float32}, **layout)["value"]
+        vectors: Floats = column.to_numpy().reshape(len(rows), dim)
+    except (pl.exceptions.PolarsError, ValueError):  # slowly, to find the line
         fields = ([field if _NUMBER.fullmatch(field) else b"nan" for field in row.split(b" ")] for row in values)
         vectors = np.array([list(map(float, row)) for row in fields]).astype(np.float32)
     return Block(list(words), vectors, list(numbers))
@@ -105,18 +109,22 @@ def read_text(stream: IO[bytes], wanted: Wanted) -> Iterator[Block]:
     dim = check_dim(int(header[2]) if header else dim if widths[dim] > 1 else _numbers_in(head[0][1]))
     if dim > 2 and head[0][1].split()[-dim:] == [b"%d" % column for column in range(dim)]:  # pandas's column names
         del head[0]
-    rows, count, number = [], 0, 1
-    for count, (number, line) in enumerate(chain(head[bool(header) :], lines), 1):
-        if header and count > int(header[1]):
-            raise Unreadable(number, f"the header on line {head[0][0]} says {count - 1:,} words, but here is one more")
-        spelled, values = _split(number, line, dim)
-        if (word := wanted(number, spelled, "utf-8")) is not None:
-            rows.append((number, word, values))
-            if len(rows) * len(line) > 4 * BLOCK_BYTES:
-                yield _parsed(rows, dim)
-                rows = []
-    if rows:
-        yield _parsed(rows, dim)
-    if header and count < int(header[1]):
-        problem = f"it ends after {count:,} words, but the header on line {head[0][0]} says {int(header[1]):,}"
-        raise Unreadable(number, f"{problem}. It may be cut short: fetch or write it again")
+
+    def batches() -> Iterator[list[Row]]:
+        rows, count, number = list[Row](), 0, 1
+        for count, (number, line) in enumerate(chain(head[bool(header) :], lines), 1):
+            if header and count > int(header[1]):
+                problem = f"the header on line {head[0][0]} says {count - 1:,} words, but here is one more"
+                raise Unreadable(number, problem)
+            spelled, values = _split(number, line, dim)
+            if (word := wanted(number, spelled, "utf-8")) is not None:
+                rows.append((number, word, values))
+                if len(rows) * len(line) > BATCH_BYTES:
+                    yield rows
+                    rows = []
+        if header and count < int(header[1]):
+            problem = f"it ends after {count:,} words, but the header on line {head[0][0]} says {int(header[1]):,}"
+            raise Unreadable(number, f"{problem}. It may be cut short: fetch or write it again")
+        yield from [rows] if rows else []
+
+    return in_threads(partial(_parsed, dim=dim), batches(), min(pl.thread_pool_size(), 2))

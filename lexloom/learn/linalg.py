@@ -20,12 +20,12 @@ FEW_CELLS = 200_000  # SciPy multiplies these before Numba, with its 130 MB, has
 
 def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int, onto: Floats | None = None) -> Floats:
     """`matrix @ dense`, in float32. It is added `onto` an array, if one is given."""
-    result = aligned_zeros(matrix.shape[0], dense.shape[1]) if onto is None else onto
     if matrix.nnz <= FEW_CELLS:
-        result += matrix @ dense
-        return result
+        found: Floats = (matrix @ dense).astype(np.float32, copy=False)
+        return found if onto is None else np.add(onto, found, out=onto)
     from lexloom.learn.panel_kernel import add_product
 
+    result = aligned_zeros(matrix.shape[0], dense.shape[1]) if onto is None else onto
     is_a_panel = dense.shape[1] == PANEL and dense.dtype == np.float32 and dense.flags.c_contiguous
     panel = dense if is_a_panel else aligned_zeros(len(dense), PANEL)
     cells = matrix.indices, matrix.data.astype(np.float32, copy=False)

@@ -13,7 +13,7 @@ from scipy import sparse
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
 from lexloom.errors import DivergedError
-from lexloom.learn.linalg import PANEL, product, sparse_product, spread
+from lexloom.learn.linalg import FEW_CELLS, PANEL, product, sparse_product, spread
 from lexloom.model.ngrams import ALPHABET_SIZES, Ngrams, NgramTable
 from lexloom.parallel import for_each
 
@@ -45,7 +45,7 @@ class FormRidge:
         self._transposed = self._features.T.tocsr()
         is_own = ~is_shared & (weights > 0)[ngrams.numbers]
         self._own: Integers = np.bincount(ngrams.owners[is_own], minlength=len(words))
-        self._threads = threads
+        self._threads = threads if self._features.nnz > FEW_CELLS else 1  # more would only take memory
 
     def _by_panels(
         self, work: Callable[[Floats, int], Floats], given: Floats, rows: int, dtype: type = np.float32
@@ -120,9 +120,10 @@ def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     duals = ridge.solve(vectors, TABLE_RIDGE, filled_rows(vectors), TABLE_STEPS)
     # Forms crowd into a few directions, so that any two unseen words would look alike. Spread them as the known
     # words are, going by what the rarest of those get from the other words' n-grams.
-    guesses = unit_rows(ridge.relatives(duals, np.arange(len(words)) >= len(words) - CALIBRATION_WORDS))
-    calibration = spread(guesses, -CALIBRATION, threads) @ spread(vectors, CALIBRATION, threads)
-    return ridge.table(product(duals, calibration, threads))
+    is_rare = np.arange(len(words)) >= len(words) - CALIBRATION_WORDS
+    evening = spread(unit_rows(ridge.relatives(duals, is_rare)), -CALIBRATION, threads)
+    duals = product(duals, evening @ spread(vectors, CALIBRATION, threads), threads)
+    return ridge.table(duals)
 
 
 def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, NgramTable]:

@@ -20,14 +20,15 @@ class TokenizerChanged(UserWarning):
     """Queries may no longer be split as the corpus was."""
 
 
-def describe(settings: TextSettings) -> dict[str, Any]:
-    """What a manifest holds of the tokeniser."""
+def describe(settings: TextSettings, has_han: bool = True) -> dict[str, Any]:
+    """What a manifest holds of the tokeniser. How it splits Chinese is nothing to a model with no Han in it."""
     from importlib.metadata import version  # slow to import, and not needed to load a model
 
-    tokens = Tokenizer(settings).tokenize_all(PROBES)
+    probes = [probe for probe in PROBES if has_han or not HAN_RUN.search(probe)]
+    tokens = Tokenizer(settings).tokenize_all(probes)
     return {
         "settings": settings.model_dump(mode="json"),
-        "probes": dict(zip(PROBES, tokens, strict=True)),
+        "probes": dict(zip(probes, tokens, strict=True)),
         "libraries": {name: version(name) for name in ("polars", "opencc", "rjieba")},
     }
 

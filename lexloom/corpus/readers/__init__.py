@@ -10,7 +10,6 @@ from lexloom.corpus.files import FORMATS, CorpusFile
 from lexloom.corpus.readers.delimited import read_delimited
 from lexloom.corpus.readers.html import read_html
 from lexloom.corpus.readers.json_values import read_json, read_json_lines
-from lexloom.corpus.readers.parquet import read_parquet
 from lexloom.corpus.readers.plain import read_plain
 from lexloom.corpus.readers.stream import Records, Text, Unreadable, decompressed
 from lexloom.corpus.readers.wiki import DOC_START, read_mediawiki, read_wikiextractor
@@ -49,7 +48,10 @@ def read_records(file: CorpusFile, raw: IO[bytes], settings: CorpusSettings) -> 
         if not settings.format and file.extension not in FORMATS and text.head.startswith(("PK\x03", "%PDF")):
             raise Unreadable(None, "it is an archive, a PDF or an Office file. Unpack it, or save it as text or CSV")
         yield from READERS[settings.format or _format_of(file, text.head)](text, settings)
-    elif not file.is_streamed and not file.compression:
+        return
+    from lexloom.corpus.readers.parquet import read_parquet  # its library is large
+
+    if not file.is_streamed and not file.compression:
         yield from read_parquet(raw, file.size, settings)
     else:
         with TemporaryFile() as copy, file.open() as again:
