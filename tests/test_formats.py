@@ -90,7 +90,7 @@ def test_word2vec_binary(read, end):
         (f"{ROWS}x 1 2  3\n", "line 14: "),
         (f"{ROWS}x 1 2,5 3 4\n", "line 14: .* not a number"),
         (f"{ROWS}x y 1 2 3\n", "line 14: .* not a number"),
-        (f"{HEADER}\nx 1 NaN 3 4\n{ROWS}", "line 3: this row has NaN"),
+        (f"14 4\n\nx 1 NaN 3 4\n{ROWS}", "line 3: this row has NaN"),
         (f"{ROWS}x 1 2 1e99 4\n", "line 14: .* infinity"),
         ((HEADER + ROWS)[:-3], "line 14: the file is cut short"),
         (ROWS[:-18], "line 13: "),

@@ -73,7 +73,7 @@ def test_steps_match_numpy(dim, window, negatives, learns_positions):
         return sampler.examples(text, np.arange(8), width, np.random.default_rng(1))
 
     steps = np.zeros(tables[2].size * learns_positions, np.float32)
-    scratch = cbow_kernel.new_scratch(width, negatives, max_copies=1.5)
+    scratch = cbow_kernel.new_scratch(width, window, negatives, max_copies=1.5)
     decays = random.random((30 * learns_positions, 2), np.float32)
     flat = (array.ravel() for array in (*tables, steps, decays))
     cbow_kernel.train_blocks(*flat, examples(width), negatives, 0.05, scratch, width)

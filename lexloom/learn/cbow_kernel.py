@@ -4,7 +4,6 @@ The centres of a block share their negatives and their window radius. Scores and
 three small matrix products that stay in cache, where a pair at a time would wait on memory.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,9 @@ import numpy as np
 from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, padded, store, total
-from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, sigmoid
-from lexloom.learn.tiles import TILE, add_mixtures, dot_products
+from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, padded, prefetch, store, total
+from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, scale, sigmoid
+from lexloom.learn.tiles import TILE, add_convolution, add_mixtures, dot_products
 
 # On repetitive text a block pushes one row the same way many times over, which makes training diverge.
 # So a block's errors on negatives sum to this at most, and each word gets an equal part of it.
@@ -23,7 +22,6 @@ MAX_NEGATIVE_ERROR = 64.0
 POSITION_PERIOD = 8
 POSITION_RATE = 0.04
 MAX_POSITION_STEP = 0.01
-WIDE = 4 * WIDTH
 
 
 class Scratch(NamedTuple):
@@ -33,48 +31,43 @@ class Scratch(NamedTuple):
     shares: Floats  # 1 / the number of contexts, or 0 for a centre without any
     centres: Floats
     rows: Integers  # where the rows of `hidden` and `change` start
+    taps: Integers
     max_copies: float
 
 
-def new_scratch(width: int, negatives: int, max_copies: float = 1) -> Scratch:
+def new_scratch(width: int, window: int, negatives: int, max_copies: float = 1) -> Scratch:
     shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (1, BLOCK), (1, BLOCK)]
     hidden, change, errors, shares, centres = (aligned_zeros(*shape).ravel() for shape in shapes)
-    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width, float(max_copies))
+    taps = np.zeros(2 * (window + TILE - 1) + 1, np.int64)
+    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width, taps, float(max_copies))
 
 
-def _window_summer(lanes: int) -> Callable[..., Floats]:
-    @step
-    def window_sum(
-        source: Floats, rows: Integers, span: tuple[int, int], weights: Floats, first: int, stride: int, at: int
-    ) -> Floats:
-        result: Floats = broadcast(0, lanes)
-        for index in range(span[0], span[1]):
-            result = fma(load(source, item(rows, index) + at, lanes), load(weights, first + at, lanes), result)
-            first += stride
-        return result
-
-    return window_sum
-
-
-_sum_wide, _sum_narrow = _window_summer(WIDE), _window_summer(WIDTH)
+@step
+def _set_taps(taps: Integers, radius: int, step: int, width: int) -> None:
+    """The rows of the position weights from -radius to radius, or back, between those of the zero in the middle."""
+    middle = (len(taps) - 2 * (TILE - 1)) // 2
+    for tap in range(2 * (radius + TILE - 1) + 1):
+        offset = tap - radius - (TILE - 1)
+        taps[tap] = (middle + (step * offset if abs(offset) <= radius else 0)) * width
 
 
 @step
 def _average_contexts(
     inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
-    middle, wide_end = len(positions) // width // 2, width - width % WIDE
+    _set_taps(scratch.taps, radius, 1, width)
+    scratch.hidden[:] = 0
+    first = start
+    while first < start + BLOCK:  # a few centres of one segment at a time
+        end = min(first + TILE, item(examples.segment_ends, first), start + BLOCK)
+        low, high = reach(examples, first, radius)[0], reach(examples, end - 1, radius)[1]
+        rows, taps = scratch.rows[first - start : end - start], scratch.taps[low - first + radius :]
+        add_convolution(scratch.hidden, rows, inputs, examples.rows[low:high], positions, taps, width)
+        first = end
     for centre in range(BLOCK):
-        span = reach(examples, start + centre, radius)
-        contexts = span[1] - span[0] - 1  # the centre itself has a position weight of zero
-        share = scratch.shares[centre] = 1 / contexts if contexts else 0
-        first = (middle + span[0] - start - centre) * width
-        for at in range(0, wide_end, WIDE):
-            summed = _sum_wide(inputs, examples.rows, span, positions, first, width, at)
-            store(scratch.hidden, centre * width + at, summed * broadcast(share, WIDE))
-        for at in range(wide_end, width, WIDTH):
-            summed = _sum_narrow(inputs, examples.rows, span, positions, first, width, at)
-            store(scratch.hidden, centre * width + at, summed * broadcast(share, WIDTH))
+        low, high = reach(examples, start + centre, radius)
+        share = scratch.shares[centre] = 1 / (high - low - 1) if high - low > 1 else 0
+        scale(scratch.hidden, centre * width, share, width)
 
 
 @step
@@ -102,8 +95,8 @@ def _find_errors(
         limit = MAX_NEGATIVE_ERROR / (max(used, BLOCK) * max(draws, 1))
         error = sigmoid(load(errors, negative * BLOCK, BLOCK)) * weights
         error = error * differs(scratch.centres, item(negatives, negative))
-        scale = -rate * limit / max(total(error), limit) if negative < used else 0
-        store(errors, negative * BLOCK, error * broadcast(scale, BLOCK))
+        factor = -rate * limit / max(total(error), limit) if negative < used else 0
+        store(errors, negative * BLOCK, error * broadcast(factor, BLOCK))
 
 
 @step
@@ -138,29 +131,22 @@ def _move_contexts(
     inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
     """Give each context word the whole change of every centre that it helped to predict, as word2vec does."""
-    middle, wide_end = len(positions) // width // 2, width - width % WIDE
-    for context in range(reach(examples, start, radius)[0], reach(examples, start + BLOCK - 1, radius)[1]):
-        low, high = reach(examples, context, radius)
-        span = max(low - start, 0), min(high - start, BLOCK)
-        row, first = item(examples.rows, context), (middle + context - start - span[0]) * width
-        for at in range(0, wide_end, WIDE):
-            summed = _sum_wide(scratch.change, scratch.rows, span, positions, first, -width, at)
-            store(inputs, row + at, load(inputs, row + at, WIDE) + summed)
-        for at in range(wide_end, width, WIDTH):
-            summed = _sum_narrow(scratch.change, scratch.rows, span, positions, first, -width, at)
-            store(inputs, row + at, load(inputs, row + at, WIDTH) + summed)
+    _set_taps(scratch.taps, radius, -1, width)
+    first, last = reach(examples, start, radius)[0], reach(examples, start + BLOCK - 1, radius)[1]
+    while first < last:
+        end = min(first + TILE, item(examples.segment_ends, first), last)
+        low, high = max(reach(examples, first, radius)[0], start), reach(examples, end - 1, radius)[1]
+        rows, taps = scratch.rows[low - start : high - start], scratch.taps[low - first + radius :]
+        add_convolution(inputs, examples.rows[first:end], scratch.change, rows, positions, taps, width)
+        first = end
 
 
 @step
-def _shrink_centres(
-    inputs: Floats, outputs: Floats, decays: Floats, centres: Integers, rate: float, scratch: Scratch, width: int
-) -> None:
-    for centre in range(BLOCK):
-        if item(scratch.shares, centre):
+def _shrink_centres(table: Floats, decays: Floats, centres: Integers, rate: float, shares: Floats, width: int) -> None:
+    for centre in range(BLOCK if len(decays) else 0):
+        if item(shares, centre):
             row = item(centres, centre)
-            pair = row // width * 2
-            add_scaled(inputs, row, -rate * item(decays, pair), inputs, row, width)
-            add_scaled(outputs, row, -rate * item(decays, pair + 1), outputs, row, width)
+            scale(table, row, 1 - rate * item(decays, row // width * 2), width)
 
 
 @kernel
@@ -217,6 +203,8 @@ def _train_blocks(
             for ahead in range(start + BLOCK + part, start + BLOCK + part + TILE):
                 prefetch_row(outputs, item(examples.rows, min(ahead, last_row)), width)
                 prefetch_row(inputs, item(examples.rows, min(ahead + window, last_row)), width)
+                if len(decays):
+                    prefetch(decays, item(examples.rows, min(ahead, last_row)) // width * 2)
             add_mixtures(change, rows[part : part + TILE], errors[part:], (1, BLOCK), outputs, negatives, width)
         for part in range(0, count, TILE):
             for ahead in range((block + 1) * count + part, (block + 1) * count + part + TILE):
@@ -225,11 +213,11 @@ def _train_blocks(
             add_mixtures(outputs, some, errors[part * BLOCK :], (BLOCK, 1), hidden, rows, width)
         for centre in range(BLOCK):
             add_scaled(outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width)
+        _shrink_centres(outputs, decays[1:], centres, rate, scratch.shares, width)
         moves_positions = len(position_steps) > 0 and block % POSITION_PERIOD == 0
         if moves_positions:
             _find_position_steps(position_steps, inputs, examples, start, radius, change, width)
         _move_contexts(inputs, positions, examples, start, radius, scratch, width)
         if moves_positions:
             _move_positions(positions, position_steps, radius, width)
-        if len(decays):
-            _shrink_centres(inputs, outputs, decays, centres, rate, scratch, width)
+        _shrink_centres(inputs, decays, centres, rate, scratch.shares, width)

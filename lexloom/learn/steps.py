@@ -20,6 +20,12 @@ def add_scaled(out: Floats, to: int, factor: float, source: Floats, row: int, wi
 
 
 @step
+def scale(table: Floats, row: int, factor: float, width: int) -> None:
+    for at in range(row, row + width, WIDTH):
+        store(table, at, load(table, at, WIDTH) * broadcast(factor, WIDTH))
+
+
+@step
 def reach(examples: Examples, position: int, radius: int) -> tuple[int, int]:
     """The positions within `radius` that lie in the same segment."""
     low, high = item(examples.segment_starts, position), item(examples.segment_ends, position)

@@ -11,30 +11,47 @@ from lexloom.jit import step
 from lexloom.learn.simd import WIDTH, broadcast, fma, item, load, store, totals
 
 TILE = 4
+MANY_REGISTERS = WIDTH == 16  # 32 of them, and not 16
 # A tile's sums take half of the registers. A power of two, or LLVM builds each broadcast lane by lane.
-WIDE = (4 if WIDTH == 16 else 2) * WIDTH
+WIDE = (4 if MANY_REGISTERS else 2) * WIDTH
+Four = tuple[Floats, Floats, Floats, Floats]
+
+
+@step
+def _each_plus(sums: Four, x: Floats, factors: Four) -> Four:
+    return (
+        fma(x, factors[0], sums[0]),
+        fma(x, factors[1], sums[1]),
+        fma(x, factors[2], sums[2]),
+        fma(x, factors[3], sums[3]),
+    )
+
+
+@step
+def _four_rows(rows: Integers, first: int) -> tuple[int, int, int, int]:
+    return item(rows, first), item(rows, first + 1), item(rows, first + 2), item(rows, first + 3)
 
 
 @step
 def dot_products(out: Floats, a: Floats, a_rows: Integers, b: Floats, b_rows: Integers, width: int) -> None:
     """out[i * len(b_rows) + j] = row i of a · row j of b"""
-    for i in range(0, len(a_rows), 2):
-        a0, a1 = item(a_rows, i), item(a_rows, i + 1)
+    zero, down = broadcast(0, WIDTH), len(b_rows)
+    for i in range(0, len(a_rows), 4 if MANY_REGISTERS else 2):
         for j in range(0, len(b_rows), TILE):
-            b0, b1, b2, b3 = item(b_rows, j), item(b_rows, j + 1), item(b_rows, j + 2), item(b_rows, j + 3)
-            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = broadcast(0, WIDTH)
+            b0, b1, b2, b3 = _four_rows(b_rows, j)
+            s = t = u = v = zero, zero, zero, zero
             for at in range(0, width, WIDTH):
-                x, y = load(a, a0 + at, WIDTH), load(a, a1 + at, WIDTH)
-                z = load(b, b0 + at, WIDTH)
-                s0, t0 = fma(x, z, s0), fma(y, z, t0)
-                z = load(b, b1 + at, WIDTH)
-                s1, t1 = fma(x, z, s1), fma(y, z, t1)
-                z = load(b, b2 + at, WIDTH)
-                s2, t2 = fma(x, z, s2), fma(y, z, t2)
-                z = load(b, b3 + at, WIDTH)
-                s3, t3 = fma(x, z, s3), fma(y, z, t3)
-            store(out, i * len(b_rows) + j, totals((s0, s1, s2, s3)))
-            store(out, (i + 1) * len(b_rows) + j, totals((t0, t1, t2, t3)))
+                z = load(b, b0 + at, WIDTH), load(b, b1 + at, WIDTH), load(b, b2 + at, WIDTH), load(b, b3 + at, WIDTH)
+                s = _each_plus(s, load(a, item(a_rows, i) + at, WIDTH), z)
+                t = _each_plus(t, load(a, item(a_rows, i + 1) + at, WIDTH), z)
+                if MANY_REGISTERS:
+                    u = _each_plus(u, load(a, item(a_rows, i + 2) + at, WIDTH), z)
+                    v = _each_plus(v, load(a, item(a_rows, i + 3) + at, WIDTH), z)
+            store(out, i * down + j, totals(s))
+            store(out, (i + 1) * down + j, totals(t))
+            if MANY_REGISTERS:
+                store(out, (i + 2) * down + j, totals(u))
+                store(out, (i + 3) * down + j, totals(v))
 
 
 def _mixer(lanes: int) -> Callable[..., None]:
@@ -90,3 +107,45 @@ def add_mixtures(
         _mix_wide(out, out_rows, factors, strides, source, source_rows, at)
     for at in range(wide_end, width, WIDTH):
         _mix_narrow(out, out_rows, factors, strides, source, source_rows, at)
+
+
+def _convolver(lanes: int) -> Callable[..., None]:
+    @step
+    def convolve(
+        out: Floats, out_rows: Integers, source: Floats, source_rows: Integers, weights: Floats, taps: Integers, at: int
+    ) -> None:
+        zero = broadcast(0, lanes)
+        sums = zero, zero, zero, zero
+        third, second, first, _ = _four_rows(taps, 0)
+        w = load(weights, first + at, lanes), load(weights, second + at, lanes), load(weights, third + at, lanes), zero
+        for k in range(len(source_rows)):
+            w = load(weights, item(taps, k + 3) + at, lanes), w[0], w[1], w[2]
+            sums = _each_plus(sums, load(source, item(source_rows, k) + at, lanes), w)
+        to = item(out_rows, 0) + at
+        store(out, to, load(out, to, lanes) + sums[0])
+        if len(out_rows) > 1:
+            to = item(out_rows, 1) + at
+            store(out, to, load(out, to, lanes) + sums[1])
+        if len(out_rows) > 2:
+            to = item(out_rows, 2) + at
+            store(out, to, load(out, to, lanes) + sums[2])
+        if len(out_rows) > 3:
+            to = item(out_rows, 3) + at
+            store(out, to, load(out, to, lanes) + sums[3])
+
+    return convolve
+
+
+_convolve_wide, _convolve_narrow = _convolver(WIDE // 2), _convolver(WIDTH)
+
+
+@step
+def add_convolution(
+    out: Floats, out_rows: Integers, source: Floats, source_rows: Integers, weights: Floats, taps: Integers, width: int
+) -> None:
+    """row i of out += Σ_k row k of source * the row of weights at taps[k - i + 3], for up to TILE rows of out"""
+    wide_end = width - width % (WIDE // 2)
+    for at in range(0, wide_end, WIDE // 2):
+        _convolve_wide(out, out_rows, source, source_rows, weights, taps, at)
+    for at in range(wide_end, width, WIDTH):
+        _convolve_narrow(out, out_rows, source, source_rows, weights, taps, at)

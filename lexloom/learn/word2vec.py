@@ -88,7 +88,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
             skipgram_kernel.train_blocks(inputs, outputs, examples, settings.negatives, rate, space, width)
         else:
             steps = np.zeros(positions.size * settings.position_weights, np.float32)
-            scratch = cbow_kernel.new_scratch(width, settings.negatives, max_copies)
+            scratch = cbow_kernel.new_scratch(width, settings.window, settings.negatives, max_copies)
             # Every block reads all of these, so sharing them would pass them from core to core.
             own = aligned_zeros(*tables[2].shape).ravel()
             own[:] = positions
