@@ -60,7 +60,7 @@ def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: in
     return {"singular_values": values[:dim].tolist()}
 
 
-@stage("train", version=1, libraries=("gensim",), resumable=True)
+@stage("train", version=2, libraries=("gensim",), resumable=True)
 def train(
     out: Path,
     checkpoint: Checkpoint,

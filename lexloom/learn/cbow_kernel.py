@@ -11,8 +11,9 @@ import numpy as np
 from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, padded, prefetch, store, total
-from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, scale, sigmoid
+from lexloom.learn.fetching import enqueue, fetch_rest, new_queue
+from lexloom.learn.simd import WIDTH, address, broadcast, clip, fma, item, load, padded, prefetch, store, total
+from lexloom.learn.steps import add_scaled, centre_weights, differs, reach, scale, sigmoid
 from lexloom.learn.tiles import TILE, add_convolution, add_mixtures, dot_products
 
 # On repetitive text a block pushes one row the same way many times over, which makes training diverge.
@@ -32,14 +33,15 @@ class Scratch(NamedTuple):
     centres: Floats
     rows: Integers  # where the rows of `hidden` and `change` start
     taps: Integers
+    queue: Integers
     max_copies: float
 
 
 def new_scratch(width: int, window: int, negatives: int, max_copies: float = 1) -> Scratch:
     shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (1, BLOCK), (1, BLOCK)]
     hidden, change, errors, shares, centres = (aligned_zeros(*shape).ravel() for shape in shapes)
-    taps = np.zeros(2 * (window + TILE - 1) + 1, np.int64)
-    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width, taps, float(max_copies))
+    taps, queue = np.zeros(2 * (window + TILE - 1) + 1, np.int64), new_queue(2 * BLOCK + padded(negatives, TILE))
+    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width, taps, queue, float(max_copies))
 
 
 @step
@@ -76,7 +78,7 @@ def _find_errors(
 ) -> None:
     """Fill `scratch.errors` with rate * (label - predicted probability)."""
     errors, own = scratch.errors, len(negatives) * BLOCK
-    dot_products(errors, outputs, negatives, scratch.hidden, scratch.rows, width)
+    dot_products(errors, outputs, negatives, scratch.hidden, scratch.rows, width, scratch.queue)
     for centre in range(BLOCK):
         row, product = item(centres, centre), broadcast(0, WIDTH)
         for at in range(0, width, WIDTH):
@@ -184,33 +186,28 @@ def _train_blocks(
     scratch: Scratch,
     width: int,
 ) -> None:
-    hidden, change, errors, rows = scratch.hidden, scratch.change, scratch.errors, scratch.rows
+    hidden, change, errors, rows, queue = scratch.hidden, scratch.change, scratch.errors, scratch.rows, scratch.queue
     count = len(errors) // BLOCK - 1
     window = len(positions) // width // 2
-    last_row, last_negative = len(examples.rows) - 1, len(examples.negatives) - 1
     for block in range(len(examples.radii)):
         start, radius = block * BLOCK, item(examples.radii, block)
         centres = examples.rows[start : start + BLOCK]
         negatives = examples.negatives[block * count : (block + 1) * count]
+        following = examples.rows[start + BLOCK :]
+        enqueue(queue, inputs, following[window : window + BLOCK])
+        enqueue(queue, outputs, examples.negatives[(block + 1) * count : (block + 2) * count])
+        enqueue(queue, outputs, following[:BLOCK])
+        for centre in range(BLOCK if len(decays) else 0):
+            prefetch(address(decays, item(centres, centre) // width * 2))
         _average_contexts(inputs, positions, examples, start, radius, scratch, width)
         _find_errors(outputs, centres, negatives, negatives_used, rate, scratch, width)
         for centre in range(BLOCK):
             error, row = broadcast(errors[count * BLOCK + centre], WIDTH), item(centres, centre)
             for at in range(0, width, WIDTH):
                 store(change, centre * width + at, load(outputs, row + at, WIDTH) * error)
-        for part in range(0, BLOCK, TILE):
-            # Fetch the next block's rows a few at a time, while the products keep the CPU busy.
-            for ahead in range(start + BLOCK + part, start + BLOCK + part + TILE):
-                prefetch_row(outputs, item(examples.rows, min(ahead, last_row)), width)
-                prefetch_row(inputs, item(examples.rows, min(ahead + window, last_row)), width)
-                if len(decays):
-                    prefetch(decays, item(examples.rows, min(ahead, last_row)) // width * 2)
-            add_mixtures(change, rows[part : part + TILE], errors[part:], (1, BLOCK), outputs, negatives, width)
-        for part in range(0, count, TILE):
-            for ahead in range((block + 1) * count + part, (block + 1) * count + part + TILE):
-                prefetch_row(outputs, item(examples.negatives, min(ahead, last_negative)), width)
-            some = negatives[part : part + TILE]
-            add_mixtures(outputs, some, errors[part * BLOCK :], (BLOCK, 1), hidden, rows, width)
+        add_mixtures(change, rows, errors, (1, BLOCK), outputs, negatives, width, queue)
+        add_mixtures(outputs, negatives, errors, (BLOCK, 1), hidden, rows, width, queue)
+        fetch_rest(queue, width)
         for centre in range(BLOCK):
             add_scaled(outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width)
         _shrink_centres(outputs, decays[1:], centres, rate, scratch.shares, width)

@@ -7,7 +7,7 @@ import numpy as np
 from lexloom.arrays import Floats, Integers
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
-from lexloom.jit import kernel
+from lexloom.jit import kernel, step
 from lexloom.learn.simd import item, padded
 from lexloom.learn.tiles import TILE
 
@@ -25,22 +25,46 @@ class Examples(NamedTuple):
     negatives: Integers  # for each block, a multiple of TILE
 
 
+@step
+def _advanced(state: np.uint64) -> np.uint64:
+    """Knuth's 64-bit linear congruential generator, of which only the high bits are good."""
+    return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+
+
 @kernel
 def _subsample(
-    text: Segments, chosen: Integers, thresholds: Integers, state: np.uint64, rows: Integers, lengths: Integers
+    text: Segments,
+    chosen: Integers,
+    thresholds: Integers,
+    state: np.uint64,
+    width: int,
+    out: tuple[Integers, Integers, Integers],
 ) -> int:
-    kept = 0
-    for index, segment in enumerate(chosen):
+    """Fill the first three fields of `Examples`. Gives the number of words, with the padding."""
+    (rows, starts, ends), kept = out, 0
+    for segment in chosen:
         first = kept
         for position in range(text.offsets[segment], text.offsets[segment + 1]):
-            # Knuth's 64-bit linear congruential generator, of which only the good high bits are used.
-            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            word = rows[kept] = item(text.tokens, position)
+            state, word = _advanced(state), item(text.tokens, position)
+            rows[np.uint64(kept)] = word * width
             kept += np.uint32(state >> np.uint64(33)) < item(thresholds, word)
         if kept == first + 1:
             kept = first
-        lengths[index] = kept - first
+        starts[first:kept], ends[first:kept] = first, kept
+    while kept % BLOCK:
+        rows[kept], starts[kept], ends[kept] = 0, kept, kept + 1
+        kept += 1
     return kept
+
+
+@kernel
+def _draw(table: Integers, state: np.uint64, width: int, out: Integers) -> None:
+    """`table` has a row for each word: the chance of keeping it, out of 2³¹, and its alias."""
+    for at in range(len(out)):
+        word = (_advanced(state) >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
+        state = _advanced(_advanced(state))
+        is_kept = np.uint32(state >> np.uint64(33)) < table[word, 0]
+        out[at] = (is_kept * np.uint32(word) + (not is_kept) * table[word, 1]) * width
 
 
 @kernel
@@ -60,24 +84,19 @@ class Sampler:
         self.window, self.negatives = window, padded(negatives, TILE)
         self._thresholds = (keep_probabilities(counts, sample) * 2**31).astype(np.uint32)
         weights = counts**NEGATIVE_POWER
-        self._shares, self._aliases = weights / weights.mean(), np.arange(len(counts))
-        _alias_table(self._shares, self._aliases)
+        shares, aliases = weights / weights.mean(), np.arange(len(counts))
+        _alias_table(shares, aliases)
+        self._table = np.column_stack([shares.clip(0, 1) * 2**31, aliases]).astype(np.uint32)
 
-    def draw_negatives(self, count: int, random: np.random.Generator) -> Integers:
-        draws = random.random(count) * len(self._shares)
-        words = draws.astype(np.int64)
-        return np.where(draws - words < self._shares[words], words, self._aliases[words])
+    def draw_negatives(self, count: int, random: np.random.Generator, width: int = 1) -> Integers:
+        _draw(self._table, np.uint64(random.integers(2**63)), width, negatives := np.empty(count, np.int64))
+        return negatives
 
     def examples(self, text: Segments, chosen: Integers, width: int, random: np.random.Generator) -> Examples:
-        most = int((text.offsets[chosen + 1] - text.offsets[chosen]).sum())
-        rows, lengths = np.zeros(most + BLOCK, np.int64), np.ones(len(chosen) + BLOCK, np.int32)
-        kept = _subsample(text, chosen, self._thresholds, np.uint64(random.integers(2**63)), rows, lengths)
-        size = padded(kept, BLOCK)
-        ends = np.cumsum(lengths, dtype=np.int32)
-        return Examples(
-            rows[:size] * width,
-            np.repeat(ends - lengths, lengths)[:size],
-            np.repeat(ends, lengths)[:size],
-            random.integers(1, self.window + 1, size // BLOCK),
-            self.draw_negatives(size // BLOCK * self.negatives, random) * width,
-        )
+        most = int((text.offsets[chosen + 1] - text.offsets[chosen]).sum()) + BLOCK
+        rows, starts, ends = np.empty(most, np.int64), np.empty(most, np.int32), np.empty(most, np.int32)
+        seed = np.uint64(random.integers(2**63))
+        size = _subsample(text, chosen, self._thresholds, seed, width, (rows, starts, ends))
+        radii = random.integers(1, self.window + 1, size // BLOCK)
+        negatives = self.draw_negatives(len(radii) * self.negatives, random, width)
+        return Examples(rows[:size], starts[:size], ends[:size], radii, negatives)

@@ -5,7 +5,7 @@ import numpy as np
 from lexloom.arrays import CACHE_LINE, Floats, Integers
 from lexloom.jit import kernel
 from lexloom.learn.linalg import PANEL
-from lexloom.learn.simd import broadcast, fma, item, load, prefetch, store
+from lexloom.learn.simd import add_to, address, broadcast, fma, item, load, prefetch, store
 
 LOOK_AHEAD = 16
 
@@ -21,10 +21,10 @@ def add_product(
         for cell in range(offsets[row], offsets[row + 1]):
             ahead = item(columns, min(cell + LOOK_AHEAD, last)) * PANEL
             for line in range(0, PANEL, CACHE_LINE):
-                prefetch(panel, ahead + line)
+                prefetch(address(panel, ahead + line))
             summed = fma(broadcast(item(values, cell), PANEL), load(panel, item(columns, cell) * PANEL, PANEL), summed)
         if count == PANEL:
-            store(flat, to, load(flat, to, PANEL) + summed)
+            add_to(flat, to, summed)
         else:
             store(sums, 0, summed)
             for at in range(count):

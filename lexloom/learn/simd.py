@@ -1,7 +1,7 @@
 """A float32 vector type for Numba kernels. LLVM maps it onto whatever registers the host has.
 
 Arrays are flat, positions count floats, and nothing checks bounds. Numba notices a change only in a
-kernel's own file, so after editing this one, `tiles.py` or `steps.py`,
+kernel's own file, so after editing this one, `fetching.py`, `tiles.py` or `steps.py`,
 delete the `*.nbi` files under `__pycache__`.
 """
 
@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic, models, overload, register_model
 
-FLOAT, INT = ir.FloatType(), ir.IntType(32)
+FLOAT, INT, BYTE = ir.FloatType(), ir.IntType(32), ir.IntType(8)
 
 
 def _register_width() -> int:
@@ -73,6 +73,15 @@ def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
 
 
 @_primitive
+def add_to(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = _address(context, builder, signature, arguments, lanes.ir)
+        builder.store(builder.fadd(builder.load(place, align=4, typ=lanes.ir), arguments[2]), place, align=4)
+
+    return types.void(array, position, lanes), emit
+
+
+@_primitive
 def item(_: Any, array: Any, position: Any) -> Any:
     """`array[position]`, without the test for a negative position."""
 
@@ -84,13 +93,26 @@ def item(_: Any, array: Any, position: Any) -> Any:
 
 
 @_primitive
-def prefetch(_: Any, array: Any, position: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, ir.IntType(8))
-        for_reading, into_level_2, as_data = INT(0), INT(2), INT(1)
-        _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, for_reading, into_level_2, as_data])
+def address(_: Any, array: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(_address(context, builder, signature, arguments, BYTE), ir.IntType(64))
 
-    return types.void(array, position), emit
+    return types.int64(array, position), emit
+
+
+def _prefetcher(to_write: bool) -> Callable[..., Any]:
+    @_primitive
+    def prefetch(_: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            pointer, into_level_2, as_data = builder.inttoptr(arguments[0], BYTE.as_pointer()), INT(2), INT(1)
+            _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, INT(int(to_write)), into_level_2, as_data])
+
+        return types.void(types.int64), emit
+
+    return prefetch
+
+
+prefetch, prefetch_to_write = _prefetcher(False), _prefetcher(True)
 
 
 @_primitive

@@ -11,8 +11,9 @@ import numpy as np
 from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
+from lexloom.learn.fetching import enqueue, fetch_rest, new_queue
 from lexloom.learn.simd import broadcast, clip, item, load, padded, store, total
-from lexloom.learn.steps import add_scaled, centre_weights, differs, prefetch_row, reach, sigmoid
+from lexloom.learn.steps import add_scaled, centre_weights, differs, reach, sigmoid
 from lexloom.learn.tiles import TILE, add_mixtures, dot_products
 
 SHARED_NEGATIVES = 16  # drawn for a block, and weighted to count as `train.negatives`
@@ -26,6 +27,7 @@ class Scratch(NamedTuple):
     centres: Floats
     spans: Floats  # where each centre's reach starts, then where each ends, then each one's own place
     rows: Integers
+    queue: Integers
 
 
 def new_scratch(width: int, window: int) -> Scratch:
@@ -33,7 +35,8 @@ def new_scratch(width: int, window: int) -> Scratch:
     hidden, errors, centres, spans = (
         aligned_zeros(*shape).ravel() for shape in [(BLOCK, width), (most, BLOCK), (1, BLOCK), (3, BLOCK)]
     )
-    return Scratch(hidden, errors, np.zeros(most, np.int64), centres, spans, np.arange(BLOCK) * width)
+    queue = new_queue(2 * BLOCK + SHARED_NEGATIVES)
+    return Scratch(hidden, errors, np.zeros(most, np.int64), centres, spans, np.arange(BLOCK) * width, queue)
 
 
 @step
@@ -72,7 +75,7 @@ def train_blocks(
 def _train_blocks(
     inputs: Floats, outputs: Floats, examples: Examples, negatives: int, rate: float, scratch: Scratch, width: int
 ) -> None:
-    last_row, last_negative = len(examples.rows) - 1, len(examples.negatives) - 1
+    last_row, queue = len(examples.rows) - 1, scratch.queue
     for block in range(len(examples.radii)):
         start, radius = block * BLOCK, item(examples.radii, block)
         centres = examples.rows[start : start + BLOCK]
@@ -81,22 +84,17 @@ def _train_blocks(
         for row in range(len(targets)):
             drawn, near = block * SHARED_NEGATIVES + row, min(first + row - SHARED_NEGATIVES, last_row)
             targets[row] = item(examples.negatives, drawn) if row < SHARED_NEGATIVES else item(examples.rows, near)
+        enqueue(queue, inputs, examples.rows[start + BLOCK :][:BLOCK])
+        enqueue(queue, outputs, examples.negatives[(block + 1) * SHARED_NEGATIVES :][:SHARED_NEGATIVES])
+        enqueue(queue, outputs, examples.rows[end:][:BLOCK])
         scratch.hidden[:] = 0
         for centre in range(BLOCK):
             low, high = reach(examples, start + centre, radius)
             scratch.spans[centre], scratch.spans[BLOCK + centre] = low - first, high - first
             scratch.spans[2 * BLOCK + centre] = start + centre - first
             add_scaled(scratch.hidden, centre * width, 1, inputs, item(centres, centre), width)
-        dot_products(scratch.errors, outputs, targets, scratch.hidden, scratch.rows, width)
+        dot_products(scratch.errors, outputs, targets, scratch.hidden, scratch.rows, width, queue)
         _find_errors(targets, centres, negatives, rate, scratch)
-        for part in range(0, BLOCK, TILE):
-            for ahead in range(part, part + TILE):
-                prefetch_row(inputs, item(examples.rows, min(start + BLOCK + ahead, last_row)), width)
-                prefetch_row(outputs, item(examples.rows, min(end + ahead, last_row)), width)
-                prefetch_row(
-                    outputs, item(examples.negatives, min((block + 1) * SHARED_NEGATIVES + ahead, last_negative)), width
-                )
-            add_mixtures(
-                inputs, centres[part : part + TILE], scratch.errors[part:], (1, BLOCK), outputs, targets, width
-            )
-        add_mixtures(outputs, targets, scratch.errors, (BLOCK, 1), scratch.hidden, scratch.rows, width)
+        add_mixtures(inputs, centres, scratch.errors, (1, BLOCK), outputs, targets, width, queue)
+        add_mixtures(outputs, targets, scratch.errors, (BLOCK, 1), scratch.hidden, scratch.rows, width, queue)
+        fetch_rest(queue, width)

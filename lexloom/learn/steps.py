@@ -1,15 +1,9 @@
 """The parts that the CBOW and skip-gram kernels share. A vector of BLOCK lanes has one for each centre."""
 
-from lexloom.arrays import CACHE_LINE, Floats, Integers
+from lexloom.arrays import Floats, Integers
 from lexloom.jit import step
 from lexloom.learn.examples import BLOCK, Examples
-from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, prefetch, store
-
-
-@step
-def prefetch_row(table: Floats, row: int, width: int) -> None:
-    for at in range(row, row + width, CACHE_LINE):
-        prefetch(table, at)
+from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, store
 
 
 @step

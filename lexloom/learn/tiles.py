@@ -1,14 +1,15 @@
 """Small matrix products over scattered rows, tiled to stay in registers.
 
 A matrix here is a flat array and the position at which each of its rows starts. Row counts are multiples
-of `TILE`, and `width` is a multiple of the register width.
+of `TILE`, and `width` is a multiple of the register width. Rows of the `queue` are fetched between tiles.
 """
 
 from collections.abc import Callable
 
 from lexloom.arrays import Floats, Integers
 from lexloom.jit import step
-from lexloom.learn.simd import WIDTH, broadcast, fma, item, load, store, totals
+from lexloom.learn.fetching import fetch_next
+from lexloom.learn.simd import WIDTH, add_to, broadcast, fma, item, load, store, totals
 
 TILE = 4
 MANY_REGISTERS = WIDTH == 16  # 32 of them, and not 16
@@ -28,17 +29,32 @@ def _each_plus(sums: Four, x: Floats, factors: Four) -> Four:
 
 
 @step
+def _add_rows(out: Floats, rows: Integers, count: int, at: int, sums: Four) -> None:
+    """One after another, since two of them may be the same row."""
+    add_to(out, item(rows, 0) + at, sums[0])
+    if count > 1:
+        add_to(out, item(rows, 1) + at, sums[1])
+    if count > 2:
+        add_to(out, item(rows, 2) + at, sums[2])
+    if count > 3:
+        add_to(out, item(rows, 3) + at, sums[3])
+
+
+@step
 def _four_rows(rows: Integers, first: int) -> tuple[int, int, int, int]:
     return item(rows, first), item(rows, first + 1), item(rows, first + 2), item(rows, first + 3)
 
 
 @step
-def dot_products(out: Floats, a: Floats, a_rows: Integers, b: Floats, b_rows: Integers, width: int) -> None:
+def dot_products(
+    out: Floats, a: Floats, a_rows: Integers, b: Floats, b_rows: Integers, width: int, queue: Integers
+) -> None:
     """out[i * len(b_rows) + j] = row i of a · row j of b"""
     zero, down = broadcast(0, WIDTH), len(b_rows)
     for i in range(0, len(a_rows), 4 if MANY_REGISTERS else 2):
         for j in range(0, len(b_rows), TILE):
             b0, b1, b2, b3 = _four_rows(b_rows, j)
+            fetch_next(queue, width)
             s = t = u = v = zero, zero, zero, zero
             for at in range(0, width, WIDTH):
                 z = load(b, b0 + at, WIDTH), load(b, b1 + at, WIDTH), load(b, b2 + at, WIDTH), load(b, b3 + at, WIDTH)
@@ -65,25 +81,17 @@ def _mixer(lanes: int) -> Callable[..., None]:
         source_rows: Integers,
         at: int,
     ) -> None:
-        down, across = strides
-        for i in range(0, len(out_rows), TILE):
-            s0 = s1 = s2 = s3 = broadcast(0, lanes)
-            for k in range(len(source_rows)):
-                x = load(source, item(source_rows, k) + at, lanes)
-                first = i * down + k * across
-                s0 = fma(broadcast(item(factors, first), lanes), x, s0)
-                s1 = fma(broadcast(item(factors, first + down), lanes), x, s1)
-                s2 = fma(broadcast(item(factors, first + 2 * down), lanes), x, s2)
-                s3 = fma(broadcast(item(factors, first + 3 * down), lanes), x, s3)
-            # One row after another, since two of them may be the same row.
-            to = item(out_rows, i) + at
-            store(out, to, load(out, to, lanes) + s0)
-            to = item(out_rows, i + 1) + at
-            store(out, to, load(out, to, lanes) + s1)
-            to = item(out_rows, i + 2) + at
-            store(out, to, load(out, to, lanes) + s2)
-            to = item(out_rows, i + 3) + at
-            store(out, to, load(out, to, lanes) + s3)
+        (down, across), zero = strides, broadcast(0, lanes)
+        sums = zero, zero, zero, zero
+        for k in range(len(source_rows)):
+            four = (
+                broadcast(item(factors, k * across), lanes),
+                broadcast(item(factors, k * across + down), lanes),
+                broadcast(item(factors, k * across + 2 * down), lanes),
+                broadcast(item(factors, k * across + 3 * down), lanes),
+            )
+            sums = _each_plus(sums, load(source, item(source_rows, k) + at, lanes), four)
+        _add_rows(out, out_rows, TILE, at, sums)
 
     return mix
 
@@ -100,13 +108,18 @@ def add_mixtures(
     source: Floats,
     source_rows: Integers,
     width: int,
+    queue: Integers,
 ) -> None:
     """row i of out += Σ_k factors[i * strides[0] + k * strides[1]] * row k of source"""
     wide_end = width - width % WIDE
     for at in range(0, wide_end, WIDE):
-        _mix_wide(out, out_rows, factors, strides, source, source_rows, at)
+        for i in range(0, len(out_rows), TILE):
+            fetch_next(queue, width)
+            _mix_wide(out, out_rows[i:], factors[i * strides[0] :], strides, source, source_rows, at)
     for at in range(wide_end, width, WIDTH):
-        _mix_narrow(out, out_rows, factors, strides, source, source_rows, at)
+        for i in range(0, len(out_rows), TILE):
+            fetch_next(queue, width)
+            _mix_narrow(out, out_rows[i:], factors[i * strides[0] :], strides, source, source_rows, at)
 
 
 def _convolver(lanes: int) -> Callable[..., None]:
@@ -121,17 +134,7 @@ def _convolver(lanes: int) -> Callable[..., None]:
         for k in range(len(source_rows)):
             w = load(weights, item(taps, k + 3) + at, lanes), w[0], w[1], w[2]
             sums = _each_plus(sums, load(source, item(source_rows, k) + at, lanes), w)
-        to = item(out_rows, 0) + at
-        store(out, to, load(out, to, lanes) + sums[0])
-        if len(out_rows) > 1:
-            to = item(out_rows, 1) + at
-            store(out, to, load(out, to, lanes) + sums[1])
-        if len(out_rows) > 2:
-            to = item(out_rows, 2) + at
-            store(out, to, load(out, to, lanes) + sums[2])
-        if len(out_rows) > 3:
-            to = item(out_rows, 3) + at
-            store(out, to, load(out, to, lanes) + sums[3])
+        _add_rows(out, out_rows, len(out_rows), at, sums)
 
     return convolve
 
