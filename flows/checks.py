@@ -1,4 +1,4 @@
-"""What can be refused before any work starts, or any server."""
+"""What can be refused before any work starts."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

@@ -48,6 +48,7 @@ class Learning:
             learning.merge,
             Size(sum(shard.facts["cells"] for shard in counts), "cells"),
             counts=counts,
+            unit=counts[0].facts["unit"],
             vocabulary=self.vocabulary,
             **count.model_dump(include={"sample", "tfidf"}),
             **self._resources,

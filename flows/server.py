@@ -6,6 +6,7 @@ Run as a script, this file is the server.
 
 import asyncio
 import atexit
+import gc
 import os
 import secrets
 import shutil
@@ -115,12 +116,15 @@ async def _create_database(file: Path) -> None:
 async def _serve(listener: socket.socket, is_lasting: bool) -> None:
     url = f"http://{HOST}:{listener.getsockname()[1]}/api"
     os.environ["PREFECT_UI_API_URL"] = url
+    gc.disable()  # starting makes many objects and little garbage
     import uvicorn
     from prefect.server.api.server import create_app
 
     if not Path("prefect.db").exists():
         await _create_database(Path("prefect.db"))
     app = create_app(ephemeral=not is_lasting, webserver_only=not is_lasting, final=True)
+    gc.freeze()
+    gc.enable()
     print(url, flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe from here on
     await uvicorn.Server(uvicorn.Config(app, log_level="error")).serve([listener])

@@ -178,9 +178,17 @@ class Place:
             return bool(self.fs.cat_file(self.path) == to_json(value))
         return True
 
+    def copy_from(self, file: Path) -> None:
+        """Durably."""
+        if self.local:
+            with shutil.copyfile(file, self.local).open("r+b") as written:
+                os.fsync(written.fileno())
+        else:
+            self.fs.put_file(str(file), self.path)
+
     def upload(self, folder: Path) -> None:
         for name, file in files_in(folder).items():
-            self.fs.put_file(str(file), (self / name).path)
+            (self / name).copy_from(file)
 
     def download(self, names: list[str], folder: Path) -> None:
         for name in names:

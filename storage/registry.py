@@ -2,16 +2,15 @@
 
 import os
 import re
-import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from lexloom.errors import InputError, LexloomError
 from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Alias, Move
-from lexloom.storage.place import Address, Place, draft_folder, now, store_address, to_json
+from lexloom.storage.place import Address, Place, draft_folder, now, store_address
 from lexloom.storage.versions import (
     FAST,
     FORMAT,
@@ -106,31 +105,28 @@ class Registry:
 
         `describe` gives the files that can be written only once the number is known.
         """
+        from concurrent.futures import ThreadPoolExecutor  # not needed to load a model
+
         claims = self._root / "claims"
         version = max([0, *claims.numbers(), *(self._root / "versions").numbers()]) + 1
         while not (claims / f"{version}.json").write_json({"time": now(), "writer": uuid.uuid4().hex}):
             version += 1
         manifest = {"format": FORMAT, "name": self.name, "version": version, "created": now(), **details, "files": {}}
         files = {**files, **describe(manifest)}
-        for name, file in files.items():
-            with file.open("rb") as data:
-                manifest["files"][name] = checksum(data)
-        manifest["digest"] = manifest_digest(manifest)
         place = self.folder(version)
-        if folder := place.local:
-            with draft_folder(folder.parent.parent) as draft:
-                (draft / MANIFEST).write_bytes(to_json(manifest))
+        with draft_folder(self._root.local) if self._root.local else nullcontext() as draft:
+            target = Place(draft.as_posix()) if draft else place
+            with ThreadPoolExecutor(1) as writer:  # which mostly waits for the disk or the network
+                copies = writer.map(Place.copy_from, (target / name for name in files), files.values())
                 for name, file in files.items():
-                    shutil.copyfile(file, draft / name)
-                for file in draft.iterdir():
-                    with file.open("r+b") as written:
-                        os.fsync(written.fileno())
-                folder.parent.mkdir(exist_ok=True)
-                draft.rename(folder)
-        else:
-            for name, file in files.items():
-                place.fs.put_file(str(file), (place / name).path)
-            (place / MANIFEST).write_json(manifest)
+                    with file.open("rb") as data:
+                        manifest["files"][name] = checksum(data)
+                list(copies)
+            manifest["digest"] = manifest_digest(manifest)
+            (target / MANIFEST).write_json(manifest, replace=bool(draft))
+            if draft:
+                Path(place.path).parent.mkdir(exist_ok=True)
+                draft.rename(place.path)
         return manifest
 
     def unfinished(self) -> list[Place]:

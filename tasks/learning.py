@@ -27,23 +27,23 @@ def _carried_over(previous: Path, file: str, words: pl.Series) -> Floats:
     return warm.carried_over(np.load(previous / file), read_table(previous / "vocabulary" / VOCABULARY)["word"], words)
 
 
-@stage("count", version=1, per_shard=True)
+@stage("count", version=2, per_shard=True)
 def count(out: Path, tokens: Path, stopwords: list[str], window: int, weighting: str, sides: str) -> Facts:
     weights = counting.distance_weights(window, weighting, sides)
-    return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, weights, out)}
+    return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, weights, out), "unit": int(weights[0, 0])}
 
 
 @stage("merge", version=2)
 def merge(
-    out: Path, counts: list[Path], vocabulary: Path, sample: float, tfidf: bool, room: float, threads: int
+    out: Path, counts: list[Path], vocabulary: Path, unit: int, sample: float, tfidf: bool, room: float, threads: int
 ) -> Facts:
-    """`room` is how many bytes of counts may stay in memory."""
+    """`unit` is the weight of an adjacent pair, and `room` how many bytes of counts may stay in memory."""
     words = read_table(vocabulary)
     words.write_parquet(out / cells.WORDS)
     keep = keep_probabilities(words["count"].to_numpy(), sample)
     with TemporaryDirectory(dir=out) as scratch:
-        merged = merging.merge_counts(counts, words, keep, tfidf, Shelf(room, Path(scratch)), threads)
-        if not (size := cells.write_cells(merged, out, np.float32)):
+        merged = merging.merge_counts(counts, words, unit, keep, tfidf, Shelf(room, Path(scratch)), threads)
+        if not (size := cells.write_cells(merged, out)):
             raise InputError(NO_CONTEXTS)
     return {"cells": size}
 

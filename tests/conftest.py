@@ -140,7 +140,7 @@ def stored_counts(tmp_path, monkeypatch):
     def store(counts):
         pl.DataFrame({"word": range(len(counts))}).write_parquet(tmp_path / cells.WORDS)
         parts = (sparse.csr_array(counts[first : first + 7]) for first in range(0, len(counts), 7))
-        cells.write_cells((cells.Rows(part.indptr, part.indices, part.data) for part in parts), tmp_path, "float32")
+        cells.write_cells((cells.Rows(part.indptr, part.indices, part.data) for part in parts), tmp_path)
         return tmp_path
 
     return store

@@ -38,9 +38,9 @@ def count_shards(groups, stopwords, weights, root):
     return folders
 
 
-def merged(folders, words, keep=None, tfidf=False, room=0):
+def merged(folders, words, keep=None, tfidf=False, room=0, unit=1):
     vocabulary, keep = pl.DataFrame({"word": list(words), "count": 1}), np.ones(len(words)) if keep is None else keep
-    found = merging.merge_counts(folders, vocabulary, keep, tfidf, Shelf(room, folders[0]), threads=2)
+    found = merging.merge_counts(folders, vocabulary, unit, keep, tfidf, Shelf(room, folders[0]), threads=2)
     matrix = sparse.vstack([cells.as_matrix(rows, len(words)) for rows in found], "csr")
     assert matrix.has_sorted_indices
     return matrix.toarray()
@@ -67,9 +67,7 @@ def test_any_sharding_gives_the_double_loops_counts(tmp_path_factory, texts, sto
 
     counted = [text for text, held in zip(texts, shard_of(texts).held_out, strict=True) if not held]
     expected = double_loop(counted, stopwords, weights)
-    assert np.array_equal(
-        found, np.float32([[expected[a, b] * (1 / counting.UNIT) for b in vocabulary] for a in vocabulary])
-    )
+    assert np.array_equal(found, np.float32([[expected[a, b] for b in vocabulary] for a in vocabulary]))
 
 
 def test_rows_are_the_same_in_many_blocks(monkeypatch):
@@ -92,14 +90,24 @@ def test_a_large_vocabulary_is_merged_in_many_blocks(tmp_path, monkeypatch):
     texts = [text for text, held in zip(texts, shard_of(texts).held_out, strict=True) if not held]
     folders = count_shards([texts[:40], texts[40:]], set(), weights := counting.distance_weights(2), tmp_path)
     found = sparse.coo_array(merged(folders, [f"w{word}" for word in range(4200)]))
-    pairs = {(f"w{i}", f"w{j}"): weight * counting.UNIT for i, j, weight in zip(*found.coords, found.data, strict=True)}
+    pairs = {(f"w{i}", f"w{j}"): weight for i, j, weight in zip(*found.coords, found.data, strict=True)}
     assert pairs == double_loop(texts, set(), weights)
 
 
 def test_merge_weighs_by_distance_and_scales_both_ways(tmp_path):
     folders = count_shards([[list("abc")]], set(), counting.distance_weights(2), tmp_path)
-    found = merged(folders, "abc", np.array([0.1, 1, 0.5]))
+    found = merged(folders, "abc", np.array([0.1, 1, 0.5]), unit=2)
     np.testing.assert_allclose(found, [[0, 0.1, 0.025], [0.1, 0, 0.5], [0.025, 0.5, 0]], rtol=1e-6)
+
+
+def test_sums_that_outgrow_32_bits_stay_exact(tmp_path):
+    groups, weights = (
+        [[list("ab" * 900)], [list("ab")], [list("a" * 10)], [list("a" * 9)]],
+        np.full((2, 1), 10**8, "i4"),
+    )
+    expected = double_loop([text for group in groups for text in group], set(), weights.tolist())
+    found = merged(count_shards(groups, set(), weights, tmp_path), "ab")
+    assert np.array_equal(found, np.float32([[expected[a, b] for b in "ab"] for a in "ab"]))
 
 
 def test_tfidf_favours_contexts_that_few_words_have(tmp_path):
@@ -111,8 +119,8 @@ def test_tfidf_favours_contexts_that_few_words_have(tmp_path):
 
 
 def test_distance_weights():
-    assert (counting.distance_weights(4, "linear") / counting.UNIT).tolist() == [[1, 0.75, 0.5, 0.25]] * 2
-    assert (counting.distance_weights(2, "flat", "left") / counting.UNIT).tolist() == [[1, 1], [0, 0]]
+    assert counting.distance_weights(4, "linear").tolist() == [[4, 3, 2, 1]] * 2
+    assert counting.distance_weights(2, "flat", "left").tolist() == [[1, 1], [0, 0]]
 
 
 @pytest.mark.parametrize("room", [0, 1e9])

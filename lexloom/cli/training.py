@@ -64,6 +64,7 @@ def _run_flow(
 
     check_name(name)
     settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None)
+    prepare_prefect(verbose)  # first, since the server takes longest to start
     from lexloom import flows
     from lexloom.flows.checks import check_run
 
@@ -75,7 +76,6 @@ def _run_flow(
             if (place := Place.at(work_address(work))).names():
                 RunLog(place, name, flow).finish("failed", describe_error(error))
         raise
-    prepare_prefect(verbose)
     from lexloom.cli.display import progress_bars
 
     with progress_bars():

@@ -4,6 +4,7 @@ Words and contexts are row numbers in the `words.parquet` beside it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,20 +29,28 @@ class Rows(NamedTuple):
     weights: NDArray[Any]
 
 
-def write_cells(row_groups: Iterable[Rows], folder: Path, weight: type = np.int64) -> int:
+def _table(first: int, rows: Rows) -> pa.Table:
+    words = np.repeat(np.arange(first, first + len(rows.offsets) - 1, dtype=np.int32), np.diff(rows.offsets))
+    columns = {"word": words, "context": rows.contexts, "weight": rows.weights}
+    fields = (pa.field(name, pa.from_numpy_dtype(column.dtype), nullable=False) for name, column in columns.items())
+    return pa.table(columns, schema=pa.schema(fields))
+
+
+def write_cells(row_groups: Iterable[Rows], folder: Path) -> int:
     """Write every row, in order. Gives the number of cells."""
-    types = {"word": pa.int32(), "context": pa.int32(), "weight": pa.from_numpy_dtype(weight)}
-    schema = pa.schema([pa.field(name, kind, nullable=False) for name, kind in types.items()])
+    row_groups, first, cells = iter(row_groups), 0, 0
+    head = next(row_groups, Rows(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int32)))
+    schema = _table(0, head).schema
     # Delta packing makes the integers a third of the size, for less time than any compressor takes.
-    packed = {name: "DELTA_BINARY_PACKED" for name, kind in types.items() if pa.types.is_integer(kind)}
-    options = {"compression": None, "use_dictionary": False, "column_encoding": packed}
-    first = cells = 0
-    with pq.ParquetWriter(folder / FILE, schema, write_statistics=["word"], **options) as writer:
-        for offsets, contexts, weights in row_groups:
-            words = np.repeat(np.arange(first, first + len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-            if len(words):
-                writer.write_table(pa.table([words, contexts, weights], schema=schema), row_group_size=2**26)
-            first, cells = first + len(offsets) - 1, cells + len(words)
+    packed = {field.name: "DELTA_BINARY_PACKED" for field in schema if pa.types.is_integer(field.type)}
+    options = {"compression": None, "use_dictionary": False, "column_encoding": packed, "write_batch_size": 2**16}
+    with pq.ParquetWriter(
+        folder / FILE, schema, write_statistics=["word"], max_rows_per_page=2**18, **options
+    ) as writer:
+        for rows in chain([head], row_groups):
+            if len(rows.contexts):
+                writer.write_table(_table(first, rows), row_group_size=2**26)
+            first, cells = first + len(rows.offsets) - 1, cells + len(rows.contexts)
     return cells
 
 

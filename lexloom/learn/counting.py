@@ -16,15 +16,16 @@ from lexloom.jit import kernel
 from lexloom.learn.cells import WORDS, Rows, write_cells
 from lexloom.learn.simd import item
 
-UNIT = 55440  # the weight of an adjacent context: every distance up to 12 divides it
+PRECISION = 55440  # every distance up to 12 divides it
 BLOCK_TOKENS = 100_000
 
 
 def distance_weights(window: int, weighting: str = "harmonic", sides: str = "both") -> Integers:
-    """The weights of the nearest `window` contexts on the left, and on the right."""
+    """The weights of the nearest `window` contexts on the left, and on the right, as the least whole numbers."""
     distances = np.arange(1, window + 1)
     shares = {"harmonic": 1 / distances, "linear": distances[::-1] / window, "flat": np.ones(window)}[weighting]
-    weights = np.rint(UNIT * shares).astype(np.int64)
+    weights = np.rint(PRECISION * shares).astype(np.int32)
+    weights //= np.gcd.reduce(weights)
     return np.stack([weights, weights * (sides == "both")])
 
 
@@ -84,10 +85,11 @@ def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterato
     contexts = np.empty(len(text.tokens) + len(text.offsets) + 1, np.int32)
     lefts = np.empty(len(text.tokens), np.int32)
     _index(text, is_stopword, starts.copy(), contexts, lefts)
-    sums = np.zeros(words, np.int64)
+    fits = int(counts.max(initial=0)) * int(weights.sum()) < 2**31
+    sums = np.zeros(words, np.int32 if fits else np.int64)
     for first, end in blocks(starts, BLOCK_TOKENS):
         most = int(np.minimum(counts[first:end] * weights.size, words).sum()) + 1
-        out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.int64))
+        out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, sums.dtype))
         _count_rows(contexts, lefts, starts[first : end + 1], is_stopword[first:end], weights, sums, out)
         yield Rows(out.offsets, out.contexts[: out.offsets[-1]], out.weights[: out.offsets[-1]])
 

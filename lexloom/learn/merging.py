@@ -17,7 +17,6 @@ from lexloom.arrays import Floats, Hashes, Integers, blocks, offsets_of
 from lexloom.corpus.columns import numbers_in, read_table
 from lexloom.jit import kernel
 from lexloom.learn.cells import WORDS, Rows, read_groups
-from lexloom.learn.counting import UNIT
 from lexloom.learn.shelf import Shelf, Shelved
 from lexloom.learn.simd import item
 from lexloom.parallel import in_threads
@@ -53,7 +52,8 @@ def _in_order(folder: Path, vocabulary: pl.Series, shelf: Shelf) -> _Ordered:
     rows = np.argsort(numbers)[np.count_nonzero(numbers < 0) :]
     offsets = offsets_of(lengths[rows])
     starts[rows] = offsets[:-1]
-    contexts, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int64)
+    kind = groups[0][1].weights.dtype if groups else np.int32
+    contexts, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], kind)
     for first, group in groups:
         _place(group, starts[first : first + len(group.offsets) - 1], numbers, contexts, weights)
     return _Ordered(numbers[rows], offsets, shelf.put(contexts), shelf.put(weights))
@@ -99,16 +99,16 @@ def _sum_block(shards: Sequence[_Ordered], first: int, end: int, size: int) -> R
         parts.append((shard.words[low:high], lengths, shard.contexts[span], shard.weights[span]))
     words, lengths, contexts, weights = map(np.concatenate, zip(*parts, strict=True))
     runs, row_runs = np.argsort(words), offsets_of(np.bincount(words - first, minlength=end - first))
-    out = Rows(np.zeros(end - first + 1, np.int64), np.empty_like(contexts), np.empty_like(weights))
+    out = Rows(np.zeros(end - first + 1, np.int64), np.empty_like(contexts), np.empty(len(weights), np.int64))
     sums, seen = np.zeros(size, np.int64), np.zeros(size // 64 + 1, np.uint64)
     _sum_rows(Rows(offsets_of(lengths), contexts, weights), runs, row_runs, sums, seen, out)
     return Rows(out.offsets, out.contexts[: out.offsets[-1]], out.weights[: out.offsets[-1]])
 
 
 def merge_counts(
-    shards: Sequence[Path], vocabulary: pl.DataFrame, keep: Floats, tfidf: bool, shelf: Shelf, threads: int
+    shards: Sequence[Path], vocabulary: pl.DataFrame, unit: int, keep: Floats, tfidf: bool, shelf: Shelf, threads: int
 ) -> Iterator[Rows]:
-    """Summed weights, in adjacent pairs. Subsampling is by expectation: a cell shrinks by both words' `keep`."""
+    """Summed weights over `unit`. Subsampling is by expectation: a cell shrinks by both words' `keep`."""
     (words, counts), ordered = vocabulary, []
     for shard in in_threads(lambda folder: _in_order(folder, words, shelf), shards, threads):
         ordered.append(shard)
@@ -123,7 +123,7 @@ def merge_counts(
     def scaled(span: tuple[int, int]) -> Rows:
         rows = _sum_block(ordered, *span, len(words))
         weights = np.empty(len(rows.weights), np.float32)
-        _scale(rows, keep[slice(*span)] / UNIT, context_factors, weights)
+        _scale(rows, keep[slice(*span)] / unit, context_factors, weights)
         return rows._replace(weights=weights)
 
     for done, rows in enumerate(in_threads(scaled, spans, threads)):
