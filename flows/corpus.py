@@ -1,7 +1,7 @@
 """files → read, clean → deduplicate → tokenise"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -13,7 +13,7 @@ from lexloom.errors import InputError
 from lexloom.flows.runner import Runner, Size
 from lexloom.flows.summary import CorpusSummary, Documents
 from lexloom.settings import Settings
-from lexloom.storage.cache import Ref
+from lexloom.storage.cache import Cache, Ref
 from lexloom.tasks import corpus
 from lexloom.tasks.stage import unkeyed
 
@@ -27,9 +27,15 @@ def tokenize_corpus(
         return Size(sum(file.size for file in files), "B")
 
     grouped = group_files(listing.files)
-    groups = runner.calls(
-        corpus.read, [(size_of(files), partial(corpus.read_group, files, settings)) for files in grouped]
-    )
+    whole = max(size_of(listing.files).amount, 1)
+
+    def reading(files: Sequence[CorpusFile]) -> Callable[[Cache], tuple[Ref, bool]]:
+        """A file that is much of the corpus gets as much of the threads."""
+        return partial(
+            corpus.read_group, files, settings, max(round(runner.threads * size_of(files).amount / whole), 1)
+        )
+
+    groups = runner.calls(corpus.read, [(size_of(files), reading(files)) for files in grouped])
     shards = [
         (Size(size, "B"), group / number) for group in groups for number, size in enumerate(group.facts["shards"])
     ]

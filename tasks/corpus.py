@@ -17,22 +17,23 @@ from lexloom.model.folder import VOCABULARY
 from lexloom.settings import CorpusSettings, DedupSettings, Settings, TextSettings, VocabularySettings
 from lexloom.storage.cache import Cache, Ref, digest_of
 from lexloom.storage.digests import file_digests
-from lexloom.tasks.stage import Facts, Keyed, stage
+from lexloom.tasks.stage import Facts, Keyed, stage, unkeyed
 
 
 @stage("read", version=1, libraries=("polars", "gensim", "opencc", "selectolax"), per_shard=True)
-def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text: TextSettings) -> Facts:
-    return shards.write_shards(files, settings, Tokenizer(text), out)
+def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text: TextSettings, threads: int) -> Facts:
+    return shards.write_shards(files, settings, Tokenizer(text), out, threads)
 
 
-def read_group(files: Sequence[CorpusFile], settings: Settings, cache: Cache) -> tuple[Ref, bool]:
+def read_group(files: Sequence[CorpusFile], settings: Settings, threads: int, cache: Cache) -> tuple[Ref, bool]:
     """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
     memory = cache.work / "cache/digests" / f"{digest_of(files[0].path)}.json"
     digests = file_digests(files, memory)
     content = [(digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)]
     # Reading only cleans, so a new dictionary entry does not repeat it.
     cleaning = Keyed(settings.text, settings.text.model_dump(exclude={"protected_terms", "chinese", "dictionary"}))
-    ref, cached = read.run({"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning}, cache)
+    given = {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning, "threads": unkeyed(threads)}
+    ref, cached = read.run(given, cache)
     return replace(ref, facts=ref.facts | {"digests": digests}), cached
 
 

@@ -48,7 +48,7 @@ def merge(
     return {"cells": size}
 
 
-@stage("svd", version=3)
+@stage("svd", version=4)
 def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: int, room: float, threads: int) -> Facts:
     words = read_table(merged / cells.WORDS)["word"]
     start = _carried_over(previous, f"svd/{BASIS}", words) if previous else None
@@ -98,7 +98,7 @@ def train(
     return {"held_out_loss": losses}
 
 
-@stage("fuse", version=5)
+@stage("fuse", version=6)
 def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: Path, threads: int) -> Facts:
     views = trained / VECTORS, trained / OUTPUTS, factorized / VECTORS
     np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, merged, threads))

@@ -52,7 +52,7 @@ def align(out: Path, vocabulary: Path, model: Path, targets: list[Embeddings], t
             if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS):
                 rows = np.load(file, mmap_mode="r")
                 scale = targets[0].manifest["length"] if file.name == VECTORS else 1
-                np.save(out / file.name, product(rows, scale * rotation, threads, rows.dtype))
+                np.save(out / file.name, product(rows, scale * rotation, threads, np.empty(rows.shape, rows.dtype)))
             elif file.name in (NGRAMS, LENGTHS):
                 shutil.copyfile(file, out / file.name)
         shutil.copyfile(targets[0].folder / PROJECTION, out / PROJECTION)

@@ -143,6 +143,8 @@ def test_sparse_product_matches_scipy(columns, monkeypatch):
     matrix = sparse.random_array((150, 90), density=0.05, format="csr", dtype=np.float32, rng=random)
     dense = random.standard_normal((90, columns), np.float32)
     np.testing.assert_allclose(linalg.sparse_product(matrix, dense, 2), matrix @ dense, atol=1e-5)
+    errors = linalg.sparse_product(matrix, dense, 2, rounded=True) - matrix @ dense
+    assert (np.abs(errors) <= 2**-8 * (matrix @ np.abs(dense)) + 1e-6).all()
 
 
 @pytest.mark.parametrize(("size", "rank"), [(400, 400), (25, 25), (200, 4)])

@@ -96,4 +96,4 @@ def test_context_view_matches_weighted_least_squares(stored_counts):
 
     contexts, root = centred(counts @ vectors), np.sqrt(emphasis)[:, None]
     expected = centred(contexts @ np.linalg.lstsq(contexts * root, vectors * root)[0])
-    np.testing.assert_allclose(fusion.context_view(stored_counts(counts), vectors, emphasis, 1), expected, atol=5e-3)
+    np.testing.assert_allclose(fusion.context_view(stored_counts(counts), vectors, emphasis, 1), expected, atol=0.015)

@@ -1,10 +1,16 @@
 """Chinese script conversion and word segmentation. Their libraries load at the first Han character."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
+from lexloom.lazy import pl
+
+Dictionary = tuple[tuple[str, int | None], ...]  # words, and perhaps their frequencies
+RUNS_AT_ONCE = 5000
 HAN_RUN = re.compile("[\u3400-\u9fff]+")
 _NOT_HAN = re.compile(r"[^\u3400-\u9fff]+")
 
@@ -32,7 +38,7 @@ def simplify(text: str) -> str:
 
 
 @lru_cache(maxsize=4)
-def segmenter(dictionary: tuple[tuple[str, int | None], ...]) -> Callable[[str], list[str]]:
+def segmenter(dictionary: Dictionary) -> Callable[[str], list[str]]:
     """Cuts a run of Han characters into words. An entry with no frequency gets one that keeps it whole."""
     import rjieba
 
@@ -42,3 +48,10 @@ def segmenter(dictionary: tuple[tuple[str, int | None], ...]) -> Callable[[str],
     for word, frequency in dictionary:
         jieba.add_word(word, frequency, None)
     return jieba.cut
+
+
+def with_spaces(runs: pl.Series, dictionary: Dictionary) -> pl.Series:
+    """Between the words of each run. Many are cut at a time, since each call waits for the GIL when it returns."""
+    cut = segmenter(dictionary)
+    batches = (runs.slice(first, RUNS_AT_ONCE).str.join("\n").item() for first in range(0, len(runs), RUNS_AT_ONCE))
+    return pl.Series([" ".join(cut(batch)) for batch in batches]).str.split(" \n ").explode()

@@ -18,6 +18,7 @@ from lexloom.corpus.readers import read_records
 from lexloom.corpus.readers.stream import BadRecord, Record, Unreadable
 from lexloom.corpus.tokenizer import MAX_TOKEN, Tokenizer
 from lexloom.errors import InputError, LexloomError
+from lexloom.parallel import in_threads
 from lexloom.settings import CorpusSettings
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
@@ -67,9 +68,17 @@ class Reading:
             _check_unchanged(file)
             done += file.size
 
-    def clean(self, records: pl.DataFrame, tokenizer: Tokenizer) -> tuple[pl.DataFrame, pl.Series]:
-        """The documents that have text, and their segments."""
-        found = tokenizer.segments(records["text"], self._settings.line_breaks)
+    def cleaned(self, tokenizer: Tokenizer, threads: int) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+        """The documents that have text and their segments, a batch at a time."""
+
+        def split(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+            return records, tokenizer.segments(records["text"], self._settings.line_breaks)
+
+        return (self._documents(*batch, tokenizer) for batch in in_threads(split, self.tables(), threads))
+
+    def _documents(
+        self, records: pl.DataFrame, found: pl.DataFrame, tokenizer: Tokenizer
+    ) -> tuple[pl.DataFrame, pl.Series]:
         empty = records.filter(~pl.col("is_plain") & ~pl.col("row").is_in(found["row"].implode()))
         self._empty.append(empty.select("file", "line", "id", reason=pl.lit("empty"), detail=pl.lit(None, pl.String)))
         segments = records[found["row"]].with_columns(
@@ -125,12 +134,11 @@ def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Ite
 
 
 def write_shards(
-    files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path
+    files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path, threads: int
 ) -> dict[str, Any]:
     """Shards go in the subfolders 0, 1, … Gives their bytes, and how many documents were read and removed."""
     reading, sizes, read = Reading(files, settings), [], 0
-    cleaned = (reading.clean(records, tokenizer) for records in reading.tables())
-    for number, parts in enumerate(_shards(cleaned, settings.shard_size)):
+    for number, parts in enumerate(_shards(reading.cleaned(tokenizer, threads), settings.shard_size)):
         documents, segments = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
         shard = folder / str(number)
         shard.mkdir()

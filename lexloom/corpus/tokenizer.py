@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Integers, offsets_of
-from lexloom.corpus.chinese import segmenter, simplify
+from lexloom.corpus.chinese import Dictionary, segmenter, simplify, with_spaces
 from lexloom.corpus.cleaning import fold, plain_text
 from lexloom.corpus.columns import HAN, numbered, take_runs
 from lexloom.corpus.layout import LineBreaks, paragraphs
@@ -98,7 +98,7 @@ class Tokenizer:
         return fold(plain_text(pl.Series(list(entries), dtype=pl.String)), self.settings)
 
     @cached_property
-    def _lists(self) -> tuple[list[str], tuple[tuple[str, int | None], ...]]:
+    def _lists(self) -> tuple[list[str], Dictionary]:
         """The protected terms and the segmenter's entries, spelled as cleaned text is."""
         if self.settings.pretokenized or not (self.settings.protected_terms or self.settings.dictionary):
             return [], ()
@@ -109,13 +109,15 @@ class Tokenizer:
         terms = {*self._cleaned(self.settings.protected_terms), *words.filter(~is_han)} - {""}
         return sorted(terms), tuple((w, entry[1]) for w, entry, han in zip(words, entries, is_han, strict=True) if han)
 
-    def _split(self, candidates: pl.Series) -> list[list[str]]:
-        is_han = candidates.str.contains(f"^{HAN}")
-        cut = segmenter(self._lists[1]) if is_han.any() else _split_at_joiners
-        return [
-            cut(candidate) if han else [candidate[1:-1]] if candidate[0] == OPEN else _split_at_joiners(candidate)
-            for candidate, han in zip(candidates.to_list(), is_han.to_list(), strict=True)
-        ]
+    def _split(self, candidates: pl.Series) -> pl.Series:
+        """A list of words for each."""
+        is_han, parts = candidates.str.contains(f"^{HAN}").to_numpy(), candidates.clone()
+        others = candidates.filter(~is_han).to_list()
+        spaced = [each[1:-1] if each[0] == OPEN else " ".join(_split_at_joiners(each)) for each in others]
+        parts.scatter(np.flatnonzero(~is_han), pl.Series(spaced, dtype=pl.String))
+        if is_han.any():
+            parts.scatter(np.flatnonzero(is_han), with_spaces(candidates.filter(is_han), self._lists[1]))
+        return parts.str.split(" ")
 
     def overlong(self, segments: pl.Series) -> list[int]:
         """Which cleaned segments have a token of over MAX_TOKEN characters."""
@@ -146,10 +148,10 @@ class Tokenizer:
             not self.settings.pretokenized
         )
         parts = self._split(candidates.filter(doubtful))
-        flat = pl.Series([word for words in parts for word in words], dtype=pl.String)
+        flat = parts.explode(empty_as_null=False)
         words, numbers = numbered(pl.concat([candidates.filter(~doubtful), flat]))
         # `numbers` has the word of each plain candidate, and then the words of each doubtful one.
-        sizes = np.concatenate([np.ones(len(candidates) - len(parts)), [len(part) for part in parts]]).astype(np.int32)
+        sizes = np.concatenate([np.ones(len(candidates) - len(parts)), parts.list.len()]).astype(np.int32)
         rank = np.argsort(np.argsort(doubtful, kind="stable")).astype(np.int32)
         tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[places])
         return Tokenized(words, tokens, offsets[offsets_of(found.list.len().to_numpy())])

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from lexloom import progress
-from lexloom.arrays import Flags, Floats, filled_rows, row_lengths, unit_rows
+from lexloom.arrays import Flags, Floats, filled_rows, row_lengths
 from lexloom.corpus.columns import HAN
 from lexloom.learn.cells import row_blocks
-from lexloom.learn.linalg import blocked_product, product, reduced, ridge_map
+from lexloom.learn.linalg import blocked_product, centred, product, reduced, ridge_map
 from lexloom.learn.subwords import FormRidge
 
 OUTPUT_WEIGHT = 0.5
@@ -40,13 +40,6 @@ FORM_FEATURES = pl.col("len") ** -0.1 * (
 )
 
 
-def centred(view: Floats, seen: Flags) -> Floats:
-    """Subtract the mean and scale rows to unit length. Words not `seen` are zero, and count for nothing."""
-    result = view - (seen.astype(np.float32) @ view) / np.float32(max(seen.sum(), 1))
-    result *= (seen / row_lengths(result))[:, None]
-    return result
-
-
 def context_means(counts: Path, vectors: Floats, threads: int) -> Floats:
     """The mean of each word's contexts' vectors."""
     sums = blocked_product(row_blocks(counts, threads), np.pad(vectors, ((0, 0), (0, 1)), constant_values=1), threads)
@@ -56,10 +49,10 @@ def context_means(counts: Path, vectors: Floats, threads: int) -> Floats:
 
 def context_view(counts: Path, vectors: Floats, emphasis: Floats, threads: int) -> Floats:
     """Each word as its contexts predict it: their mean, through a ridge map (Khodak et al. 2018)."""
-    view = blocked_product(row_blocks(counts, threads), vectors, threads)
-    view = centred(view, seen := filled_rows(view))
-    view = product(view, ridge_map(view, vectors, CONTEXT_RIDGE, threads, emphasis), threads)
-    return centred(view, seen)
+    view = blocked_product(row_blocks(counts, threads), vectors, threads, rounded=True)
+    centred(view, seen := filled_rows(view), threads)
+    product(view, ridge_map(view, vectors, CONTEXT_RIDGE, threads, emphasis), threads, out=view)
+    return centred(view, seen, threads)
 
 
 def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
@@ -68,12 +61,12 @@ def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: i
     ridge = FormRidge(words, FORM_SIZES, FORM_FEATURES, threads)
     duals = ridge.solve(meaning, FORM_RIDGE, seen, FORM_STEPS)
     # A compound is much like the other words of its form, and a transliterated name is not.
-    agreement = np.einsum("ij,ij->i", centred(ridge.relatives(duals, np.ones(len(seen), bool)), seen), meaning)
+    agreement = np.einsum("ij,ij->i", centred(ridge.relatives(duals, slice(None)), seen, threads), meaning)
     weights = np.clip(1 + FORM_AGREEMENT * (agreement - np.median(agreement)), 0.2, 2)
     weights *= np.take(FORM_WEIGHT, words.str.contains(HAN).to_numpy()) * np.sqrt(
         FORM_COUNT / (FORM_COUNT + counts.to_numpy())
     )
-    form = centred(ridge.predict(duals), seen)
+    form = centred(ridge.predict(duals), seen, threads)
     form *= weights[:, None]
     return form
 
@@ -83,16 +76,19 @@ def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, count
     trained, counted = (filled_rows(np.load(file, "r")) for file in (inputs, svd))
     seen, times = trained | counted, vocabulary["count"].to_numpy().astype(np.float32)
 
-    fused = centred(np.load(inputs), trained)
-    dim = fused.shape[1]
-    fused += CONTEXT_WEIGHT * context_view(counts, fused, np.log1p(times), threads)
-    fused += OUTPUT_WEIGHT * centred(np.load(outputs), trained)
-    progress.report(0.2)
+    def weighted(view: Floats, weight: float) -> Floats:
+        view *= weight
+        return view
 
-    fused = centred(fused, seen)
-    fused = np.hstack([fused, SVD_WEIGHT * centred(np.load(svd), counted)])
+    fused = centred(np.load(inputs), trained, threads)
+    dim = fused.shape[1]
+    fused += weighted(context_view(counts, fused, np.log1p(times), threads), CONTEXT_WEIGHT)
+    fused += weighted(centred(np.load(outputs), trained, threads), OUTPUT_WEIGHT)
+    progress.report(0.2)
+    fused = np.hstack([centred(fused, seen, threads), np.load(svd, "r")])
+    weighted(centred(fused[:, dim:], counted, threads), SVD_WEIGHT)
     trust = times / (times + min(TRUSTED_CORPUS / times.sum(), MAX_DOUBT))
-    fused = centred(reduced(fused, dim, MEANING_POWER, threads, trust)[0], seen)
+    fused = centred(reduced(fused, dim, MEANING_POWER, threads, trust)[0], seen, threads)
     fused += form_view(vocabulary, fused, seen, threads)
-    fused = centred(unit_rows(fused), seen)
-    return centred(reduced(fused, dim, FINAL_POWER, threads)[0], seen)
+    fused /= row_lengths(fused)[:, None]
+    return centred(reduced(centred(fused, seen, threads), dim, FINAL_POWER, threads)[0], seen, threads)

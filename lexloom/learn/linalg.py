@@ -4,12 +4,13 @@ The blocks do not depend on the number of threads, so neither do the results, wh
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import NDArray
 from scipy import sparse
 
-from lexloom.arrays import Floats, aligned_zeros, blocks
+from lexloom.arrays import Flags, Floats, aligned_zeros, blocks, row_lengths
 from lexloom.parallel import for_each, in_threads
 
 PANEL = 64  # dense columns that a sparse matrix multiplies at a time
@@ -18,35 +19,55 @@ BLOCK_CELLS = 500_000
 FEW_CELLS = 200_000  # SciPy multiplies these before Numba, with its 130 MB, has loaded
 
 
-def sparse_product(matrix: sparse.csr_array, dense: Floats, threads: int, onto: Floats | None = None) -> Floats:
-    """`matrix @ dense`, in float32. It is added `onto` an array, if one is given."""
+def _panels(dense: Floats, threads: int, rounded: bool) -> list[NDArray[Any]]:
+    """PANEL columns each. If `rounded`, as bfloat16, of which twice as many fit in cache."""
+    if dense.shape[1] == PANEL and dense.dtype == np.float32 and dense.flags.c_contiguous and not rounded:
+        return [dense]
+    starts = range(0, dense.shape[1], PANEL)
+    panels = [aligned_zeros(len(dense), PANEL // (1 + rounded)).view("u2" if rounded else "f4") for _ in starts]
+
+    def fill(rows: slice) -> None:
+        some = dense[rows].astype(np.float32, copy=False)
+        values = (some.view(np.uint32) + 0x8000) >> 16 if rounded else some
+        for first, panel in zip(starts, panels, strict=True):
+            panel[rows, : dense.shape[1] - first] = values[:, first : first + PANEL]
+
+    for_each(fill, _slices(len(dense)), threads)
+    return panels
+
+
+def _add_product(matrix: sparse.csr_array, panels: list[NDArray[Any]], threads: int, onto: Floats) -> None:
+    from lexloom.learn.panel_kernel import add_product
+
+    cells = matrix.indices, matrix.data.astype(np.float32, copy=False)
+
+    def multiply(job: tuple[int, int, int]) -> None:
+        number, first, end = job
+        add_product(matrix.indptr[first : end + 1], *cells, panels[number].ravel(), onto[first:end], number * PANEL)
+
+    row_blocks = blocks(matrix.indptr, BLOCK_CELLS)
+    for_each(multiply, ((number, *block) for number in range(len(panels)) for block in row_blocks), threads)
+
+
+def sparse_product(
+    matrix: sparse.csr_array, dense: Floats, threads: int, onto: Floats | None = None, rounded: bool = False
+) -> Floats:
+    """`matrix @ dense`, in float32. It is added `onto` an array, if given. `dense` may be `rounded` to 8 bits."""
     if matrix.nnz <= FEW_CELLS:
         found: Floats = (matrix @ dense).astype(np.float32, copy=False)
         return found if onto is None else np.add(onto, found, out=onto)
-    from lexloom.learn.panel_kernel import add_product
-
     result = aligned_zeros(matrix.shape[0], dense.shape[1]) if onto is None else onto
-    is_a_panel = dense.shape[1] == PANEL and dense.dtype == np.float32 and dense.flags.c_contiguous
-    panel = dense if is_a_panel else aligned_zeros(len(dense), PANEL)
-    cells = matrix.indices, matrix.data.astype(np.float32, copy=False)
-
-    def multiply(job: tuple[int, int, int, int]) -> None:
-        column, count, first, end = job
-        add_product(matrix.indptr[first : end + 1], *cells, panel.ravel(), result[first:end], column, count)
-
-    for column in range(0, dense.shape[1], PANEL):
-        count = min(PANEL, dense.shape[1] - column)
-        if not is_a_panel:
-            panel[:, :count] = dense[:, column : column + count]
-        for_each(multiply, ((column, count, *block) for block in blocks(matrix.indptr, BLOCK_CELLS)), threads)
+    _add_product(matrix, _panels(dense, threads, rounded), threads, result)
     return result
 
 
-def blocked_product(row_blocks: Iterable[tuple[int, sparse.csr_array]], dense: Floats, threads: int) -> Floats:
+def blocked_product(
+    row_blocks: Iterable[tuple[int, sparse.csr_array]], dense: Floats, threads: int, rounded: bool = False
+) -> Floats:
     """For a square matrix that comes as blocks of rows, each with its first."""
-    result = np.zeros(dense.shape, np.float32)
+    result, panels = aligned_zeros(*dense.shape), _panels(dense, threads, rounded)
     for first, block in row_blocks:
-        sparse_product(block, dense, threads, result[first : first + block.shape[0]])
+        _add_product(block, panels, threads, result[first : first + block.shape[0]])
     return result
 
 
@@ -54,9 +75,21 @@ def _slices(rows: int) -> list[slice]:
     return [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
 
 
-def product(tall: Floats, small: Floats, threads: int, dtype: DTypeLike = np.float32) -> Floats:
-    """`tall @ small`, worked out in float32."""
-    result, small = np.empty((len(tall), small.shape[1]), dtype), small.astype(np.float32)
+def centred(view: Floats, seen: Flags, threads: int) -> Floats:
+    """Subtract the mean and scale rows to unit length, in place. Words not `seen` are zero, and count for nothing."""
+    mean = (seen.astype(np.float32) @ view) / np.float32(max(seen.sum(), 1))
+
+    def centre(rows: slice) -> None:
+        view[rows] -= mean
+        view[rows] *= (seen[rows] / row_lengths(view[rows]))[:, None]
+
+    for_each(centre, _slices(len(view)), threads)
+    return view
+
+
+def product(tall: Floats, small: Floats, threads: int, out: Floats | None = None) -> Floats:
+    """`tall @ small`, worked out in float32. `out` may be `tall` itself, which saves fresh memory and its time."""
+    result, small = np.empty((len(tall), small.shape[1]), np.float32) if out is None else out, small.astype(np.float32)
 
     def multiply(rows: slice) -> None:
         result[rows] = tall[rows].astype(np.float32, copy=False) @ small
@@ -105,8 +138,12 @@ def spread(tall: Floats, power: float, threads: int) -> Floats:
 def reduced(
     tall: Floats, dim: int, power: float, threads: int, emphasis: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """U·Σ^power for the `dim` largest singular values, and those values. `emphasis` is each row's say in the axes."""
+    """U·Σ^power for the `dim` largest singular values, and those values. `emphasis` is each row's say in the axes.
+
+    If no dimension is dropped, this is done in place.
+    """
     values, axes = (part[..., :dim] for part in principal_axes(tall, threads, emphasis))
     # Below this, float32 has only noise left, which a power under 1 would magnify.
     real = values > values[0] * 1e-3
-    return product(tall, axes * (real * np.where(real, values, 1) ** (power - 1)), threads), values
+    factors = real * np.where(real, values, 1) ** (power - 1)
+    return product(tall, axes * factors, threads, tall if len(values) == tall.shape[1] else None), values

@@ -56,10 +56,16 @@ def _llvm(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) ->
 
 @_primitive
 def load(_: Any, array: Any, position: Any, count: Any) -> Any:
+    """From float32, or from uint16 that holds its upper halves."""
     lanes = Lanes(count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, lanes.ir), align=4, typ=lanes.ir)
+        stored = ir.VectorType(context.get_data_type(array.dtype), lanes.count)
+        values = builder.load(_address(context, builder, signature, arguments, stored), align=2, typ=stored)
+        if array.dtype == types.float32:
+            return values
+        wide = ir.VectorType(INT, lanes.count)
+        return builder.bitcast(builder.shl(builder.zext(values, wide), wide([16] * lanes.count)), lanes.ir)
 
     return lanes(array, position, count), emit
 

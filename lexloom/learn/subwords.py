@@ -106,7 +106,7 @@ class FormRidge:
             lambda part, threads: self._through(features, part, threads) + factors * part[wanted], vectors, len(factors)
         )
 
-    def relatives(self, vectors: Floats, wanted: Flags) -> Floats:
+    def relatives(self, vectors: Floats, wanted: Flags | slice) -> Floats:
         """For each wanted word, the other words' vectors, summed by how many n-grams they share with it."""
         return self._with_own(vectors, wanted, -self._features.power(2).sum(axis=1))
 
@@ -122,8 +122,7 @@ def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     # words are, going by what the rarest of those get from the other words' n-grams.
     is_rare = np.arange(len(words)) >= len(words) - CALIBRATION_WORDS
     evening = spread(unit_rows(ridge.relatives(duals, is_rare)), -CALIBRATION, threads)
-    duals = product(duals, evening @ spread(vectors, CALIBRATION, threads), threads)
-    return ridge.table(duals)
+    return ridge.table(product(duals, evening @ spread(vectors, CALIBRATION, threads), threads, out=duals))
 
 
 def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, NgramTable]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from lexloom import progress
-from lexloom.arrays import Floats, Integers
+from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.corpus.hashing import random_signs
 from lexloom.jit import kernel
 from lexloom.learn.cells import Rows, as_matrix, row_blocks
@@ -52,7 +52,7 @@ def _ppmi(counts: sparse.csr_array, context_factors: Floats) -> sparse.csr_array
 
 
 class Ppmi:
-    """The matrix in blocks of rows, each also transposed, on a shelf."""
+    """The matrix in blocks of rows, each also transposed, on a shelf. The iteration bears rounded products."""
 
     def __init__(self, counts: Path, shelf: Shelf, threads: int) -> None:
         factors = _context_factors(counts, threads)
@@ -75,12 +75,12 @@ class Ppmi:
             yield first, sparse.csr_array(tuple(part[:] for part in parts), shape)
 
     def times(self, dense: Floats) -> Floats:
-        return blocked_product(self._blocks(False), dense, self._threads)
+        return blocked_product(self._blocks(False), dense, self._threads, rounded=True)
 
     def transposed_times(self, dense: Floats) -> Floats:
-        result = np.zeros(dense.shape, np.float32)
+        result = aligned_zeros(*dense.shape)
         for first, block in self._blocks(True):
-            sparse_product(block, dense[first : first + block.shape[1]], self._threads, result)
+            sparse_product(block, dense[first : first + block.shape[1]], self._threads, result, rounded=True)
         return result
 
 

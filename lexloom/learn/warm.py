@@ -7,8 +7,7 @@ from scipy import sparse
 from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.corpus.tokens import Segments
-from lexloom.learn.fusion import centred
-from lexloom.learn.linalg import ridge_map, sparse_product
+from lexloom.learn.linalg import centred, ridge_map, sparse_product
 from lexloom.learn.subwords import FormRidge
 
 WINDOW = 5
@@ -39,7 +38,7 @@ def start_new_words(inputs: Floats, outputs: Floats, words: pl.Series, text: Seg
     if known.any() and not known.all():
         wanted = ~known
         wanted[np.flatnonzero(known)[-EXAMPLE_WORDS:]] = True
-        directions, examples = centred(inputs, known), known[wanted]
+        directions, examples = centred(inputs.copy(), known, threads), known[wanted]
         contexts = sparse_product(_contexts(text, wanted)[wanted], directions, threads)
         form = FormRidge(words, range(4, 6), pl.col("len") ** -0.5, threads).relatives(directions, wanted)
         features = np.hstack([unit_rows(contexts), unit_rows(form), np.ones((len(form), 1), np.float32)])
