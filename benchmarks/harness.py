@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +26,12 @@ from lexloom.evaluate.scores import Outcomes
 from lexloom.evaluate.set_files import read_sets
 from lexloom.evaluate.sets import AnySet, Labelled, Scored, Tagging
 from lexloom.evaluate.standard import standard_sets
-from lexloom.settings import EvaluateSettings
+from lexloom.settings import EvaluateSettings, check_settings, read_value
+
+EQUAL = {
+    "cbow": {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025},
+    "skipgram": {"window": 5, "negatives": 5, "epochs": 3, "sample": 1e-4, "learning_rate": 0.025},
+}
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -80,15 +85,36 @@ def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] 
         return Measured(json.load(out), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak / 1e9)
 
 
-def gensim_word2vec(tokens: Path, threads: int, **settings: object) -> tuple[Any, float, float]:
+def seconds(work: Callable[..., object], *given: object, **named: object) -> float:
+    started = time.perf_counter()
+    work(*given, **named)
+    return time.perf_counter() - started
+
+
+def gensim_word2vec(tokens: Path, threads: int, dim: int = 200, **settings: object) -> tuple[Any, float, float]:
     """gensim's vectors, and the seconds and CPU seconds of its training alone, in its fastest mode."""
     from gensim.models import Word2Vec
 
-    model = Word2Vec(vector_size=200, workers=threads, **settings)
+    model = Word2Vec(vector_size=dim, workers=threads, **settings)
     model.build_vocab(corpus_file=str(tokens))
     started, cpu = time.perf_counter(), time.process_time()
     model.train(corpus_file=str(tokens), total_words=model.corpus_total_words, epochs=model.epochs)
     return model.wv, time.perf_counter() - started, time.process_time() - cpu
+
+
+def equal_runs(
+    recipe: str, corpus: list[Path], folder: Path, settings: Mapping[str, object], schedule: Mapping[str, Any]
+) -> tuple[dict[str, Any], Any, float, float]:
+    """Our run's summary, and then what `gensim_word2vec` gives with the same tokens and settings."""
+    plain = {f"train.{key}": value for key, value in schedule.items()} | {"train.position_weights": "false"}
+    ours = lexloom(["run", *corpus, "--name", recipe], folder, {**settings, **plain, "recipe": recipe}).summary
+    lexloom(["tokenize", *corpus, "-o", tokens := folder / "tokens.txt"], folder, settings)
+    same = {key: schedule[key] for key in ("window", "epochs", "sample")} | {"sg": recipe == "skipgram"}
+    same |= {"negative": schedule["negatives"], "alpha": schedule["learning_rate"]}
+    checked = check_settings({key: read_value(str(value)) for key, value in settings.items()})
+    return ours, *gensim_word2vec(
+        tokens, checked.thread_count, checked.dim, min_count=checked.vocabulary.min_count, **same
+    )
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:

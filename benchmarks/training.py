@@ -7,11 +7,12 @@ import json
 import subprocess
 import sys
 import time
+from collections import deque
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import arguments, english_quality, gensim_word2vec, lexloom, print_row, scratch
+from harness import EQUAL, arguments, english_quality, equal_runs, lexloom, print_row, scratch, seconds
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
@@ -21,14 +22,11 @@ from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import TokenShard
 from lexloom.jit import kernel
 from lexloom.learn import svd
+from lexloom.learn.counting import count_rows, distance_weights
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.simd import WIDTH, broadcast, fma, padded, total
 from lexloom.parallel import for_each
 
-EQUAL = {
-    "cbow": {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025},
-    "skipgram": {"window": 5, "negatives": 5, "epochs": 3, "sample": 1e-4, "learning_rate": 0.025},
-}
 LANES = (16 if WIDTH == 16 else 8) * WIDTH  # enough independent sums to keep the FMA units busy
 
 parser = arguments(__doc__)
@@ -40,12 +38,6 @@ corpus, threads = options.data / "corpora/enwiki", pl.thread_pool_size()
 def quality(words, vectors):
     scores = english_quality(options.data, words, vectors)
     return "{analogy:.1f} ({analogy_semantic:.1f} / {analogy_syntactic:.1f})".format(**scores), scores["similarity"]
-
-
-def seconds(work, *given, **named):
-    started = time.perf_counter()
-    work(*given, **named)
-    return time.perf_counter() - started
 
 
 @kernel
@@ -67,13 +59,9 @@ def share_of_the_fma_limit(model, trained, window, negatives, epochs, sample, **
 
 
 def word2vec(recipe):
-    given = EQUAL[recipe]
-    settings = {f"train.{key}": value for key, value in given.items()} | {"train.position_weights": "false"}
-    run = lexloom(["run", corpus, "--name", recipe], folder, settings | {"recipe": recipe, "threads": threads}).summary
+    run, theirs, *times = equal_runs(recipe, [corpus], folder, {"threads": threads}, given := EQUAL[recipe])
     model, ours = load(run["path"]), run["stages"]["train"]
     print_row(f"lexloom's {recipe}", ours["seconds"], ours["cpu_seconds"], *quality(model.words, model.vectors))
-    same = {key: given[key] for key in ("window", "epochs", "sample")} | {"sg": recipe == "skipgram"}
-    theirs, *times = gensim_word2vec(tokens, threads, negative=given["negatives"], alpha=given["learning_rate"], **same)
     print_row(f"gensim's {recipe}", *times, *quality(theirs.index_to_key, theirs.vectors))
     print(f"{recipe}: {times[0] / ours['seconds']:.1f} times gensim's speed")
     if recipe == "cbow":
@@ -81,7 +69,20 @@ def word2vec(recipe):
         print("This kernel:", share_of_the_fma_limit(model, ours, **given))
 
 
+def fasttext():
+    """Not among the usual parts, since it takes twenty minutes of CPU and `pip install fasttext-community`."""
+    import fasttext
+
+    lexloom(["tokenize", corpus, "-o", tokens := folder / "tokens.txt"], folder)
+    started, cpu = time.perf_counter(), time.process_time()
+    fasttext.train_unsupervised(str(tokens), dim=200, thread=threads, verbose=0)
+    print_row("fastText's skip-gram", time.perf_counter() - started, cpu := time.process_time() - cpu)
+    print(f"The whole run: {whole.cpu_seconds / cpu:.3f} of fastText's CPU time")
+
+
 def counting():
+    """Both count each shard with no stopwords, first in memory and then into Parquet."""
+
     def group_by(shard):
         words, offsets = shard.segments
         table = pl.LazyFrame({"word": words, "segment": np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))})
@@ -91,12 +92,23 @@ def counting():
             .drop("segment")
             for step in (*range(-5, 0), *range(1, 6))
         )
-        pl.concat(pairs).group_by("word", "context").agg(pl.col("weight").sum()).collect()
+        return pl.concat(pairs).group_by("word", "context").agg(pl.col("weight").sum()).collect()
 
-    theirs = sum(seconds(group_by, TokenShard.load(shard)) for shard in (folder / "work/cache/tokenize").iterdir())
+    def count(shard):
+        deque(count_rows(shard.segments, np.zeros(len(shard.words), bool), distance_weights(5)), maxlen=0)
+
+    shards = list(map(TokenShard.load, (folder / "work/cache/tokenize").iterdir()))
+    ours = min(seconds(for_each, count, shards, threads) for _ in range(2))
+    theirs = min(seconds(for_each, group_by, shards, 1) for _ in range(2))
+    print(f"Counting: {ours:.2f} s, and a Polars group-by {theirs / ours:.1f} times that")
     settings = {"recipe": "svd", "dim": 8, "count.stopwords": "[]", "threads": threads}
     ours = lexloom(["run", corpus, "--name", "counted"], folder, settings).summary["stages"]["count"]["seconds"]
-    print(f"Counting the shards: {ours:.1f} s with writing them, and a Polars group-by {theirs / ours:.1f} times that")
+    written = seconds(
+        for_each, lambda shard: group_by(shard).write_parquet(folder / "pairs", compression="lz4"), shards, 1
+    )
+    print(
+        f"The stage: {ours:.2f} s. Polars takes {written / ours:.1f} times that, or {theirs / ours:.1f} with no writing"
+    )
 
 
 def factorizing():
@@ -130,7 +142,8 @@ def commands():
 
 
 with scratch() as folder:
-    lexloom(["demo"], folder / "warm-up")  # compiles the kernels, which is done once for an installation
+    # These compile the kernels, which is done once for an installation.
+    lexloom(["run", options.data / "corpora/reuters", "--name", "news"], folder / "warm-up", {"train.epochs": 1})
     lexloom(["demo"], folder / "warm-up", {"recipe": "skipgram"})
     print_row(f"{threads} threads", "Seconds", "CPU seconds", "Analogy (semantic / syntactic)", "Similarity")
     whole = lexloom(["run", corpus, "--name", "default"], folder, {"threads": threads})
@@ -146,6 +159,5 @@ with scratch() as folder:
     print(
         "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=12, sample=1e-4)
     )
-    lexloom(["tokenize", corpus, "-o", tokens := folder / "tokens.txt"], folder)
     for part in options.parts:
         word2vec(part) if part in EQUAL else globals()[part]()
