@@ -26,7 +26,9 @@ from lexloom.evaluate.scores import Outcomes
 from lexloom.evaluate.set_files import read_sets
 from lexloom.evaluate.sets import AnySet, Labelled, Scored, Tagging
 from lexloom.evaluate.standard import standard_sets
-from lexloom.settings import EvaluateSettings, check_settings, read_value
+from lexloom.settings import check_settings
+from lexloom.settings.given import read_value
+from lexloom.settings.sections import EvaluateSettings
 
 EQUAL = {
     "cbow": {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025},

@@ -14,7 +14,7 @@ os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
 
 from lexloom import flows, load
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.settings import TextSettings
+from lexloom.settings.sections import TextSettings
 
 TOKENS, DELIVERY, RUNS = 200_000, 6000, 20
 

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import polars as pl
@@ -26,6 +27,7 @@ parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse n
 parser.add_argument("--parts", nargs="*", default=["inputs", "features"])
 options = parser.parse_args()
 english, chinese, news = (options.data / "corpora" / name for name in ("enwiki", "zhwiki", "reuters"))
+warnings.filterwarnings("ignore", ".* are missing from")
 EVERY_WORD = {"vocabulary.min_count": 1, "text.lowercase": "false", "text.simplify": "false"}
 
 
@@ -77,7 +79,7 @@ def times_of(name):
     }
     times["load()"], model = seconds(load, name, store), load(name, store)
     texts = classified(options.data, "sst2")[0].texts[:5000]
-    words = list(dict.fromkeys(token for text in texts for token in text.split()))
+    words = list(dict.fromkeys(model.tokenize(" ".join(texts))))
     calls = {
         "encode(5,000 texts)": lambda: model.encode(texts),
         "in_context(5,000 texts joined)": lambda: model.in_context(" ".join(texts)),

@@ -17,7 +17,8 @@ from lexloom.evaluate.set_files import files_of, read_sets
 from lexloom.evaluate.sets import AnySet, names_of
 from lexloom.evaluate.standard import standard_sets
 from lexloom.redaction import redact
-from lexloom.settings import SET_KINDS, EvaluateSettings, Settings, check_settings
+from lexloom.settings import Settings, check_settings
+from lexloom.settings.sections import SET_KINDS, EvaluateSettings
 from lexloom.storage.place import Address, Place, store_address, work_address
 from lexloom.storage.registry import check_name
 

@@ -9,7 +9,7 @@ from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
 from lexloom.corpus.vocabulary import choose_words
-from lexloom.evaluate.evaluation import labelled_scores
+from lexloom.evaluate.evaluation import own_scores, standard_scores
 from lexloom.flows.checks import check_run, finish_of
 from lexloom.flows.corpus import content_of, tokenize_corpus
 from lexloom.flows.inspecting import settings_for
@@ -17,7 +17,8 @@ from lexloom.flows.runner import running
 from lexloom.flows.untrained import outcome_of, publish_untrained
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import VECTORS, VOCABULARY
-from lexloom.settings import GivenSettings, given_values
+from lexloom.settings import GivenSettings
+from lexloom.settings.given import given_values
 from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
@@ -50,8 +51,7 @@ def extend(
                 files = {file: base.folder / file for file in own_files(base.manifest)}
                 files |= {file.name: file for file in draft.iterdir()}
                 details = {"fingerprint": fingerprint, "extends": base.label}
-                manifest = publish_untrained(
-                    runner, registry, model, files, details, labelled_scores(model, sets), settings
-                )
+                scores = standard_scores(model) | own_scores(model, sets)
+                manifest = publish_untrained(runner, registry, model, files, details, scores, settings)
     added = {"added": manifest["words"] - len(base), **summary.model_dump(include={"documents", "tokens"})}
     return outcome_of(registry, manifest, not earlier) | added

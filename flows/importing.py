@@ -9,7 +9,7 @@ from lexloom.corpus.files import CorpusFile, Listing, Sources, find_files
 from lexloom.corpus.tokens import TokenShard, index_segments, word_counts
 from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError
-from lexloom.evaluate.evaluation import score_sets, standard_scores, unlabelled_scores
+from lexloom.evaluate.evaluation import own_scores, standard_scores, unlabelled_scores
 from lexloom.flows.checks import Inputs, check_inputs, finish_of
 from lexloom.flows.runner import Runner, Size, running
 from lexloom.flows.untrained import outcome_of, publish_untrained
@@ -64,7 +64,7 @@ def _publish(
     _, scores = _step(runner, "tables", Size(len(model), "words"), fitting, partial(standard_scores, model))
     if tokens:
         scores = unlabelled_scores(model, index_segments(map(TokenShard.load, tokens))[1]["words"]) | scores
-    scores |= {name: outcomes.score for name, outcomes in score_sets(model, inputs.sets).items()}
+    scores |= own_scores(model, inputs.sets)
     files = {path.name: path for path in model.folder.iterdir()}
     return publish_untrained(runner, registry, model, files, {"fingerprint": fingerprint}, scores, inputs.settings)
 

@@ -25,7 +25,8 @@ from lexloom.flows.runner import Runner, running
 from lexloom.model.coverage import Coverage, coverage
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.transformer import Transformer
-from lexloom.settings import SET_KINDS, Settings, check_settings
+from lexloom.settings import Settings, check_settings
+from lexloom.settings.sections import SET_KINDS
 from lexloom.storage.cache import Ref
 from lexloom.storage.place import Address
 
@@ -114,7 +115,7 @@ def inspect(
         raise InputError("Other seeds must be trained, so name the model's corpus with --corpus.")
     else:
         sets, scores, stability = read_sets(settings.evaluate), {}, None
-    scores |= {name: outcomes.score for name, outcomes in evaluation.score_sets(model, sets).items()}
+    scores |= evaluation.own_scores(model, sets)
     scores = scores_of(model.manifest["metrics"]) | scores
     checks = spot_checks(model, settings.evaluate.probes, settings.evaluate.opposites)
     return {

@@ -10,7 +10,8 @@ from lexloom.flows.continuation import Plan
 from lexloom.flows.memory import room_for_counts
 from lexloom.flows.runner import Runner, Size
 from lexloom.model.folder import VOCABULARY
-from lexloom.settings import CountSettings, Settings
+from lexloom.settings import Settings
+from lexloom.settings.sections import CountSettings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import learning
 from lexloom.tasks.corpus import choose_vocabulary

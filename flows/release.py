@@ -50,22 +50,26 @@ class Release(NamedTuple):
     findings: dict[str, Any]  # for the report
 
 
-def _align(
-    learning: Learning, files: Ref, production: Production | None, target: Embeddings | None
-) -> tuple[Ref, Embeddings | None, str | None]:
-    """The files, a model of their space, and why that is not production's. A `target` has the space to take."""
+class _Aligned(NamedTuple):
+    files: Ref
+    peer: Embeddings | None = None  # a model of their space
+    new_space: str | None = None  # why that is not production's
+
+
+def _align(learning: Learning, files: Ref, production: Production | None, target: Embeddings | None) -> _Aligned:
+    """A `target` has the space to take."""
     runner = learning.runner
     is_moving = target is not None and (not production or production.model.space != target.space)
     served = [production.model, production.anchor] if production and not is_moving else []
     if not (targets := [model for model in [*served, target] if model is not None]):
-        return files, None, None
+        return _Aligned(files)
     options = {"vocabulary": learning.vocabulary, "model": files, "threads": unkeyed(runner.threads)}
     aligned = runner.one(release.align, learning.words, **options, targets=list(map(keyed_model, targets)))
     if not (obstacle := aligned.facts["obstacle"]):
-        return aligned, targets[0], f"that of {targets[0].label}" if production and is_moving else None
+        return _Aligned(aligned, targets[0], f"that of {targets[0].label}" if production and is_moving else None)
     if target is not None:
         raise InputError(f"The new version cannot be put in the space of {target.label}: {obstacle}.")
-    return files, None, obstacle
+    return _Aligned(files, new_space=obstacle)
 
 
 def prepare_release(

@@ -16,7 +16,8 @@ from lexloom.flows.served import served_flow
 from lexloom.flows.summary import SweepSummary
 from lexloom.flows.training import Corpus, Given
 from lexloom.model.embeddings import Embeddings
-from lexloom.settings import check_settings, given_values
+from lexloom.settings import check_settings
+from lexloom.settings.given import given_values
 from lexloom.storage.place import Place, work_address
 from lexloom.storage.runlog import SWEEPS, describe_error
 from lexloom.tables import as_csv

@@ -16,7 +16,7 @@ from lexloom.learn import cells, context_map, counting, fusion, merging, subword
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
-from lexloom.settings import Schedule
+from lexloom.settings.sections import Schedule
 from lexloom.storage.checkpoint import Checkpoint
 from lexloom.tasks.stage import Facts, stage
 

@@ -1,6 +1,5 @@
 """Put a version in the store, and what a refresh needs of it in the work folder."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -72,14 +71,14 @@ def find_state(cache: Cache, manifest: Mapping[str, Any]) -> Ref | None:
 
 
 def save_state(cache: Cache, manifest: Manifest, parts: Mapping[str, Ref], facts: Mapping[str, Any]) -> None:
-    """Copies, so that deleting the cache does not end warm refreshes. Each part gets a folder."""
+    """Hard links, so that deleting the cache does not end warm refreshes. Each part gets a folder."""
 
     def fill(out: Path) -> dict[str, Any]:
         for folder, ref in parts.items():
             (out / folder).mkdir()
             source = cache.fetch(ref)
             for name in ref.files:
-                shutil.copyfile(source if ref.part else source / name, out / folder / name)
+                (out / folder / name).hardlink_to(source if ref.part else source / name)
         return {"fingerprint": manifest["fingerprint"], **facts}
 
     state, entry = find_state(cache, manifest), state_entry(manifest["name"], manifest["version"])

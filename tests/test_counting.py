@@ -13,9 +13,9 @@ from scipy import sparse
 from lexloom.corpus.hashing import random_signs
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import TokenShard
-from lexloom.learn import cells, counting, linalg, merging, svd
+from lexloom.learn import cells, counting, merging, sparse_products, svd
 from lexloom.learn.shelf import Shelf
-from lexloom.settings import TextSettings
+from lexloom.settings.sections import TextSettings
 
 segments = st.lists(st.lists(st.sampled_from("abcdefgh"), min_size=1, max_size=14), min_size=1, max_size=12)
 weightings = st.builds(
@@ -135,21 +135,21 @@ def test_ppmi_matches_its_definition(stored_counts, tmp_path, room):
     np.testing.assert_allclose(matrix.transposed_times(np.eye(30)), expected.T, atol=1e-5)
 
 
-@pytest.mark.parametrize("columns", [1, 63, 64, 130])
+@pytest.mark.parametrize("columns", [1, 17, 63, 64, 130])
 def test_sparse_product_matches_scipy(columns, monkeypatch):
-    monkeypatch.setattr(linalg, "FEW_CELLS", 0)
-    monkeypatch.setattr(linalg, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(sparse_products, "FEW_CELLS", 0)
+    monkeypatch.setattr(sparse_products, "BLOCK_CELLS", 200)
     random = np.random.default_rng(0)
     matrix = sparse.random_array((150, 90), density=0.05, format="csr", dtype=np.float32, rng=random)
     dense = random.standard_normal((90, columns), np.float32)
-    np.testing.assert_allclose(linalg.sparse_product(matrix, dense, 2), matrix @ dense, atol=1e-5)
-    errors = linalg.sparse_product(matrix, dense, 2, rounded=True) - matrix @ dense
+    np.testing.assert_allclose(sparse_products.sparse_product(matrix, dense, 2), matrix @ dense, atol=1e-5)
+    errors = sparse_products.sparse_product(matrix, dense, 2, rounded=True) - matrix @ dense
     assert (np.abs(errors) <= 2**-8 * (matrix @ np.abs(dense)) + 1e-6).all()
 
 
 @pytest.mark.parametrize(("size", "rank"), [(400, 400), (25, 25), (200, 4)])
 def test_svd_matches_a_dense_one(size, rank, monkeypatch):
-    monkeypatch.setattr(linalg, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(sparse_products, "BLOCK_ROWS", 64)
     random = np.random.default_rng(0)
     left, right = (np.linalg.qr(random.standard_normal((size, rank)))[0] for _ in range(2))
     dense = (left / np.arange(1, rank + 1) @ right.T).astype(np.float32)

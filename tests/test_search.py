@@ -14,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lexloom
-from lexloom.arrays import largest_products, unit_rows
+from lexloom.arrays import unit_rows
+from lexloom.nearest import largest_products
 from lexloom.search import index as ranking
 from lexloom.search.passages import cut
 
@@ -36,8 +37,8 @@ def test_largest_products_match_sorting(queries, rows, k):
     random = np.random.default_rng(0)
     a, b = random.standard_normal((queries, 3), np.float32), random.standard_normal((rows, 3), np.float32)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("lexloom.arrays.PRODUCTS_AT_ONCE", 20)
-        patch.setattr("lexloom.arrays.QUERIES_AT_ONCE", 3)
+        patch.setattr("lexloom.nearest.PRODUCTS_AT_ONCE", 20)
+        patch.setattr("lexloom.nearest.QUERIES_AT_ONCE", 3)
         found, values = largest_products(a, b, k)
     assert np.array_equal(found, np.argsort(-(a @ b.T), axis=1)[:, :k])
     np.testing.assert_allclose(values, np.take_along_axis(a @ b.T, found, 1), atol=1e-6)

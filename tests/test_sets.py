@@ -9,7 +9,8 @@ from corpora import save
 from lexloom.errors import InputError
 from lexloom.evaluate.set_files import read_sets
 from lexloom.evaluate.sets import Labelled, SensePairs, Use
-from lexloom.settings import EvaluateSettings, check_settings
+from lexloom.settings import check_settings
+from lexloom.settings.sections import EvaluateSettings
 
 
 @pytest.fixture

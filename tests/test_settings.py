@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from lexloom.errors import InputError
-from lexloom.settings import check_settings, read_values
+from lexloom.settings import check_settings
+from lexloom.settings.given import read_values
 
 
 def read_settings(config, assignments):

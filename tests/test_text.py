@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.settings import TextSettings
+from lexloom.settings.sections import TextSettings
 
 
 def tokens(text, **changes):

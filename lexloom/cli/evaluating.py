@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from lexloom.cli.configuring import apply_settings, given_settings
 from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Encoder, Store, Verbose, Work, print_json
 from lexloom.cli.process import prepare_prefect
-from lexloom.cli.training import apply_settings, given_settings
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Show a model's scores, and score it on sets of your own."""
-    from lexloom.settings import SET_KINDS
+    from lexloom.settings.sections import SET_KINDS
 
     paths = similarity, analogy, classification, clustering, matching, tagging, senses, new_words
     sets = ([{"path": path, "encoding": encoding} for path in each or []] for each in paths)
@@ -88,7 +88,7 @@ def evaluate(
 
 
 def _grid(entries: list[str]) -> dict[str, list[Any]]:
-    from lexloom.settings import read_value
+    from lexloom.settings.given import read_value
 
     grid: dict[str, list[Any]] = {}
     for key, equals, text in (map(str.strip, entry.partition("=")) for entry in entries):

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from lexloom.cli.configuring import apply_settings, given_settings
 from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Model, Name, Store, Work, print_json
 from lexloom.cli.process import quiet_prefect
-from lexloom.cli.training import apply_settings, given_settings, report_untrained
+from lexloom.cli.training import report_untrained
 from lexloom.errors import InputError
 
 Format = Literal["word2vec", "word2vec-binary", "glove", "gensim", "parquet", "projector"]
@@ -17,7 +18,7 @@ Top = Annotated[int | None, Option(min=1, help="Only this many words, the common
 
 
 def _listed(file: Path | None) -> list[str] | None:
-    from lexloom.settings import read_lines
+    from lexloom.settings.fields import read_lines
 
     try:
         return read_lines(file) if file else None

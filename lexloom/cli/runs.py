@@ -23,7 +23,7 @@ def _status(run: Run) -> str:
 
 
 def _csv_rows(runs: list[Run]) -> list[list[object]]:
-    from lexloom.settings import flatten
+    from lexloom.settings.given import flatten
 
     rows = [
         {key: run.get(key) for key in (*COLUMNS, "started", "tokens", "words", "promoted", "held_back", "error")}

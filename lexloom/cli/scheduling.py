@@ -38,7 +38,9 @@ def schedule(
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
     from lexloom.flows.checks import check_run, lasting_address
-    from lexloom.settings import SET_KINDS, check_settings, flatten, read_values
+    from lexloom.settings import check_settings
+    from lexloom.settings.given import flatten, read_values
+    from lexloom.settings.sections import SET_KINDS
     from lexloom.storage.place import store_address, work_address
     from lexloom.storage.registry import Registry
 

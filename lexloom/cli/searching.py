@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from lexloom.cli.configuring import apply_settings, given_settings
 from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Encoder, Model, Store, Work, print_json
-from lexloom.cli.training import apply_settings, given_settings
 from lexloom.errors import InputError
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from lexloom.cli.configuring import apply_settings, given_settings
 from lexloom.cli.options import (
     AsJson,
     Assignments,
@@ -20,31 +21,15 @@ from lexloom.cli.options import (
     Work,
     print_json,
 )
-from lexloom.cli.process import HELD_BACK, limit_threads, prepare_prefect, quiet_prefect
+from lexloom.cli.process import HELD_BACK, prepare_prefect, quiet_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
     from lexloom.flows.summary import RunSummary
-    from lexloom.settings import Settings
-    from lexloom.storage.registry import Registry
 
 DEMO_CORPUS = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 DEMO_SETTINGS = ["dim=100"]
 DEMO_WORDS = ["france", "war", "film", "water", "march", "philosophers"]
-
-
-def given_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
-    from lexloom.settings import read_values
-
-    return read_values(config, assignments or [])
-
-
-def apply_settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
-    from lexloom.settings import check_settings
-
-    settings = check_settings(given, inherit_from.current_settings() if inherit_from else None)
-    limit_threads(settings.thread_count)
-    return settings
 
 
 def _run_flow(

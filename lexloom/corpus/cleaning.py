@@ -9,7 +9,7 @@ import polars as pl
 from lexloom.corpus.chinese import simplify
 from lexloom.corpus.columns import HAN, rewrite_matching
 from lexloom.corpus.privacy import mask_patterns, mask_private
-from lexloom.settings import TextSettings
+from lexloom.settings.sections import TextSettings
 
 _BLOCKS = (
     "address|article|aside|blockquote|body|br|caption|dd|details|div|dl|dt|figcaption|figure|footer|form|h1|h2|h3|"

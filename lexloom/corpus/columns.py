@@ -1,12 +1,13 @@
 """Helpers for columns of strings."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from lexloom.arrays import Integers
+from lexloom.lazy import pl
 
 HAN = r"\p{Han}"
 

@@ -19,7 +19,7 @@ from lexloom.corpus.readers.stream import BadRecord, Record, Unreadable
 from lexloom.corpus.tokenizer import MAX_TOKEN, Tokenizer
 from lexloom.errors import InputError, LexloomError
 from lexloom.parallel import in_threads
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
 BATCH_CHARACTERS = 1_000_000

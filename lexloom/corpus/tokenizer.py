@@ -21,7 +21,7 @@ from lexloom.corpus.columns import HAN, numbered, take_runs
 from lexloom.corpus.layout import LineBreaks, paragraphs
 from lexloom.corpus.privacy import PLACEHOLDERS, may_be_private
 from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
-from lexloom.settings import TextSettings
+from lexloom.settings.sections import TextSettings
 
 MAX_TOKEN = 10_000  # characters
 _JOINERS = r"['.,&+#_\-]"

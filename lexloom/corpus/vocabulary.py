@@ -7,7 +7,7 @@ import polars as pl
 
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
-from lexloom.settings import VocabularySettings
+from lexloom.settings.sections import VocabularySettings
 
 DIGEST = "sha256:"
 

@@ -64,6 +64,6 @@ def unlabelled_scores(model: Embeddings, held_out: pl.Series) -> dict[str, Score
     return {COVERAGE: coverage, HELD_OUT: held_out_score(model, held_out)}
 
 
-def labelled_scores(model: Embeddings, sets: Sequence[AnySet]) -> dict[str, Score]:
-    """On the standard sets and on these."""
-    return standard_scores(model) | {name: outcomes.score for name, outcomes in score_sets(model, sets).items()}
+def own_scores(model: Embeddings, sets: Sequence[AnySet]) -> dict[str, Score]:
+    """On a user's sets."""
+    return {name: outcomes.score for name, outcomes in score_sets(model, sets).items()}

@@ -16,7 +16,7 @@ from lexloom.evaluate.scores import standard_error
 from lexloom.evaluate.sets import WordSet
 from lexloom.evaluate.standard import is_chinese, standard_sets
 from lexloom.model.lookup import Lookup
-from lexloom.settings import GateSettings
+from lexloom.settings.sections import GateSettings
 
 RELATIVE = "corpus", "vocabulary", "word_order", "held_out", "analogy", "wordsim353", "simlex999", "drift"
 CORPUS_FACTS = "tokens", "word_order"

@@ -12,7 +12,8 @@ from lexloom.errors import InputError
 from lexloom.evaluate import layouts, sets
 from lexloom.evaluate.extrinsic import FOLDS
 from lexloom.evaluate.set_tables import SetFile
-from lexloom.settings import SET_KINDS, EvaluateSettings, SetPath
+from lexloom.settings.fields import SetPath
+from lexloom.settings.sections import SET_KINDS, EvaluateSettings
 
 Read = TypeVar("Read")
 _NO_DATA = re.compile(r"(?i)(^|/)(readme|licen[cs]e|classes_map)[^/]*$")

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import largest_products, unit_rows
+from lexloom.arrays import unit_rows
 from lexloom.corpus.stopwords import stopwords
 from lexloom.evaluate.evaluation import COVERAGE
 from lexloom.evaluate.scores import Score
 from lexloom.model.embeddings import Embeddings
+from lexloom.nearest import largest_products
 
 SHOWN, CLOSE = 8, 10  # neighbours
 CHOSEN, CHOSEN_RANKS = 12, (60, 3000)

@@ -11,7 +11,7 @@ from lexloom.errors import InputError
 from lexloom.evaluate.layouts import read_analogies, read_pairs
 from lexloom.evaluate.set_files import files_of, read
 from lexloom.evaluate.sets import Analogies, Similarity, WordSet
-from lexloom.settings import SetPath
+from lexloom.settings.fields import SetPath
 
 ANALOGIES = "questions-words.txt"
 SIMILARITIES = {"wordsim353": "wordsim353.tsv", "simlex999": "simlex999.txt"}

@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from lexloom import progress
-from lexloom.arrays import ArrayFile, Floats
+from lexloom.arrays import Floats
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers.stream import Unreadable, decompressed
 from lexloom.errors import InputError
@@ -16,6 +16,7 @@ from lexloom.formats.binary import FASTTEXT, read_fasttext, read_word2vec
 from lexloom.formats.rows import BLOCK_ROWS, Block, Wanted, check_dim
 from lexloom.formats.text import HEADER, read_text
 from lexloom.redaction import redact
+from lexloom.spooling import ArrayFile
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _TEXT_ROW = re.compile(rb"[^\n]*[ \t][-+.\deE]+[ \t\r]*(\n|$)")

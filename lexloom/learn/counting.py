@@ -86,7 +86,7 @@ def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterato
     lefts = np.empty(len(text.tokens), np.int32)
     _index(text, is_stopword, starts.copy(), contexts, lefts)
     fits = int(counts.max(initial=0)) * int(weights.sum()) < 2**31
-    sums = np.zeros(words, np.int32 if fits else np.int64)
+    sums: Integers = np.zeros(words, np.int32 if fits else np.int64)
     for first, end in blocks(starts, BLOCK_TOKENS):
         most = int(np.minimum(counts[first:end] * weights.size, words).sum()) + 1
         out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, sums.dtype))

@@ -9,7 +9,8 @@ from lexloom import progress
 from lexloom.arrays import Flags, Floats, filled_rows, row_lengths
 from lexloom.corpus.columns import HAN
 from lexloom.learn.cells import row_blocks
-from lexloom.learn.linalg import blocked_product, centred, product, reduced, ridge_map
+from lexloom.learn.linalg import centred, product, reduced, ridge_map
+from lexloom.learn.sparse_products import blocked_product
 from lexloom.learn.subwords import FormRidge
 
 OUTPUT_WEIGHT = 0.5

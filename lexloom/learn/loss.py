@@ -7,7 +7,7 @@ import numpy as np
 from lexloom.arrays import Floats, Integers
 from lexloom.corpus.tokens import Segments
 from lexloom.learn.examples import Sampler
-from lexloom.settings import Schedule
+from lexloom.settings.sections import Schedule
 
 LOSS_WORDS = 2048
 

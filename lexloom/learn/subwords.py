@@ -13,7 +13,8 @@ from scipy import sparse
 from lexloom import progress
 from lexloom.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
 from lexloom.errors import DivergedError
-from lexloom.learn.linalg import FEW_CELLS, PANEL, product, sparse_product, spread
+from lexloom.learn.linalg import product, spread
+from lexloom.learn.sparse_products import FEW_CELLS, PANEL, sparse_product
 from lexloom.model.ngrams import ALPHABET_SIZES, Ngrams, NgramTable
 from lexloom.parallel import for_each
 
@@ -52,7 +53,8 @@ class FormRidge:
     ) -> Floats:
         """Columns are independent. A few at a time take less memory, and each thread can have its own."""
         starts = range(0, given.shape[1], PANEL)
-        result, each = np.empty((rows, given.shape[1]), dtype), max(self._threads // len(starts), 1)
+        result: Floats = np.empty((rows, given.shape[1]), dtype)
+        each = max(self._threads // len(starts), 1)
 
         def fill(first: int) -> None:
             part = aligned_zeros(len(given), min(PANEL, given.shape[1] - first))

@@ -12,9 +12,10 @@ from lexloom.arrays import Floats, Integers, aligned_zeros
 from lexloom.corpus.hashing import random_signs
 from lexloom.jit import kernel
 from lexloom.learn.cells import Rows, as_matrix, row_blocks
-from lexloom.learn.linalg import PANEL, blocked_product, reduced, sparse_product
+from lexloom.learn.linalg import reduced
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.simd import item, padded
+from lexloom.learn.sparse_products import PANEL, blocked_product, sparse_product
 
 CONTEXT_POWER = 0.75  # lifts rare contexts, whose PMI would otherwise be the highest
 SINGULAR_POWER = 0.5

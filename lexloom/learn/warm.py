@@ -7,7 +7,8 @@ from scipy import sparse
 from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.corpus.tokens import Segments
-from lexloom.learn.linalg import centred, ridge_map, sparse_product
+from lexloom.learn.linalg import centred, ridge_map
+from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.subwords import FormRidge
 
 WINDOW = 5

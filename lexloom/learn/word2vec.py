@@ -20,7 +20,7 @@ from lexloom.learn.examples import Sampler
 from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import padded
 from lexloom.parallel import in_threads
-from lexloom.settings import Schedule
+from lexloom.settings.sections import Schedule
 
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too

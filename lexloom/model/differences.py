@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lexloom.settings import Settings, flatten
+from lexloom.settings import Settings
+from lexloom.settings.given import flatten
 
 
 def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[Any]]:

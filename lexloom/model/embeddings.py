@@ -58,9 +58,10 @@ class Embeddings(Lookup):
             raise InputError(f"{self.label} knows nothing of contexts. {_NO_CORPUS}")
         return np.asarray(self._array(CONTEXT_MAP))
 
-    def _contexts(self, found: Found, tokens: Integers, offsets: Integers) -> Floats:
-        """What its context predicts of each token, which is given by its row in `found`. Several may be summed."""
-        return predicted(context_views(found.vectors, self._shares[found.places], tokens, offsets), self._context_map)
+    def _contexts(self, found: Found, tokens: Integers, offsets: Integers, wanted: Any = slice(None)) -> Floats:
+        """What its context predicts of each `wanted` token, given by its row in `found`. Several may be summed."""
+        views = context_views(found.vectors, self._shares[found.places], tokens, offsets)
+        return predicted((view[wanted] for view in views), self._context_map)
 
     def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
         """A row for each token of one text: share `m` of its global vector, and the rest from the words around it.
@@ -103,7 +104,7 @@ class Embeddings(Lookup):
             tokens, blanks = self._around(text, word)
             found = self._find_tokens(tokens)
             if blanks:
-                total += self._contexts(found, np.arange(len(tokens)), offsets_of([len(tokens)]))[blanks].sum(axis=0)
+                total += self._contexts(found, np.arange(len(tokens)), offsets_of([len(tokens)]), blanks).sum(axis=0)
             elif found.vectors.any():
                 sentence = unit_rows(neighbour_weights(self._shares[found.places])[None] @ unit_rows(found.vectors))
                 nobody = np.zeros_like(sentence)
@@ -184,8 +185,10 @@ class Embeddings(Lookup):
             for first, end in blocks(offsets, STRETCH_TOKENS):
                 used, local = np.unique(tokens[offsets[first] : offsets[end]], return_inverse=True)
                 some = Found(found.vectors[used], found.places[used])
-                contexts = self._contexts(some, local, offsets[first : end + 1] - offsets[first])
-                sums[numbers[used]] += sums_by_word(contexts, local, len(used))
+                wanted = (some.places[local] < 0) | (m < 1)
+                contexts = self._contexts(some, local, offsets[first : end + 1] - offsets[first], wanted)
+                moved, owners = np.unique(local[wanted], return_inverse=True)
+                sums[numbers[used[moved]]] += sums_by_word(contexts, owners, len(moved))
         seen = pl.DataFrame({"word": list(places), "count": counts[: len(places)]}, self.vocabulary.schema)
         known = self._token_places(list(places))
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, filled_rows, largest_products, row_lengths, unit_rows
+from lexloom.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
 from lexloom.lazy import pl
 from lexloom.model.context import sums_by_word
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
 from lexloom.model.sentences import word_weights
+from lexloom.nearest import largest_products
 
 if TYPE_CHECKING:  # these are imported at their first use, which a known word does not need
     from lexloom.corpus.tokenizer import Tokenizer
@@ -86,7 +88,7 @@ class Lookup:
     @cached_property
     def vocabulary(self) -> pl.DataFrame:
         """Each `word` and its `count`."""
-        return self._rows[0] if self._rows else pl.read_parquet(self.folder / VOCABULARY, glob=False)
+        return self._rows[0] if self._rows else read_table(self.folder / VOCABULARY)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -98,7 +100,7 @@ class Lookup:
     def _ngrams(self) -> NgramTable:
         from lexloom.model.ngrams import NgramTable
 
-        return NgramTable(pl.read_parquet(self.folder / NGRAMS, glob=False)["ngram"], self._array(NGRAM_VECTORS))
+        return NgramTable(read_table(self.folder / NGRAMS)["ngram"], self._array(NGRAM_VECTORS))
 
     @cached_property
     def _stems(self) -> Stems:

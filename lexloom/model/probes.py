@@ -6,7 +6,7 @@ from typing import Any
 
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.corpus.tokenizer import Tokenized, Tokenizer
-from lexloom.settings import TextSettings
+from lexloom.settings.sections import TextSettings
 
 PROBES = [
     "The Ｃ++ coder's iPhone-15 can't play 3.5mm café naïveté, says the U.S. <b>well-known</b> R&amp;D 👍🏽",

@@ -13,7 +13,7 @@ import pyarrow
 import xxhash
 
 from lexloom import progress
-from lexloom.arrays import ArrayFile, Floats, Integers, offsets_of, repeats, unit_rows
+from lexloom.arrays import Floats, Integers, offsets_of, repeats, unit_rows
 from lexloom.corpus.files import Listing, Sources, find_files
 from lexloom.corpus.shards import Reading
 from lexloom.errors import InputError
@@ -26,6 +26,7 @@ from lexloom.search.index import Encoder, Index
 from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
 from lexloom.settings import GivenSettings, Settings, check_settings
+from lexloom.spooling import ArrayFile
 from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
 
 EXACT_UP_TO = 50_000  # passages

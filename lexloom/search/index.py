@@ -2,9 +2,10 @@
 
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -55,6 +56,12 @@ class _Query(NamedTuple):
     words: Integers  # each token's number in the index, or -1
     vector: Floats | None
     tokens: Floats | None  # each token's unit vector
+
+
+class _Encoded(NamedTuple):
+    texts: Floats | None = None
+    words: Floats | None = None  # the distinct ones' unit vectors
+    failure: str | None = None
 
 
 def _best(scores: Floats, k: int) -> Integers:
@@ -161,30 +168,37 @@ class Index:
     ) -> list[Answer]:
         if method not in get_args(Method) or k < 1:
             raise InputError(f"k must be at least 1, and method one of {', '.join(get_args(Method))}.")
-        queries = [
-            query.encode(errors="replace").decode() for query in ([queries] if isinstance(queries, str) else queries)
+        texts = [
+            text.encode(errors="replace").decode() for text in ([queries] if isinstance(queries, str) else queries)
         ]
         method = "vectors" if method == "reranked" and self._word_vectors is None else method
-        found, failure, vectors, table = self._tokenizer.encode_texts(queries), self.failure, None, None
-        if method != "keywords" and not failure:
-            try:
-                vectors, table = self._in_time(lambda: self._encode(queries, found), timeout * (1 + len(queries) // 32))
-            except TimeoutError:
-                failure = f"the encoder took over {timeout:g} seconds"
-            except Exception as error:
-                failure = redact(f"the encoder failed: {error!r}")
-        numbers, answers = np.array([self._numbers.get(word, -1) for word in found.words], np.int64), []
-        for at in range(len(queries)):
-            tokens = found.tokens[found.offsets[at] : found.offsets[at + 1]]
-            vector = (
-                vectors[at] if vectors is not None and vectors[at].any() and np.isfinite(vectors[at]).all() else None
-            )
-            query = _Query(numbers[tokens], vector, None if table is None else table[tokens[:MAX_QUERY_TOKENS]])
-            used = "keywords" if vector is None else method
-            why = None if used == method else failure or "the query has no usable vector"
-            origin = (self.about[key] for key in ("model", "version", "space"))
-            answers.append(Answer(self._hits(*self._ranked(query, k, used)), used, why, *origin))
-        return answers
+        found = self._tokenizer.encode_texts(texts)
+        encoded = _Encoded() if method == "keywords" else self._try_encoding(texts, found, timeout)
+        return [self._answer(query, k, method, encoded.failure) for query in self._queries(found, encoded)]
+
+    def _try_encoding(self, texts: list[str], found: Tokenized, timeout: float) -> _Encoded:
+        if self.failure:
+            return _Encoded(failure=self.failure)
+        try:
+            return _Encoded(*self._in_time(lambda: self._encode(texts, found), timeout * (1 + len(texts) // 32)))
+        except TimeoutError:
+            return _Encoded(failure=f"the encoder took over {timeout:g} seconds")
+        except Exception as error:
+            return _Encoded(failure=redact(f"the encoder failed: {error!r}"))
+
+    def _queries(self, found: Tokenized, encoded: _Encoded) -> Iterator[_Query]:
+        numbers = np.array([self._numbers.get(word, -1) for word in found.words], np.int64)
+        for at, (start, end) in enumerate(pairwise(found.offsets)):
+            tokens, vector = found.tokens[start:end], None if encoded.texts is None else encoded.texts[at]
+            is_usable = vector is not None and vector.any() and np.isfinite(vector).all()
+            each = None if encoded.words is None else encoded.words[tokens[:MAX_QUERY_TOKENS]]
+            yield _Query(numbers[tokens], vector if is_usable else None, each)
+
+    def _answer(self, query: _Query, k: int, method: Method, failure: str | None) -> Answer:
+        used = "keywords" if query.vector is None else method
+        why = None if used == method else failure or "the query has no usable vector"
+        origin = (self.about[key] for key in ("model", "version", "space"))
+        return Answer(self._hits(*self._ranked(query, k, used)), used, why, *origin)
 
     def _nearest(self, vector: Floats, k: int) -> Integers:
         if self._graph is None:

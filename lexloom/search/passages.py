@@ -10,7 +10,7 @@ from lexloom.corpus.files import Listing
 from lexloom.corpus.layout import paragraphs
 from lexloom.corpus.shards import Reading
 from lexloom.model.sentences import PASSAGE
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 SCHEMA = pl.Schema({"id": pl.String, "file": pl.String, "line": pl.Int64, "text": pl.String})
 SLACK = 25  # words by which a cut may move to the end of a sentence

@@ -13,7 +13,7 @@ from lexloom.corpus.readers.json_values import read_json, read_json_lines
 from lexloom.corpus.readers.plain import read_plain
 from lexloom.corpus.readers.stream import Records, Text, Unreadable, decompressed
 from lexloom.corpus.readers.wiki import DOC_START, read_mediawiki, read_wikiextractor
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 READERS: dict[str, Callable[[Text, CorpusSettings], Records]] = {
     "text": read_plain,

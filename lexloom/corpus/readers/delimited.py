@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lexloom.corpus.readers.rows import LONG, USUAL_NAMES, Row, plain_name, table_records, word_count
 from lexloom.corpus.readers.stream import MAX_RECORD, UNDECODED, BadRecord, Records, Text, too_long, undecoded
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 DELIMITERS = "\t,;|"
 HEAD_LINES = 200

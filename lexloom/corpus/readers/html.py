@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from lexloom.corpus.cleaning import BLOCK_TAGS
 from lexloom.corpus.readers.stream import MAX_RECORD, UNDECODED, Record, Records, Text, too_long, undecoded
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 NOT_TEXT = ["script", "style", "noscript", "template", "svg", "iframe", "select", "nav"]
 _BREAK = "\u2029"

@@ -16,7 +16,7 @@ from lexloom.corpus.readers.stream import (
     too_long,
     undecoded,
 )
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 CHUNK = 1_000_000
 _DECODER = json.JSONDecoder(strict=False)  # crawls have raw tabs in their strings

@@ -17,7 +17,7 @@ from lexloom.corpus.readers.stream import (
     too_long,
     undecoded,
 )
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 BATCH_ROWS = 256
 

@@ -3,7 +3,7 @@
 import re
 
 from lexloom.corpus.readers.stream import UNDECODED, Record, Records, Text, undecoded
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 CHUNK = 1_000_000  # characters
 _LAST_SIGN = re.compile(r"(?s).*\W")

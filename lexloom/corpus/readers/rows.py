@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from lexloom.corpus.readers.stream import BadRecord, Record, Records, Unreadable
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 USUAL_NAMES = ("text", "content", "body")
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 1000, 1_000_000

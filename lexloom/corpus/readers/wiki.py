@@ -14,7 +14,7 @@ from lexloom.corpus.readers.stream import (
     too_long,
     undecoded,
 )
-from lexloom.settings import CorpusSettings
+from lexloom.settings.sections import CorpusSettings
 
 DOC_START = re.compile(r'<doc(?:\s+id="([^"]*)"[^\n]*)?>[^\S\n]*$', re.MULTILINE)
 _UNCLOSED = "this <doc> has no </doc>, so the file may be cut short. Mend it"

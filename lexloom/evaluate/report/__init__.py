@@ -19,7 +19,9 @@ from lexloom.evaluate.sweeps import Point, curve, sweep_rows
 from lexloom.model.differences import changed_settings, unusual_settings
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import CARD, REPORT
-from lexloom.settings import SET_KINDS, Settings, flatten
+from lexloom.settings import Settings
+from lexloom.settings.given import flatten
+from lexloom.settings.sections import SET_KINDS
 
 MOVED_WORDS, MAPPED_PROBES = 8, 14
 

@@ -1,69 +1,17 @@
 """Every setting, with its default and its help."""
 
-import codecs
-import difflib
 import os
-import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from lexloom.errors import InputError
-
-
-def read_lines(file: str | Path) -> list[str]:
-    """Other kinds of space may be part of a word."""
-    lines = (line.strip(" \t") for line in Path(file).expanduser().read_text(encoding="utf-8-sig").split("\n"))
-    return [line for line in lines if line.strip()]
-
-
-def _read_list(value: object) -> object:
-    try:
-        return read_lines(value) if isinstance(value, str | Path) else value
-    except (OSError, UnicodeDecodeError) as error:
-        raise ValueError(f'give a list such as ["a", "b"], or a UTF-8 file of one a line ({error})') from None
-
-
-# A file is read at once, so that cache keys and versions hold its entries and not its path.
-WordList = Annotated[tuple[str, ...], BeforeValidator(_read_list)]
-
-
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [str(value)] if isinstance(value, str | int) else value)
-]
-
-
-def _known_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError("no such text encoding; try utf-8, gb18030, big5, utf-16 or latin-1") from None
-    return codecs.lookup(name).name
-
-
-def _usable_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    for pattern in patterns:
-        try:
-            if re.search(pattern, ""):
-                raise ValueError(f"{pattern!r} matches empty text; use + for *")
-        except re.error as error:
-            raise ValueError(f"{pattern!r} is not a regular expression ({error})") from None
-    return patterns
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+from lexloom.settings.fields import Encoding, Names, Patterns, Section, SetPaths, WordList, WordPairs
 
 
 class CorpusSettings(Section):
     format: Literal["text", "jsonl", "json", "csv", "parquet", "html", "wikiextractor", "mediawiki"] | None = None
     """Read every file as this, whatever its name. `csv` covers TSV. Unset: by extension and first characters."""
-    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+    encoding: Encoding = "utf-8"
     """The text encoding of every file, such as `gb18030`, `big5`, `utf-16` or `latin-1`."""
     text_columns: Names = ()
     """A table's columns of text. Unset: `text`, `content` or `body`, or else the only column of long text."""
@@ -84,7 +32,7 @@ class TextSettings(Section):
     """Write every digit as 0."""
     mask_private: bool = True
     """Replace URLs, e-mail addresses and phone, card and identity numbers with placeholders."""
-    mask_patterns: Annotated[Names, AfterValidator(_usable_patterns)] = ()
+    mask_patterns: Patterns = ()
     """Python regular expressions whose matches become `<private>`. The patterns themselves are published."""
     protected_terms: WordList = ()
     """Terms to keep as one token, such as `SK-II`, `T恤` or `New York`."""
@@ -181,31 +129,6 @@ class RefreshSettings(Section):
     """A refresh's first step size, as a share of `train.learning_rate`."""
 
 
-class SetPath(Section):
-    path: str = Field(min_length=1)
-    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
-
-
-def _set_paths(value: object) -> object:
-    entries = value if isinstance(value, list | tuple) else [value]
-    return [{"path": os.fspath(entry)} if isinstance(entry, str | Path) else entry for entry in entries]
-
-
-def _word_pairs(value: object) -> object:
-    entries = _read_list(value)
-    if not isinstance(entries, list | tuple):
-        return entries
-    pairs = [
-        [word.strip() for word in re.split("[\t,;，；、]", entry) if word.strip()] if isinstance(entry, str) else entry
-        for entry in entries
-    ]
-    pairs = [pair[0].split() if isinstance(pair, list) and len(pair) == 1 else pair for pair in pairs if pair]
-    if wrong := [pair for pair in pairs if not isinstance(pair, list | tuple) or len(pair) != 2]:
-        raise ValueError(f'{wrong[0]} is not two words, as in ["hot cold", "高兴 悲伤"]')
-    return pairs
-
-
-SetPaths = Annotated[tuple[SetPath, ...], BeforeValidator(_set_paths)]
 SET_KINDS = "similarity", "analogy", "classification", "clustering", "matching", "tagging", "senses", "new_words"
 
 
@@ -228,7 +151,7 @@ class EvaluateSettings(Section):
     """Of words with a sentence each."""
     probes: WordList = ()
     """Words whose neighbours the report shows. They are published. Unset: a dozen common ones."""
-    opposites: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_word_pairs)] = ()
+    opposites: WordPairs = ()
     """Pairs such as `"hot cold"`, to flag if they are close neighbours. They are published."""
     seeds: int = Field(1, ge=1, le=20)
     """With more than 1, also train with the following seeds, to show how stable the scores and neighbours are."""
@@ -305,86 +228,3 @@ class Settings(Section):
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.threads or cores or 1
-
-
-SPELLING = "text.lowercase", "text.fold_digits", "text.simplify", "text.chinese", "text.pretokenized"
-GivenSettings = Settings | Mapping[str, Any] | str | Path | None
-
-
-def all_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting's dotted key, with its pydantic field."""
-    for name, field in section.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            yield from all_keys(field.annotation, f"{prefix}{name}.")
-        else:
-            yield prefix + name, field
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in tree.items():
-        if isinstance(value, Mapping | Section):
-            given = value.model_dump(exclude_unset=True) if isinstance(value, Section) else value
-            yield from flatten(given, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
-
-
-def _nearest_key(wrong: str, keys: Sequence[str]) -> str:
-    def likeness(key: str) -> float:
-        return sum(
-            difflib.SequenceMatcher(None, a, b).ratio()
-            for a, b in [(wrong, key), (wrong.rpartition(".")[2], key.rpartition(".")[2])]
-        )
-
-    return max(keys, key=likeness)
-
-
-def given_values(given: GivenSettings) -> dict[str, Any]:
-    """Only what was given, by dotted key: in settings, a mapping (nested or not) or a TOML file."""
-    if isinstance(given, str | Path):
-        try:
-            given = tomllib.loads(Path(given).read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the settings in {given}, which must be UTF-8 TOML: {error}") from None
-    return dict(flatten(given.model_dump(exclude_unset=True) if isinstance(given, Settings) else given or {}))
-
-
-def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Settings:
-    """A wrong key or value is an `InputError`."""
-    keys, old, new = list(dict(all_keys())), given_values(inherited), given_values(given)
-    respelled = [key for key in SPELLING if key in old and new.get(key, old[key]) != old[key]]
-    if respelled and old["vocabulary.block"] and "vocabulary.block" not in new:
-        raise InputError(f"{respelled[0]} changes how the blocked words are spelled. Give vocabulary.block again.")
-    tree: dict[str, Any] = {}
-    for key, value in (old | new).items():
-        if key not in keys:
-            raise InputError(f"There is no setting {key!r}. Did you mean {_nearest_key(key, keys)!r}?")
-        section, _, name = key.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
-    try:
-        return Settings.model_validate(tree)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
-        shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
-        raise InputError(
-            f"Bad setting {key or 'of the trainer'}{shown}: {fault['msg'].removeprefix('Value error, ')}."
-        ) from None
-
-
-def read_value(text: str) -> Any:
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text  # a bare word, as in recipe=svd
-
-
-def read_values(config: Path | None, assignments: Sequence[str]) -> dict[str, Any]:
-    """From a TOML file, overridden by `section.key=value` assignments."""
-    values = given_values(config)
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise InputError(f"--set takes section.key=value, such as train.epochs=5, not {assignment!r}.")
-        values[key] = read_value(text)
-    return values

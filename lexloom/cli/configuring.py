@@ -1,0 +1,24 @@
+"""A command's settings, from its options."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lexloom.cli.process import limit_threads
+
+if TYPE_CHECKING:
+    from lexloom.settings import Settings
+    from lexloom.storage.registry import Registry
+
+
+def given_settings(config: Path | None, assignments: list[str] | None) -> dict[str, Any]:
+    from lexloom.settings.given import read_values
+
+    return read_values(config, assignments or [])
+
+
+def apply_settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
+    from lexloom.settings import check_settings
+
+    settings = check_settings(given, inherit_from.current_settings() if inherit_from else None)
+    limit_threads(settings.thread_count)
+    return settings

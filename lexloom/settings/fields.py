@@ -1,0 +1,89 @@
+"""The kinds of value that settings have, and the forms in which each may be given."""
+
+import codecs
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def read_lines(file: str | Path) -> list[str]:
+    """Other kinds of space may be part of a word."""
+    lines = (line.strip(" \t") for line in Path(file).expanduser().read_text(encoding="utf-8-sig").split("\n"))
+    return [line for line in lines if line.strip()]
+
+
+def _read_list(value: object) -> object:
+    try:
+        return read_lines(value) if isinstance(value, str | Path) else value
+    except (OSError, UnicodeDecodeError) as error:
+        raise ValueError(f'give a list such as ["a", "b"], or a UTF-8 file of one a line ({error})') from None
+
+
+# A file is read at once, so that cache keys and versions hold its entries and not its path.
+WordList = Annotated[tuple[str, ...], BeforeValidator(_read_list)]
+
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [str(value)] if isinstance(value, str | int) else value)
+]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("no such text encoding; try utf-8, gb18030, big5, utf-16 or latin-1") from None
+    return codecs.lookup(name).name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
+def _usable_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            if re.search(pattern, ""):
+                raise ValueError(f"{pattern!r} matches empty text; use + for *")
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is not a regular expression ({error})") from None
+    return patterns
+
+
+Patterns = Annotated[Names, AfterValidator(_usable_patterns)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class SetPath(Section):
+    path: str = Field(min_length=1)
+    encoding: Encoding = "utf-8"
+
+
+def _set_paths(value: object) -> object:
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [{"path": os.fspath(entry)} if isinstance(entry, str | Path) else entry for entry in entries]
+
+
+def _word_pairs(value: object) -> object:
+    entries = _read_list(value)
+    if not isinstance(entries, list | tuple):
+        return entries
+    pairs = [
+        [word.strip() for word in re.split("[\t,;，；、]", entry) if word.strip()] if isinstance(entry, str) else entry
+        for entry in entries
+    ]
+    pairs = [pair[0].split() if isinstance(pair, list) and len(pair) == 1 else pair for pair in pairs if pair]
+    if wrong := [pair for pair in pairs if not isinstance(pair, list | tuple) or len(pair) != 2]:
+        raise ValueError(f'{wrong[0]} is not two words, as in ["hot cold", "高兴 悲伤"]')
+    return pairs
+
+
+SetPaths = Annotated[tuple[SetPath, ...], BeforeValidator(_set_paths)]
+WordPairs = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_word_pairs)]

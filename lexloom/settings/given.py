@@ -1,0 +1,95 @@
+"""From what a user gives, in a mapping, a TOML file or assignments, to checked settings."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from lexloom.errors import InputError
+from lexloom.settings.fields import Section
+from lexloom.settings.sections import Settings
+
+SPELLING = "text.lowercase", "text.fold_digits", "text.simplify", "text.chinese", "text.pretokenized"
+GivenSettings = Settings | Mapping[str, Any] | str | Path | None
+
+
+def all_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting's dotted key, with its pydantic field."""
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from all_keys(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tree.items():
+        if isinstance(value, Mapping | Section):
+            given = value.model_dump(exclude_unset=True) if isinstance(value, Section) else value
+            yield from flatten(given, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _nearest_key(wrong: str, keys: Sequence[str]) -> str:
+    def likeness(key: str) -> float:
+        return sum(
+            difflib.SequenceMatcher(None, a, b).ratio()
+            for a, b in [(wrong, key), (wrong.rpartition(".")[2], key.rpartition(".")[2])]
+        )
+
+    return max(keys, key=likeness)
+
+
+def given_values(given: GivenSettings) -> dict[str, Any]:
+    """Only what was given, by dotted key: in settings, a mapping (nested or not) or a TOML file."""
+    if isinstance(given, str | Path):
+        try:
+            given = tomllib.loads(Path(given).read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the settings in {given}, which must be UTF-8 TOML: {error}") from None
+    return dict(flatten(given.model_dump(exclude_unset=True) if isinstance(given, Settings) else given or {}))
+
+
+def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Settings:
+    """A wrong key or value is an `InputError`."""
+    keys, old, new = list(dict(all_keys())), given_values(inherited), given_values(given)
+    respelled = [key for key in SPELLING if key in old and new.get(key, old[key]) != old[key]]
+    if respelled and old["vocabulary.block"] and "vocabulary.block" not in new:
+        raise InputError(f"{respelled[0]} changes how the blocked words are spelled. Give vocabulary.block again.")
+    tree: dict[str, Any] = {}
+    for key, value in (old | new).items():
+        if key not in keys:
+            raise InputError(f"There is no setting {key!r}. Did you mean {_nearest_key(key, keys)!r}?")
+        section, _, name = key.rpartition(".")
+        (tree.setdefault(section, {}) if section else tree)[name] = value
+    try:
+        return Settings.model_validate(tree)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
+        shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
+        raise InputError(
+            f"Bad setting {key or 'of the trainer'}{shown}: {fault['msg'].removeprefix('Value error, ')}."
+        ) from None
+
+
+def read_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text  # a bare word, as in recipe=svd
+
+
+def read_values(config: Path | None, assignments: Sequence[str]) -> dict[str, Any]:
+    """From a TOML file, overridden by `section.key=value` assignments."""
+    values = given_values(config)
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--set takes section.key=value, such as train.epochs=5, not {assignment!r}.")
+        values[key] = read_value(text)
+    return values
