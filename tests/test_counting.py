@@ -13,7 +13,7 @@ from scipy import sparse
 from lexloom.corpus.hashing import random_signs
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import TokenShard
-from lexloom.learn import cells, counting, merging, sparse_products, svd
+from lexloom.learn import cells, counting, linalg, merging, sparse_products, svd
 from lexloom.learn.shelf import Shelf
 from lexloom.settings.sections import TextSettings
 
@@ -149,7 +149,7 @@ def test_sparse_product_matches_scipy(columns, monkeypatch):
 
 @pytest.mark.parametrize(("size", "rank"), [(400, 400), (25, 25), (200, 4)])
 def test_svd_matches_a_dense_one(size, rank, monkeypatch):
-    monkeypatch.setattr(sparse_products, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(linalg, "BLOCK_ROWS", 64)
     random = np.random.default_rng(0)
     left, right = (np.linalg.qr(random.standard_normal((size, rank)))[0] for _ in range(2))
     dense = (left / np.arange(1, rank + 1) @ right.T).astype(np.float32)

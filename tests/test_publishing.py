@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_no_version_and_the_next_run_finishes(trained, monkey
 
     trained.add(7)
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr("lexloom.storage.registry.shutil.copyfile", full)
+        patch.setattr("lexloom.storage.place.shutil.copyfile", full)
         trained.refresh()
     assert [folder.name for folder in (trained.store / "model/versions").iterdir()] == ["1"]
     summary = trained.refresh()

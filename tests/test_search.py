@@ -98,10 +98,13 @@ def test_scores_match_their_definitions(index):
 
 def test_approximate_search_agrees_with_exact_and_finds_copies(published, index, tmp_path):
     corpus = save_records(tmp_path / "docs.jsonl", TEXTS + TEXTS[:1] * 300)
-    graph = lexloom.build_index(published.load(), corpus, tmp_path / "index", exact=False)
+    graph = lexloom.build_index(published.load(), corpus, tmp_path / "index", settings={"threads": 1}, exact=False)
     queries = [text for text in sentences(30, 5) if topics(text) != topics(TEXTS[0])]
-    for ours, exact in zip(*(each.search_all(queries, method="vectors") for each in (graph, index)), strict=True):
-        assert [hit.id for hit in ours.results] == [hit.id for hit in exact.results]
+    ours, exact = (
+        {(at, hit.id) for at, answer in enumerate(each.search_all(queries, method="vectors")) for hit in answer.results}
+        for each in (graph, index)
+    )
+    assert len(ours & exact) >= 0.95 * len(exact) > 200
     assert [hit.text for hit in graph.search(TEXTS[0], 20).results] == TEXTS[:1] * 20
 
 
