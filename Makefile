@@ -5,13 +5,19 @@ BIN := .venv/bin
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements.lock
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# With every extra and development tool.
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-demo: install
+$(BIN)/lexloom: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+
+demo: $(BIN)/lexloom
 	$(BIN)/lexloom demo
 
 test: install

@@ -30,7 +30,9 @@ from lexloom.parallel import for_each
 LANES = (16 if WIDTH == 16 else 8) * WIDTH  # enough independent sums to keep the FMA units busy
 
 parser = arguments(__doc__)
-parser.add_argument("--parts", nargs="*", default=["cbow", "skipgram", "counting", "factorizing", "commands"])
+parser.add_argument(
+    "--parts", nargs="*", default=["cbow", "skipgram", "counting", "factorizing", "commands", "scaling"]
+)
 options = parser.parse_args()
 corpus, threads = options.data / "corpora/enwiki", pl.thread_pool_size()
 
@@ -67,6 +69,18 @@ def word2vec(recipe):
     if recipe == "cbow":
         print(f"The whole run: {whole.cpu_seconds / times[1]:.2f} of gensim's CPU time")
         print("This kernel:", share_of_the_fma_limit(model, ours, **given))
+
+
+def scaling():
+    """Whole runs in turn, on one thread and on all."""
+    for turn in range(2):
+        one, many = (
+            lexloom(["run", corpus, "--name", "m"], folder / f"{turn}-{count}", {"threads": count})
+            for count in (1, threads)
+        )
+        for run in one, many:
+            print(run.seconds, run.cpu_seconds, {name: each["seconds"] for name, each in run.summary["stages"].items()})
+        print(f"{threads} threads: {one.seconds / many.seconds:.2f} times one thread's speed")
 
 
 def fasttext():

@@ -31,7 +31,7 @@ def plan_refresh(
     if production is None:
         return Plan("nothing is in production yet")
     if state is None or state.facts["trainer"] != TRAINER:
-        return Plan(f"the work folder has no state of {production.label} to continue from")
+        return Plan(f"the work folder has no state of {production.label} that this release can continue from")
     changed = changed_settings(production.manifest["settings"], settings.model_dump(mode="json"))
     if keys := [key for key in changed if key.startswith(TRAINING_SETTINGS) and key not in WORD_LISTS]:
         return Plan(f"a training setting changed: {', '.join(keys)}")

@@ -28,9 +28,12 @@ def room_for_counts(words: int, tokens: int, settings: Settings) -> float:
     limit, needed = settings.memory_gb * 1e9 if settings.memory_gb else _machines_memory(), fixed + words * each
     if needed > limit:
         most, source = int((limit - fixed) / each), "memory_gb is" if settings.memory_gb else "this machine has"
-        advice = f"Set vocabulary.max_size={most}, or lower dim or threads" if most > settings.dim else "Lower threads"
         problem = f"{words:,} words of {settings.dim} dimensions need about {needed / 1e9:.1f} GB"
-        raise InputError(f"{problem}, and {source} {limit / 1e9:.1f}. {advice}, or raise memory_gb.")
+        advice = ["Raise memory_gb" if settings.memory_gb else "Use a larger machine"]
+        advice += [f"set vocabulary.max_size={most}", "lower dim"] * (most > settings.dim) + ["lower threads"] * (
+            busy > 1
+        )
+        raise InputError(f"{problem}, and {source} {limit / 1e9:.1f}. {', or '.join(advice)}.")
     return limit - needed if settings.memory_gb else min(limit - needed, USUAL_ROOM)
 
 

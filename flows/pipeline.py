@@ -1,6 +1,6 @@
 """One run, from files to a version: what the `train` and `refresh` flows share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -18,6 +18,7 @@ from lexloom.flows.promotion import settle
 from lexloom.flows.release import Production, open_production, prepare_release
 from lexloom.flows.runner import Runner
 from lexloom.flows.summary import RunSummary, StageSummary
+from lexloom.model.differences import changed_settings
 from lexloom.model.embeddings import Embeddings
 from lexloom.settings import Settings
 from lexloom.storage import cleanup
@@ -73,7 +74,7 @@ class Pipeline:
                 key: manifest[key]
                 for key in ("name", "version", "space", "words", "dim", "metrics", "gates", "stability")
             },
-            warnings=list(warnings_of(scores_of(manifest["metrics"]), manifest["checks"])),
+            warnings=[*warnings_of(scores_of(manifest["metrics"]), manifest["checks"]), *self._unsaved(manifest)],
             **outcome._asdict(),
             path=str(self.registry.folder(manifest["version"])),
             published=published,
@@ -82,6 +83,12 @@ class Pipeline:
             bytes=sum(file["size"] for file in manifest["files"].values()),
             older_versions=older,
         )
+
+    def _unsaved(self, manifest: Manifest) -> Iterator[str]:
+        """Settings last by being published."""
+        changed = changed_settings(manifest["settings"], self.settings.model_dump(mode="json"))
+        if keys := [key for key in changed if "." in key]:  # the others that can differ are the machine's
+            yield f"Nothing was published, so refreshes will not inherit {', '.join(keys)}. Give that again next time."
 
     def _plan(self, corpus: Corpus) -> Plan:
         if self.mode != "refresh":

@@ -14,7 +14,7 @@ from lexloom.flows.checks import digests_of
 from lexloom.flows.continuation import Plan
 from lexloom.flows.corpus import Corpus
 from lexloom.flows.learning import Learning
-from lexloom.flows.runner import Runner, Size
+from lexloom.flows.runner import Runner, Size, watcher
 from lexloom.model import probes
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
@@ -70,6 +70,8 @@ def trial(
 
 
 def across_seeds(runner: Runner, corpus: Corpus, settings: Settings, sets: list[AnySet]) -> dict[str, Any]:
-    seeds = [(settings.seed + step) % 2**32 for step in range(settings.evaluate.seeds)]
-    trials = [trial(runner, corpus, settings.model_copy(update={"seed": seed}), sets) for seed in seeds]
+    trials = []
+    for seed in ((settings.seed + step) % 2**32 for step in range(settings.evaluate.seeds)):
+        watcher.get().trying(f"seed={seed}")
+        trials.append(trial(runner, corpus, settings.model_copy(update={"seed": seed}), sets))
     return stability(*zip(*trials, strict=True))

@@ -7,10 +7,10 @@ from typing import Any
 from lexloom.errors import InputError
 from lexloom.evaluate.report import sweep_page
 from lexloom.evaluate.stability import stability
-from lexloom.evaluate.sweeps import Point, curve, knee, rate, sweep_rows
+from lexloom.evaluate.sweeps import Point, curve, knee, label, rate, sweep_rows
 from lexloom.flows.checks import check_inputs, check_sweep
 from lexloom.flows.corpus import index_corpus
-from lexloom.flows.runner import running
+from lexloom.flows.runner import running, watcher
 from lexloom.flows.scoring import trial
 from lexloom.flows.served import served_flow
 from lexloom.flows.summary import SweepSummary
@@ -28,6 +28,7 @@ __all__ = ["SweepSummary", "sweep"]
 def _try(point: Point, corpus: Corpus, store: Any, work: Any, given: dict[str, Any]) -> Embeddings | None:
     """Each point is a run of its own in the log."""
     runner = model = None
+    watcher.get().trying(", ".join(f"{key}={label(value)}" for key, value in point.values.items()))
     try:
         with running(work, SWEEPS, command="sweep", in_prefect=True) as runner:
             listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))

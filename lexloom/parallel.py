@@ -16,8 +16,15 @@ def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int)
         return
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Result]] = deque()
-        for job in jobs:
-            pending.append(pool.submit(work, job))
+        remaining = iter(jobs)
+        while True:
+            try:
+                pending.append(pool.submit(work, next(remaining)))
+            except StopIteration:
+                break
+            except Exception:  # an earlier job's fault comes first, as on one thread
+                yield from (future.result() for future in pending)
+                raise
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:

@@ -1,5 +1,6 @@
 """Delete what is not needed: for `gc`, and for a request to forget."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -81,6 +82,13 @@ def _abandoned_uploads(registry: Registry) -> list[Place]:
     return list(filter(is_old, registry.unfinished()))
 
 
+def bytes_freed(places: list[Place]) -> int:
+    """A state's files are links to the cache's, and a file is gone only with its last link."""
+    found = (info for place in places for info in place.fs.find(place.path, detail=True).values())
+    links = Counter((info.get("ino", info["name"]), info.get("nlink", 1), info["size"]) for info in found)
+    return sum(size for (_, existing, size), deleted in links.items() if deleted >= existing)
+
+
 class Garbage(NamedTuple):
     folders: list[str]
     versions: list[str]
@@ -113,7 +121,7 @@ def collect_garbage(
         for registry, version in versions:
             if (facts := _state_facts(work_place, registry.name, version)) and facts["fingerprint"] in own:
                 folders.append(work_place / state_entry(registry.name, version))
-        size = sum(sum(place.sizes().values()) for place in [*folders, *(r.folder(v) for r, v in versions)])
+        size = bytes_freed([*folders, *(registry.folder(version) for registry, version in versions)])
         if not dry_run:
             for registry, version in versions:
                 if _is_deletable(registry, version):  # still, since a promotion takes no lease

@@ -158,7 +158,8 @@ class Registry:
         if to is None:
             to = next((version for version in self.production.earlier_versions() if version in present), None)
         if to is None:
-            raise InputError(f"{self.name} has no earlier production version to go back to. Name one with --to.")
+            advice = " Name one with --to." * (len(present) > 1)
+            raise InputError(f"{self.name} has no earlier production version to go back to.{advice}")
         return self._set_production(last, to, ROLLBACK)
 
 

@@ -94,3 +94,8 @@ def test_collocates(published):
 def test_a_prefect_server_that_is_down_is_named(project):
     result = project.cli("run", "corpus", "--name", "model", PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
     assert result.returncode == 1 and "unset PREFECT_API_URL" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_pipe_gets_utf_8_whatever_the_locale(published):
+    result = published.cli("neighbors", "model", "苹果", "--json", PYTHONIOENCODING="cp1252")
+    assert json.loads(result.stdout)[0]["word"] == "苹果"

@@ -73,3 +73,10 @@ def test_using_a_model_imports_no_trainer(published):
         "print({'prefect', 'numba', 'gensim', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, published.summary.path], text=True) == "set()\n"
+
+
+def test_half_an_emoji_is_passed_over(published):
+    model, clean, cut = published.load(), "fruit rivers", "fruit\ud83d rivers"
+    for call in model.embed, model.encode, model.in_context, model.induce, lambda text: model.induce(text, "fruit"):
+        assert np.array_equal(call(cut), call(clean))
+    assert model.extend([f"{cut} zzz"]).words[-1] == "zzz"

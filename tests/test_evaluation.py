@@ -52,14 +52,20 @@ def test_analogies_match_scoring_every_word(noise):
     random = np.random.default_rng(0)
     vectors, pairs = random.normal(size=(3000, 12)).astype(np.float32), random.permutation(3000)[:400].reshape(-1, 2)
     vectors[pairs[:, 1]] = vectors[pairs[:, 0]] + 1 + random.normal(0, noise, (200, 12))
-    vectors[7], vectors[pairs[1, 1]] = 0, 3 * vectors[8]
+    vectors[7], vectors[10:2990:100] = 0, 3 * vectors[pairs[:30, 1]]
     questions = pairs[random.integers(0, 200, (1500, 2))].reshape(-1, 4)
     unit = unit_rows(vectors)
     scores = (unit[questions[:, 1]] - unit[questions[:, 0]] + unit[questions[:, 2]]) @ unit.T
     np.put_along_axis(scores, questions[:, :3], -np.inf, 1)
-    expected = (scores >= np.take_along_axis(scores, questions[:, 3:], 1) - 1e-6).sum(axis=1) == 1
+    expected = (scores >= scores.max(axis=1, keepdims=True) - 1e-6).argmax(axis=1) == questions[:, 3]
     found = Scorer(list(map(str, range(3000))), vectors).analogies(questions.astype(str).tolist())
     assert expected.any() and not expected.all() and (found.points == 100 * expected).all()
+
+
+def test_a_vector_that_is_not_finite_solves_nothing():
+    vectors = np.random.default_rng(0).normal(size=(900, 12))
+    vectors[5], questions = np.nan, [list(map(str, range(at, at + 4))) for at in range(60)]
+    assert Scorer(list(map(str, range(900))), vectors).analogies(questions).points.mean() < 10
 
 
 def test_little_coverage_is_marked_and_not_scored_as_zero():

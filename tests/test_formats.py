@@ -63,6 +63,10 @@ def test_ordinary_text_files(read, content, options):
     assert words == ODD and np.array_equal(vectors, VALUES)
 
 
+def test_a_phrase_may_end_in_a_whole_number(read):
+    assert read(f"{ROWS}apollo 11 0.25 0 -1 0.5\n")[0][-1] == "apollo 11"
+
+
 def test_the_first_of_a_repeated_word_wins_and_a_list_keeps_only_its_rows(read):
     words, vectors = read(f"{len(ODD) + 1} 4\n{ROWS}apple 1 2 3 4\n")
     assert (words, read.wanted.left_out) == (ODD, {"repeated": 1}) and np.array_equal(vectors, VALUES)
@@ -86,7 +90,6 @@ def test_word2vec_binary(read, end):
         (f"{ROWS}x 1 2 3\n{ROWS}", "line 14: this row has 3 numbers, not 4"),
         (f"x 0.1 0.2 0.3\n{ROWS}", "line 1: this row has 3 numbers"),
         (f"{ROWS}x 0.1 0.2 0.3 0.4 0.5\n", "line 14: this row has 5 numbers"),
-        (f"{ROWS}x 1 0.2 0 0.4 0.5\n", "line 14: this row has 5 numbers"),
         (f"{ROWS}x 1 2  3\n", "line 14: "),
         (f"{ROWS}x 1 2,5 3 4\n", "line 14: .* not a number"),
         (f"{ROWS}x y 1 2 3\n", "line 14: .* not a number"),

@@ -161,3 +161,12 @@ def test_a_corpus_on_a_web_server(tmp_path, tokenize, name):
     pl.DataFrame({"text": DOCUMENTS}).write_parquet(tmp_path / "a.parquet")
     with web_server(tmp_path) as address:
         assert tokenize(f"http://{address}/{name}?version=2") == TOKENS
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_first_fault_of_a_file_is_named_on_any_threads(tokenize, tmp_path, monkeypatch, threads):
+    monkeypatch.setattr("lexloom.corpus.shards.BATCH_CHARACTERS", 100)
+    corpus = save(tmp_path / "a.jsonl", f'"{"x" * 10_001}"\n"fine text"\n' + '"more"\n' * 3 + "{broken\n")
+    monkeypatch.setattr("lexloom.corpus.readers.rows.SAMPLE_ROWS", 2)
+    with pytest.raises(InputError, match="line 1: a token is longer"):
+        tokenize(corpus, {"threads": threads})

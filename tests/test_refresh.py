@@ -184,3 +184,9 @@ def test_training_resumes_from_its_checkpoint_with_the_same_result(project, publ
     assert len(trained_epochs) == 4 + 2
     assert np.array_equal(project.load().vectors, published.load().vectors)
     assert not (project.work / "checkpoints/model").exists()
+
+
+def test_it_says_when_a_setting_found_no_version_to_last_in(trained):
+    assert not trained.refresh({"threads": 2}).warnings
+    summary = trained.refresh({"gates.max_loss": 0.1})
+    assert not summary.published and "will not inherit gates.max_loss" in summary.warnings[0]

@@ -35,12 +35,12 @@ def topics(text):
 @given(st.integers(1, 9), st.integers(0, 60), st.integers(0, 70))
 def test_largest_products_match_sorting(queries, rows, k):
     random = np.random.default_rng(0)
-    a, b = random.standard_normal((queries, 3), np.float32), random.standard_normal((rows, 3), np.float32)
+    a, b = (random.integers(-4, 5, (size, 3)).astype(np.float32) for size in (queries, rows))  # with many ties
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("lexloom.nearest.PRODUCTS_AT_ONCE", 20)
         patch.setattr("lexloom.nearest.QUERIES_AT_ONCE", 3)
         found, values = largest_products(a, b, k)
-    assert np.array_equal(found, np.argsort(-(a @ b.T), axis=1)[:, :k])
+    assert np.array_equal(found, np.argsort(-(a @ b.T), axis=1, kind="stable")[:, :k])
     np.testing.assert_allclose(values, np.take_along_axis(a @ b.T, found, 1), atol=1e-6)
 
 

@@ -50,6 +50,12 @@ def test_word_pairs(read, name, content):
     assert (found.name, found.pairs) == ("similarity/a", PAIRS)
 
 
+def test_a_total_and_units_are_no_pairs_but_the_word_total_is(read):
+    rows = "word1,word2,score\n,,(0-10)\ncat,dog,7.5\ntotal,sum,9\n"
+    for content in rows, f"{rows}Total,,16.5\n":
+        assert read("similarity", content)[0].pairs == [("cat", "dog", 7.5), ("total", "sum", 9)]
+
+
 def test_parquet(read, tmp_path):
     pl.DataFrame(PAIRS, orient="row").write_parquet(tmp_path / "a")
     assert read("similarity", {"a.parquet": (tmp_path / "a").read_bytes()})[0].pairs == PAIRS
@@ -81,6 +87,7 @@ EXAMPLES = Labelled(["good , very good", "fine", "", "bad stuff"], ["1", "1", "0
         "__label__1 good , very good\r\n__label__1 fine\r\n__label__0 \r\n__label__0 bad stuff",
         'label,review\n1,"good , very good"\n1,fine\n0,\n0,bad stuff\n',
         "Survey\t\t\nid\tWhat they said\tmood\n7\tgood , very good\t1.0\n8\tfine\t1.0\n9\t\t0.0\n10\tbad stuff\t0.0\n",
+        'Details,Values\ntext,label\n,-\n"good , very good",1\nfine,1\n,0\nbad stuff,0\nTotal,2\n',
         "good , very good\t1\nfine\t1\n\t0\nbad stuff\t0\n",
     ],
 )

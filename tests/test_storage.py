@@ -9,6 +9,7 @@ from corpora import TOPIC_OF, WORDS, topic_purity
 
 import lexloom
 from lexloom.storage.cache import Cache
+from lexloom.storage.cleanup import bytes_freed
 from lexloom.storage.digests import file_digests
 from lexloom.storage.place import Place
 from lexloom.storage.registry import Registry
@@ -71,3 +72,12 @@ def test_a_version_of_each_stored_format_still_opens():
         found = [model.embed("metalish"), model.induce(f"{about_metal} ___"), model.encode(about_metal)]
         assert [TOPIC_OF[model.nearest(vector, 1)[0][0]] for vector in found] == ["metal"] * 3
         assert model.projection(2).shape == (12, 2) and model.vocabulary["word"].to_list() == model.words
+
+
+def test_a_linked_file_is_freed_once_and_only_with_its_last_link(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    (tmp_path / "a/file").write_bytes(b"12345")
+    (tmp_path / "b/file").hardlink_to(tmp_path / "a/file")
+    a, b = (Place.at(tmp_path / name) for name in "ab")
+    assert (bytes_freed([a]), bytes_freed([a, b])) == (0, 5)

@@ -1,6 +1,8 @@
 """The command line. Commands import what they need as they run, so that `--help` is quick."""
 
 import gc
+import io
+import sys
 
 import typer
 
@@ -27,6 +29,9 @@ for command in (
 
 
 def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows could not otherwise take Chinese
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     # Imports make many objects and no garbage. Searching those, then and at exit, would take up to a second.
     gc.set_threshold(100_000)
     try:

@@ -44,6 +44,9 @@ class _Bars(Watcher):
             self.progress.console.print("Waiting for another run in this work folder to end.")
         self._has_waited = True
 
+    def trying(self, what: str) -> None:
+        self.progress.console.print(f"\nWith {what}")
+
     def started(self, stage: str, size: Size) -> None:
         self.progress.remove_task(self._task)
         self._task = self.progress.add_task(stage, total=size.amount, unit=size.unit)

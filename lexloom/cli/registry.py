@@ -120,7 +120,11 @@ def promote(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     spaces = {other["version"]: other["space"] for other in registry.manifests()}
     move = registry.promote(manifest["version"])
     is_new_space = spaces.get(move.previous, manifest["space"]) != manifest["space"]
-    _report(registry, move, as_json, " It is in another space: retrain what uses it." if is_new_space else "")
+    note = " It is in another space: retrain what uses it." * is_new_space
+    note += f" It already was, and is not held. For the newest: {registry.name}@latest" * (
+        move.previous == move.version
+    )
+    _report(registry, move, as_json, note)
 
 
 def rollback(

@@ -16,6 +16,11 @@ def read_table(file: Path, columns: list[str] | None = None) -> pl.DataFrame:
     return pl.read_parquet(file, columns=columns, glob=False)
 
 
+def whole_characters(text: str) -> str:
+    """Without half ones, which a column cannot hold and JSON can escape: an emoji that was cut in two, say."""
+    return text if text.isascii() else text.encode(errors="ignore").decode()
+
+
 def rewrite_matching(texts: pl.Series, pattern: str, rewrite: Callable[[str], str]) -> pl.Series:
     """Python is slow, so it gets only the rows in which Polars finds the pattern."""
     rows = texts.str.contains(pattern).arg_true()

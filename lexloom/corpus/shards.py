@@ -113,7 +113,7 @@ class Reading:
             yield table()
 
     def rejected(self) -> pl.DataFrame:
-        return pl.concat([pl.DataFrame(self._bad, _REJECTED, orient="row"), *self._empty], rechunk=True)
+        return pl.concat([pl.DataFrame(sorted(self._bad), _REJECTED, orient="row"), *self._empty], rechunk=True)
 
 
 def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Iterator[list[tuple[Any, Any]]]:

@@ -17,7 +17,7 @@ import polars as pl
 from lexloom.arrays import Integers, offsets_of
 from lexloom.corpus.chinese import Dictionary, segmenter, simplify, with_spaces
 from lexloom.corpus.cleaning import fold, plain_text
-from lexloom.corpus.columns import HAN, numbered, take_runs
+from lexloom.corpus.columns import HAN, numbered, take_runs, whole_characters
 from lexloom.corpus.layout import LineBreaks, paragraphs
 from lexloom.corpus.privacy import PLACEHOLDERS, may_be_private
 from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
@@ -180,7 +180,7 @@ class Tokenizer:
             places: dict[str, int] = {}
             numbers = np.array([places.setdefault(token, len(places)) for text in plain for token in text], np.int32)
             return Tokenized(pl.Series("word", list(places), pl.String), numbers, offsets_of(list(map(len, plain))))
-        segments = self.segments(pl.Series(texts, dtype=pl.String))
+        segments = self.segments(pl.Series(list(map(whole_characters, texts)), dtype=pl.String))
         words, tokens, offsets = self.encode(segments["text"])
         return Tokenized(words, tokens, offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))])
 

@@ -31,8 +31,8 @@ def _batches(questions: Integers) -> Iterator[Integers]:
             start, words = end, set()
 
 
-def _beaten(cosines: Floats, asked: Integers, needed: Floats, excluded: Integers) -> Flags:
-    """For which questions some column scores what is `needed`, other than those `excluded`. `asked` are rows."""
+def _beaten(cosines: Floats, asked: Integers, needed: Floats, own: Integers) -> Flags:
+    """For which questions a column other than their `own` four beats what is `needed`. `asked` are rows."""
     a, b, c = asked.T
     pairs, pair_of = np.unique(a * len(cosines) + b, return_inverse=True)
     offsets = cosines[pairs % len(cosines)] - cosines[pairs // len(cosines)]
@@ -40,8 +40,10 @@ def _beaten(cosines: Floats, asked: Integers, needed: Floats, excluded: Integers
     np.minimum.at(least, c, needed)
     # Few columns could get there even with the best of all the offsets.
     rivals = np.flatnonzero(offsets.max(axis=0) + (cosines - least[:, None]).max(axis=0) >= -TIE)
-    question, rival = np.nonzero(offsets[:, rivals][pair_of] + cosines[:, rivals][c] >= needed[:, None])
-    return np.bincount(question[(excluded[question] != rivals[rival, None]).all(axis=1)], minlength=len(asked)) > 0
+    margins = offsets[:, rivals][pair_of] + cosines[:, rivals][c] - needed[:, None]
+    question, rival = np.nonzero(margins >= -TIE)
+    wins = (margins[question, rival] > TIE) | (rivals[rival] < own[question, 3])  # a tie goes to the commoner word
+    return np.bincount(question[wins & (own[question] != rivals[rival, None]).all(axis=1)], minlength=len(asked)) > 0
 
 
 class Scorer:
@@ -59,10 +61,10 @@ class Scorer:
         return self._vectors[rows] / self._lengths[rows, None]
 
     def _solved(self, questions: Integers) -> Flags:
-        """3CosAdd, where a tie loses. Questions share their words' cosines, and drop out once a word beats theirs."""
+        """3CosAdd. Questions share their words' cosines, and drop out once a word beats theirs."""
         a, b, c, answers = map(self._unit, questions.T)
-        needed = np.einsum("ij,ij->i", b - a + c, answers) - TIE
-        standing = np.flatnonzero((questions[:, :3] != questions[:, 3:]).all(axis=1))
+        needed = np.einsum("ij,ij->i", b - a + c, answers)
+        standing = np.flatnonzero((questions[:, :3] != questions[:, 3:]).all(axis=1) & np.isfinite(needed))
         first, size = 0, FIRST_RIVALS
         while len(standing) and first < len(self._vectors):
             words, asked = np.unique(questions[standing, :3], return_inverse=True)

@@ -8,14 +8,10 @@ from statistics import mean
 from lexloom.corpus.readers.delimited import HEAD_LINES
 from lexloom.corpus.readers.rows import word_count
 from lexloom.corpus.readers.stream import Unreadable
-from lexloom.evaluate.set_tables import SetFile, Table, number
+from lexloom.evaluate.set_tables import ID, LABEL, SIDE, TEXT, SetFile, Table, number
 from lexloom.evaluate.sets import Document, Labelled, Sensed, Use
 
 _SCORE = r"score|label|sim|human|mean|gold|relat|rating|duplicate|分|标签"
-_LABEL = r"^(labels?|class|category|cat|sentiment|target|tag|topic|intent|y|stars?|rating|标签|类别|分类|情感)$"
-_TEXT = r"^(text|content|body|sentence|review|文本|内容|评论)$"
-_SIDE = r"^(word|term|w|sentence|text|question|词语?|句子)[ _]?[12ab]$"
-_ID = r"(^|[_ ])(q?id\d?|idx|index)$"
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _FIELDS = re.compile(r"[^ \t\n]+")  # a word may hold other spaces
 
@@ -46,14 +42,14 @@ def read_pairs(file: SetFile, of_words: bool = True) -> list[tuple[str, str, flo
     """Two words or sentences, and a score."""
 
     def is_heading(cells: list[str], body: Table) -> bool:
-        is_named = sum(bool(re.search(_SIDE, cell.lower())) for cell in cells) > 1
+        is_named = sum(bool(re.search(SIDE, cell.lower())) for cell in cells) > 1
         return is_named or all(_score(cell) is None for cell in cells) or cells[-3:] == ["0", "1", "2"]  # pandas's
 
     table = file.table(3, _FIELDS.findall, is_heading)
-    columns = [at for at in _filled(table) if not table.named(_ID, [at])]
+    columns = [at for at in _filled(table) if not table.named(ID, [at])]
     numeric = [at for at in columns if mean(_score(cell) is not None for cell in table.column(at)) > 0.5]
     texts = [at for at in columns if at not in numeric]
-    named = table.named(_SIDE, texts)
+    named = table.named(SIDE, texts)
     texts = named if len(named) == 2 else sorted(sorted(texts, key=lambda at: -_length(table, at))[:2])
     if len(texts) < 2 or not numeric:
         raise Unreadable(None, f"each row must have two {'words' if of_words else 'texts'} and a number")
@@ -93,7 +89,7 @@ def read_labelled(file: SetFile) -> Labelled:
     """A table, or lines that start with their label."""
 
     def is_heading(cells: list[str], body: Table) -> bool:
-        is_named = any(re.search(pattern, cell.lower()) for cell in cells for pattern in (_LABEL, _TEXT))
+        is_named = any(re.search(pattern, cell.lower()) for cell in cells for pattern in (LABEL, TEXT))
         is_unlike = all(not cell or body.column(at).count(cell) == 1 for at, cell in enumerate(cells))
         # Names are short where texts are long, and words where labels are numbers.
         is_short = all(word_count(cell) < 4 and number(cell) is None for cell in cells)
@@ -105,11 +101,11 @@ def read_labelled(file: SetFile) -> Labelled:
 
     table = file.table(2, lambda line: [*line.split(maxsplit=1), ""][:2], is_heading)
     columns = _filled(table)
-    others = [at for at in columns if at not in table.named(_LABEL, columns)] or columns
-    text = (table.named(_TEXT, columns) or [max(others, key=lambda at: _length(table, at))])[0]
-    others = [at for at in columns if at != text and not table.named(f"{_ID}|^(split|fold)$", [at])]
+    others = [at for at in columns if at not in table.named(LABEL, columns)] or columns
+    text = (table.named(TEXT, columns) or [max(others, key=lambda at: _length(table, at))])[0]
+    others = [at for at in columns if at != text and not table.named(f"{ID}|^(split|fold)$", [at])]
     repeating = [at for at in others if 1 < len(set(table.column(at))) <= max(len(table.rows) / 2, 2)]
-    labels = table.named("^label$", others) or table.named(_LABEL, others) or repeating or others
+    labels = table.named("^label$", others) or table.named(LABEL, others) or repeating or others
     if len(labels) != 1:
         raise _unclear("label", "label")
     if line := next((line for line, cells in table.rows if not cells[labels[0]]), None):

@@ -21,7 +21,16 @@ from lexloom.redaction import redact
 
 MAX_BYTES = 200_000_000  # sets are held in memory
 MAX_HEADINGS = 6
+# The usual names of columns
+LABEL = r"^(labels?|class|category|cat|sentiment|target|tag|topic|intent|y|stars?|rating|标签|类别|分类|情感)$"
+TEXT = r"^(text|content|body|sentence|review|文本|内容|评论)$"
+SIDE = r"^(word|term|w|sentence|text|question|词语?|句子)[ _]?[12ab]$"
+ID = r"(^|[_ ])(q?id\d?|idx|index)$"
 _DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})|-?0,\d+")  # 1,234 could be either
+# What a spreadsheet may have besides its data: a second row of names, a row of units, and a total.
+_USUAL_NAME = re.compile("|".join([LABEL, TEXT, SIDE, ID, "^score$"]))
+_UNIT = re.compile(r"|[-–%]|\(.{1,20}\)|\[.{1,20}\]")
+_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum|合计|总计)[:：]?")
 
 
 def number(cell: str) -> float | None:
@@ -63,7 +72,8 @@ class SetFile:
         """Without the comments that open the file."""
         lines = list(Text(io.BytesIO(self._bytes), self.encoding, "its encoding").lines())
         if bad := next((at for at, line in lines if UNDECODED in line), None):
-            raise Unreadable(bad, f"these bytes are not {self.encoding}. Name the set's encoding, such as latin-1")
+            advice = "Name the set's encoding beside its path, or with --encoding"
+            raise Unreadable(bad, f"these bytes are not {self.encoding}. {advice}, such as latin-1")
         first = next((at for at, line in lines if line.strip() and not line.startswith("#")), None)
         if first is None:
             raise Unreadable(None, "it is empty")
@@ -113,9 +123,11 @@ class SetFile:
             if not (is_heading(cells, body) if len(cells) == usual else not is_delimited or sum(map(bool, cells)) < 2):
                 break
             names = rows.pop(0)[1]
-            if len(names) == usual and all(names[1:]):
+            if len(names) == usual and all(names[1:]) and not all(map(_USUAL_NAME.search, map(plain_name, rows[0][1]))):
                 break
         rows = [(at, cells) for at, cells in rows if cells != names and not _is_comment(cells, usual)]
+        rows = rows[bool(names) and len(rows) > 1 and all(map(_UNIT.fullmatch, rows[0][1])) :]
+        rows = rows[:-1] if len(rows) > 1 and _is_total(rows[-1][1]) else rows
         for at, cells in rows:
             if len(cells) < usual or any(cells[usual:]):
                 raise Unreadable(at, f"this row has {len(cells)} cells, not {usual}. Quote its text, or mend it")
@@ -125,6 +137,10 @@ class SetFile:
 def _is_comment(cells: list[str], width: int) -> bool:
     """A text may start with # too, but has the rest of its row."""
     return cells[0] == "#" or (cells[0].startswith("#") and (len(cells) != width or not any(cells[1:])))
+
+
+def _is_total(cells: list[str]) -> bool:
+    return bool(_TOTAL.fullmatch(cells[0])) and all(not cell or number(cell) is not None for cell in cells[1:])
 
 
 def _cells(lines: Sequence[Line], delimiter: str) -> list[Cells | BadRecord]:

@@ -21,7 +21,6 @@ BLOCK_BYTES, BATCH_BYTES = 500_000, 2_000_000
 MAX_LINE = 100 * MAX_DIM
 SAMPLE_LINES = 200
 HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,9})\s*")
-_WHOLE = re.compile(rb"-?\d+")
 _NUMBER = re.compile(rb"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)")
 
 Line = tuple[int, bytes]
@@ -71,9 +70,8 @@ def _split(number: int, line: bytes, dim: int) -> tuple[bytes, bytes]:
     fields = line.rsplit(None, dim)
     word, values = (b"", fields) if len(fields) == dim and line[:1].isspace() else (fields[0], fields[1:])
     *start, last = word.split() or [b""]
-    # "web 2.0" and "apollo 11" are words, unless numbers after them are written just so.
-    is_decimal = b"." in last and _NUMBER.fullmatch(last) and _decimals(last) >= min(3, *map(_decimals, values))
-    is_long = start and (is_decimal or (_WHOLE.fullmatch(last) and any(map(_WHOLE.fullmatch, values))))
+    # "web 2.0" is a word, unless the numbers after it are written just so.
+    is_long = start and b"." in last and _NUMBER.fullmatch(last) and _decimals(last) >= min(3, *map(_decimals, values))
     if b"\r" in word or sum(b"." in part and bool(_NUMBER.fullmatch(part)) for part in start[1:]) > 1:
         raise Unreadable(number, "several rows run together here. Each must end with a line feed")
     if len(values) < dim or is_long:

@@ -50,7 +50,7 @@ def _add_product(matrix: sparse.csr_array, panels: list[NDArray[Any]], threads: 
 def sparse_product(
     matrix: sparse.csr_array, dense: Floats, threads: int, onto: Floats | None = None, rounded: bool = False
 ) -> Floats:
-    """`matrix @ dense`, in float32. It is added `onto` an array, if given. `dense` may be `rounded` to 8 bits."""
+    """`matrix @ dense`, in float32. It is added `onto` an array, if given. `dense` may be `rounded` to bfloat16."""
     if matrix.nnz <= FEW_CELLS:
         found: Floats = (matrix @ dense).astype(np.float32, copy=False)
         return found if onto is None else np.add(onto, found, out=onto)

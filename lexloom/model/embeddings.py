@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import numpy as np
 
 from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
+from lexloom.corpus.columns import whole_characters
 from lexloom.errors import InputError
 from lexloom.lazy import pl
 from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
@@ -40,7 +41,7 @@ def text_batches(texts: Iterable[str]) -> Iterator[list[str]]:
     for text in [texts] if isinstance(texts, str) else texts:
         if not isinstance(text, str) and text is not None and text == text:  # None and NaN are missing texts
             raise InputError(f"A text must be a string, not {type(text).__name__}. Join tokens with spaces.")
-        batch.append(text if isinstance(text, str) else "")
+        batch.append(whole_characters(text) if isinstance(text, str) else "")
         if (size := size + len(batch[-1]) + 20) >= BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
@@ -91,7 +92,10 @@ class Embeddings(Lookup):
         parts = _BLANK.split(text)
         if word and len(parts) == 1:
             # Found before tokenising, since the segmenter may never have met the word, and cut through it.
-            spelled, folded = ("\n\n".join(self.tokenizer.segments(pl.Series([part]))["text"]) for part in (word, text))
+            spelled, folded = (
+                "\n\n".join(self.tokenizer.segments(pl.Series([whole_characters(part)]))["text"])
+                for part in (word, text)
+            )
             edge = "[A-Za-z]" if spelled.isascii() else "(?!)"  # only a Latin word can lie inside another
             parts = re.split(f"(?<!{edge}){re.escape(spelled)}(?!{edge})", folded) if spelled else parts
         tokens = [token for part in self.tokenizer.tokenize_all(parts) for token in [*part, ""]][:-1]

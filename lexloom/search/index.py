@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow
 
 from lexloom.arrays import Floats, Integers, offsets_of, ranges, unit_rows
+from lexloom.corpus.columns import whole_characters
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError, LexloomError
 from lexloom.loading import load
@@ -168,9 +169,7 @@ class Index:
     ) -> list[Answer]:
         if method not in get_args(Method) or k < 1:
             raise InputError(f"k must be at least 1, and method one of {', '.join(get_args(Method))}.")
-        texts = [
-            text.encode(errors="replace").decode() for text in ([queries] if isinstance(queries, str) else queries)
-        ]
+        texts = [whole_characters(text) for text in ([queries] if isinstance(queries, str) else queries)]
         method = "vectors" if method == "reranked" and self._word_vectors is None else method
         found = self._tokenizer.encode_texts(texts)
         encoded = _Encoded() if method == "keywords" else self._try_encoding(texts, found, timeout)

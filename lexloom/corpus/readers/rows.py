@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from lexloom.corpus.columns import whole_characters
 from lexloom.corpus.readers.stream import BadRecord, Record, Records, Unreadable
 from lexloom.settings.sections import CorpusSettings
 
@@ -12,7 +13,6 @@ USUAL_NAMES = ("text", "content", "body")
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 1000, 1_000_000
 LONG, SHORT = 8, 2  # words in a column's average cell
 _WORD = re.compile(r"[\u3400-\u9fff]{1,2}|(?<!\S)[^\s\w]*[^\W\d][^\s\u3400-\u9fff]*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Row = tuple[int, Mapping[str, Any]]
 
@@ -83,16 +83,9 @@ def as_record(line: int, row: Mapping[str, Any], columns: Columns) -> Record | B
             return BadRecord(line, f"{name!r} is not text here. Mend it, or set corpus.text_columns")
         texts.append(text)
     identity = row.get(columns.id) if columns.id else None
-    return Record(_whole("\n\n".join(texts)), line, None if identity is None else _whole(str(identity)))
-
-
-def _whole(text: str) -> str:
-    """Without half characters, which JSON can escape: an emoji that was cut in two, say."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("", text)
-    return text
+    return Record(
+        whole_characters("\n\n".join(texts)), line, None if identity is None else whole_characters(str(identity))
+    )
 
 
 def _sample(rows: Iterator[Row | BadRecord], stop_at_bad: bool) -> list[Row | BadRecord]:
