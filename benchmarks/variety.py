@@ -57,7 +57,7 @@ def inputs():
 
 
 def times_of(name):
-    store, work, out = folder / name / "store", folder / name / "work", temporary / name
+    store, work, out = folder / name / "store", folder / name / "work", temporary / f"{name}-output"
     out.mkdir()
     commands = {
         "show": ["show", name],

@@ -1,9 +1,9 @@
 """A version's folder: its manifest and checksums, and a verified local copy of a remote one."""
 
-import hashlib
 import os
 import re
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,8 +16,8 @@ from lexloom.storage.place import Place, draft_folder, move_folder, to_json
 MANIFEST = "manifest.json"
 FORMAT = 1
 Manifest = dict[str, Any]
-# SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load.
-_HASHES: dict[str, Any] = {"sha256": hashlib.sha256, "xxh3_128": xxhash.xxh3_128}
+# SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load, which need not import the other.
+_HASHES: dict[str, Any] = {"sha256": lambda: import_module("hashlib").sha256(), "xxh3_128": xxhash.xxh3_128}
 FAST = ("xxh3_128",)
 _KEYS = """name version created files digest space parent compared_with inputs fingerprint words dim tokens metrics
 gates settings tokenizer length exports"""
@@ -29,7 +29,7 @@ def manifest_digest(manifest: Mapping[str, Any]) -> str:
 
 def checksum(file: IO[bytes], kinds: tuple[str, ...] = tuple(_HASHES)) -> dict[str, Any]:
     digests, size = {kind: _HASHES[kind]() for kind in kinds}, 0
-    while block := file.read(1 << 20):
+    while block := file.read(1 << 18):
         size += len(block)
         for digest in digests.values():
             digest.update(block)
