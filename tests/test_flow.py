@@ -186,7 +186,7 @@ def test_a_flow_can_be_called_inside_an_event_loop_as_in_a_notebook(trained):
 
 
 def test_counts_on_disk_give_the_same_bytes_and_a_run_that_cannot_fit_is_refused(project, published, monkeypatch):
-    with pytest.raises(InputError, match=r"need about 0\.9 GB, and memory_gb is 0\.8\. Lower threads"):
+    with pytest.raises(InputError, match=r"need about 0\.9 GB, and memory_gb is 0\.8\. Raise memory_gb\.$"):
         project.train({"memory_gb": 0.8})
     with pytest.raises(InputError, match=r"set vocabulary\.max_size=\d+"):
         project.train({"memory_gb": 0.8503})
