@@ -16,7 +16,7 @@ _NOT_HAN = re.compile(r"[^\u3400-\u9fff]+")
 
 
 @cache
-def _converter() -> Any:
+def converter() -> Any:
     import opencc
 
     # Not tw2s or hk2s: they read their input as regional variants, and so change simplified words too.
@@ -31,7 +31,7 @@ def _is_simplified(text: str) -> bool:
 
 def simplify(text: str) -> str:
     """A few characters, such as 乾 and 徵, belong to both scripts. In simplified text they stay."""
-    converted: str = _converter().convert(text)
+    converted: str = converter().convert(text)
     if converted == text or _is_simplified(text):
         return text
     return converted.replace("苧", "苎")  # the one result that OpenCC would convert again

@@ -23,7 +23,18 @@ from lexloom.settings.sections import CorpusSettings
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
 BATCH_CHARACTERS = 1_000_000
-_RECORD = pl.Schema({"file": pl.UInt32, "text": str, "line": int, "id": str, "is_plain": bool, "piece": pl.UInt64})
+_RECORD = pl.Schema(
+    {
+        "file": pl.UInt32,
+        "text": str,
+        "line": int,
+        "id": str,
+        "is_plain": bool,
+        "piece": pl.UInt64,
+        "is_whole_file": bool,
+        "markup": int,
+    }
+)
 _REJECTED = pl.Schema({"file": pl.UInt32, "line": int, "id": str, "reason": str, "detail": str})
 
 
@@ -52,6 +63,8 @@ class Reading:
             try:
                 with file.open() as raw:
                     for record in read_records(file, raw, self._settings):
+                        if not isinstance(record, Record | BadRecord):
+                            continue
                         unreported += 1 if isinstance(record, BadRecord) else len(record.text) // 100 + 1
                         if unreported > 1000:
                             progress.report(min((done + raw.tell()) / total, 1))

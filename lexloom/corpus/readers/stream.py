@@ -33,6 +33,8 @@ class Record(NamedTuple):
     id: str | None = None
     is_plain: bool = False  # plain text, of which each paragraph is a document
     piece: int = 0  # counts from 1 through the pieces of a line that was too long to hold
+    is_whole_file: bool = False  # of plain text, which a long file gives in several records
+    markup: int = 0  # characters of the source that the reader left out
 
 
 class BadRecord(NamedTuple):
@@ -42,7 +44,19 @@ class BadRecord(NamedTuple):
     problem: str
 
 
-Records = Iterator[Record | BadRecord]
+class ColumnsRead(NamedTuple):
+    """A table's reader gives this once, before its first record, to say where it takes the text from."""
+
+    names: tuple[str, ...]
+
+
+class Skipped(NamedTuple):
+    """An entry that is no document by its format's own rules, such as a wiki's redirect."""
+
+    reason: str
+
+
+Records = Iterator[Record | BadRecord | ColumnsRead | Skipped]
 
 
 class Unreadable(Exception):
