@@ -76,6 +76,10 @@ class Place:
     def at(cls, address: Address) -> "Place":
         if ":" not in os.fspath(address):
             return cls(Path(os.path.abspath(Path(address).expanduser())).as_posix())  # noqa: PTH100
+        if os.fspath(address).startswith(("http://", "https://")):
+            from lexloom.web import web_file_system
+
+            return cls(os.fspath(address), web_file_system())
         import fsspec
 
         try:

@@ -1,5 +1,6 @@
 """Export, checked by the tool that each format is for, and import."""
 
+import gzip
 import io
 import struct
 from urllib.parse import unquote
@@ -13,11 +14,13 @@ from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 from tensorboard.plugins.base_plugin import TBContext
 from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
+from test_foreign import archive
 from werkzeug.test import Client
 
 import lexloom
 from lexloom.arrays import unit_rows
 from lexloom.corpus.files import find_files
+from lexloom.errors import InputError
 from lexloom.flows.importing import import_vectors
 from lexloom.formats import text, writing
 from lexloom.formats.reading import read_vectors
@@ -56,11 +59,22 @@ def binary(words, values, end=b"\n"):
         (ROWS.replace(" -", "\t-").replace("Apple ", "Apple   "), {}),
         ((HEADER + ROWS).encode("gb18030"), {"encoding": "gb18030"}),
         ((HEADER + ROWS).encode("utf-16"), {"encoding": "utf-16"}),
+        ((HEADER + ROWS).encode("utf-16"), {}),
+        (("\ufeff" + HEADER + ROWS).encode("utf-32-be"), {"name": "model.bin"}),
+        ("\ufeff" + ROWS, {"encoding": "gb18030"}),
     ],
 )
 def test_ordinary_text_files(read, content, options):
     words, vectors = read(content, **options)
     assert words == ODD and np.array_equal(vectors, VALUES)
+
+
+@pytest.mark.parametrize("name", ["glove.tar.gz", "glove.tgz", "glove.tar", "glove.zip"])
+def test_an_archive_of_vectors_is_named(read, name):
+    kind = "zip" if name.endswith("zip") else "tar"
+    content = archive(kind, ROWS)
+    with pytest.raises(InputError, match=f"{name}: it is a {kind} archive. Unpack"):
+        read(gzip.compress(content) if name.endswith("tgz") else content, name)
 
 
 def test_a_phrase_may_end_in_a_whole_number(read):

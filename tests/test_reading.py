@@ -127,6 +127,9 @@ def test_other_encodings_work_when_named(tmp_path, tokenize, encoding, name, lay
     text, tokens = ("Déjà vu", "déjà vu") if encoding == "latin-1" else ("蘋果很甜", "苹果 很甜")
     file = save(tmp_path / name, layout.format(text).encode(encoding))
     assert tokenize(file, {"corpus.encoding": encoding, "text.dictionary": ["很甜"]}) == [tokens]
+    if encoding == "utf-16":  # Python writes it with a byte order mark
+        assert tokenize(file, {"text.dictionary": ["很甜"]}) == [tokens]
+        return
     with pytest.raises(InputError, match=r"corpus\.encoding"):
         tokenize(file)
 

@@ -6,14 +6,17 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 import fsspec
 import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
+from lexloom.corpus import datasets, foreign
 from lexloom.errors import InputError
 from lexloom.redaction import redact
 
@@ -60,10 +63,13 @@ class CorpusFile:
         """Not every web server can send a range."""
         return _is_web(self.fs)
 
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
     def open(self) -> IO[bytes]:
-        options = {"block_size": 0} if self.is_streamed else {}
         try:
-            file: IO[bytes] = self.fs.open(self.path, "rb", **options)
+            file: IO[bytes] = self.fs.open(self.path, "rb")
         except PermissionError:
             raise InputError(f"{self.path} may not be read. Allow that, or move it out of the corpus.") from None
         return file
@@ -76,6 +82,7 @@ class CorpusFile:
 class Listing:
     files: list[CorpusFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # of no known format
+    ignored: list[str] = field(default_factory=list)  # files and folders whose names start with an underscore
 
     @cached_property
     def _root(self) -> str:
@@ -97,6 +104,9 @@ def _stamp(info: dict[str, Any]) -> str | None:
 
 
 def _followed(fs: fsspec.AbstractFileSystem, info: dict[str, Any]) -> dict[str, Any]:
+    if _is_web(fs) and info["type"] == "link":
+        described: dict[str, Any] = fs.info(info["name"])
+        return described
     if not info.get("islink"):
         return info
     if not os.path.exists(info["name"]):  # noqa: PTH110
@@ -109,8 +119,20 @@ def identity(fs: fsspec.AbstractFileSystem, path: str) -> str:
     return os.path.realpath(path) if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path.rstrip("/"))
 
 
+def _shown(path: str) -> str:
+    return redact(os.fsencode(path).decode(errors="replace"))
+
+
+def _as_listed(fs: fsspec.AbstractFileSystem, info: dict[str, Any]) -> dict[str, Any]:
+    """A web server's listing has only links, which say nothing of what is behind them."""
+    return info | {"type": "link"} if _is_web(fs) and info["type"] == "file" else info
+
+
 def _walk(fs: fsspec.AbstractFileSystem, info: dict[str, Any], seen: set[str]) -> Iterator[dict[str, Any]]:
-    """The files at or below an entry, once each however they are linked or listed."""
+    """The files at or below an entry, once each however they are linked or listed, and what is ignored there."""
+    if info["type"] == "ignored":
+        yield info
+        return
     info = _followed(fs, info)
     place = identity(fs, info["name"])
     if place in seen:
@@ -121,60 +143,133 @@ def _walk(fs: fsspec.AbstractFileSystem, info: dict[str, Any], seen: set[str]) -
     elif info["type"] == "directory":
         children = sorted(fs.ls(info["name"], detail=True), key=lambda child: child["name"])
         for child in [] if any(child["name"].endswith(f"/{INDEX_MARK}") for child in children) else children:
-            if not _is_hidden(posixpath.basename(child["name"].rstrip("/"))):
-                yield from _walk(fs, child, seen)
+            name = posixpath.basename(child["name"].rstrip("/"))
+            if not _is_hidden(fs, name):
+                yield from _walk(fs, _ignored(child["name"]) if name.startswith("_") else _as_listed(fs, child), seen)
 
 
-def _is_hidden(name: str) -> bool:
-    return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in name.split("/"))
+def _ignored(path: str) -> dict[str, Any]:
+    """As in pyarrow's datasets, a name that starts with an underscore is not data."""
+    return {"name": path.rstrip("/"), "type": "ignored"}
+
+
+def _is_hidden(fs: fsspec.AbstractFileSystem, name: str) -> bool:
+    # A web server's listing links to itself in other orders, as ?C=N.
+    prefixes = (".", "~$", "?") if _is_web(fs) else (".", "~$")
+    return any(part.startswith(prefixes) or part == "__MACOSX" for part in name.split("/"))
 
 
 def _locate(source: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    if source.startswith(("http://", "https://")):
+        from lexloom.web import web_file_system  # its library is large
+
+        return web_file_system(), source
     try:
         fs, path = fsspec.url_to_fs(source, use_listings_cache=False)
     except (ValueError, ImportError) as error:
-        raise InputError(f"Cannot open {source}: {error}") from None
+        raise InputError(redact(f"Cannot open {source}: {error}")) from None
     return fs, path
 
 
+def _named(fs: fsspec.AbstractFileSystem, path: str) -> dict[str, Any] | None:
+    """The file or folder of just this name, if there is one."""
+    if not _is_web(fs):
+        return fs.info(path) if fs.exists(path) else None
+    if re.search(r"[*\[]", urlsplit(path).path):
+        return None
+    info: dict[str, Any] = fs.info(path)
+    if info["type"] == "directory":
+        raise InputError(
+            f"{redact(path)} is a directory listing. Name the files in it, "
+            f"or give a pattern such as {redact(path).rstrip('/')}/*.txt"
+        )
+    return info
+
+
+def _matches(fs: fsspec.AbstractFileSystem, pattern: str, root: str) -> Iterator[dict[str, Any]]:
+    """A pattern that spells out a leading underscore, such as */_posts/*, asks for those names."""
+    asked = [part for part in pattern[len(root) :].split("/") if part.startswith("_")]
+    matches = fs.glob(pattern, detail=True) if glob.has_magic(pattern) else {}
+    for match in sorted(matches):
+        below = match[len(root) :]
+        if _is_hidden(fs, below):
+            continue
+        parts = below.split("/")
+        for depth, part in enumerate(parts, 1):
+            if part.startswith("_") and not any(fnmatchcase(part, each) for each in asked):
+                yield _ignored(root + "/".join(parts[:depth]))
+                break
+        else:
+            yield _as_listed(fs, matches[match])
+
+
+def _expand(
+    fs: fsspec.AbstractFileSystem, path: str, source: str, excluded: Sequence[str], seen: set[str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """What one source stands for, each with its name below the folder that was given."""
+    if source and (entry := _named(fs, path)):
+        entries = [entry]
+        bare = _without_query(fs, path)
+        root = path if entry["type"] == "directory" else posixpath.dirname(bare)
+        own = tuple(folder for folder in excluded if not (identity(fs, path) + "/").startswith(folder))
+    else:
+        root, own = posixpath.dirname(re.split(r"[*?\[]", path)[0]), tuple(excluded)
+        entries = list(_matches(fs, path, root))
+    if not entries:
+        raise InputError(f"There is no file or folder {redact(source)!r}. Check the path, or the pattern.")
+    if entries[0]["type"] == "other" and not entries[0].get("islink"):
+        raise InputError(f"{source} is a pipe or a device, which cannot be read twice. Save it to a file.")
+    seen.update(folder.rstrip("/") for folder in own)
+    for info in (info for entry in entries for info in _walk(fs, entry, seen)):
+        if not (glob.has_magic(path) and identity(fs, info["name"]).startswith(own)):
+            yield _without_query(fs, info["name"])[len(root) :].lstrip("/"), info
+
+
+def _without_query(fs: fsspec.AbstractFileSystem, path: str) -> str:
+    return re.split("[?#]", path)[0] if _is_web(fs) else path
+
+
+def _empty(names: Sequence[str], skipped: Sequence[CorpusFile], ignored: Sequence[str]) -> InputError:
+    hint = ""
+    if skipped:
+        kind = foreign.by_extension(skipped[0].extension) or "of no known format; set corpus.format to read it"
+        hint = f" {_shown(skipped[0].path)} is {kind}."
+    if ignored:
+        hint += f" {ignored[0]} is ignored, since its name starts with an underscore; name it to read it."
+    return InputError(f"The corpus is empty: there are no text files in {redact(', '.join(names)) or 'it'}.{hint}")
+
+
 def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: bool = False) -> Listing:
-    """Expand files, folders, globs and URLs. Hidden files and the folders to `exclude` are not corpus."""
+    """Expand files, folders, globs and URLs.
+
+    Names below them that start with a dot or an underscore are not corpus, and nor are the folders to `exclude`.
+    """
     names = [os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
-    listing = Listing()
     excluded = tuple(identity(*_locate(folder)) + "/" for folder in exclude)
-    seen: set[str] = set()
+    files, skipped, ignored = list[CorpusFile](), list[CorpusFile](), dict[str, str]()
+    seen, checked = set[str](), set[str]()
     for source in names:
         fs, path = _locate(source)
-        if source and fs.exists(path):
-            entries = [fs.info(path)]
-            root = path if entries[0]["type"] == "directory" else posixpath.dirname(path)
-            own = tuple(folder for folder in excluded if not (identity(fs, path) + "/").startswith(folder))
-        else:
-            root, own = posixpath.dirname(re.split(r"[*?\[]", path)[0]), excluded
-            matches = fs.glob(path, detail=True) if glob.has_magic(path) else {}
-            entries = [matches[match] for match in sorted(matches) if not _is_hidden(match[len(root) :])]
-        if not entries:
-            raise InputError(f"There is no file or folder {source!r}. Check the path, or the pattern.")
-        if entries[0]["type"] == "other" and not entries[0].get("islink"):
-            raise InputError(f"{source} is a pipe or a device, which cannot be read twice. Save it to a file.")
-        seen.update(folder.rstrip("/") for folder in own)
-        for info in (info for entry in entries for info in _walk(fs, entry, seen)):
-            if glob.has_magic(path) and identity(fs, info["name"]).startswith(own):
-                continue
-            name = info["name"][len(root) :].lstrip("/")
-            name = name.partition("?")[0] if _is_web(fs) else name
-            modified = info["mtime"] if isinstance(fs, LocalFileSystem) else 0
-            file = CorpusFile(fs, info["name"], name, info["size"] or 0, _stamp(info), modified)
-            if any_extension or file.extension in FORMATS or file.path == path:
-                listing.files.append(file)
-            else:
-                listing.skipped.append(redact(os.fsencode(file.path).decode(errors="replace")))
-    if not listing.files:
-        skipped = (
-            f" {listing.skipped[0]} is of no known format; set corpus.format to read it." if listing.skipped else ""
-        )
-        raise InputError(f"The corpus is empty: there are no text files in {', '.join(names) or 'it'}.{skipped}")
-    return listing
+        try:
+            for name, info in _expand(fs, path, source, excluded, seen):
+                # One file of a table may be meant as it is. Several are what a shell makes of a pattern.
+                if not _is_web(fs) and (info["name"] != path or len(names) > 1):
+                    datasets.refuse_table(fs, info["name"], checked)
+                if info["type"] == "ignored":
+                    if not datasets.is_bookkeeping(posixpath.basename(name)):
+                        ignored[identity(fs, info["name"])] = _shown(info["name"])
+                    continue
+                modified = info["mtime"] if isinstance(fs, LocalFileSystem) else 0
+                file = CorpusFile(fs, info["name"], name, info["size"] or 0, _stamp(info), modified)
+                (files if any_extension or file.extension in FORMATS or file.path == path else skipped).append(file)
+        except FileNotFoundError as error:
+            if not _is_web(fs):
+                raise
+            raise InputError(str(error)) from None
+    unread = [shown for place, shown in ignored.items() if place not in seen]
+    if not files:
+        raise _empty(names, skipped, unread)
+    return Listing(files, [_shown(file.path) for file in skipped], unread)
 
 
 def group_files(files: Sequence[CorpusFile]) -> list[list[CorpusFile]]:

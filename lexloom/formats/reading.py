@@ -1,16 +1,20 @@
 """A vector file of any known format, as words and a mapped array."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
 
 from lexloom import progress
 from lexloom.arrays import Floats
+from lexloom.charsets import bom_encoding
+from lexloom.corpus import foreign
 from lexloom.corpus.files import CorpusFile
-from lexloom.corpus.readers.stream import Unreadable, decompressed
+from lexloom.corpus.readers.stream import Unreadable, decompressed, peek
 from lexloom.errors import InputError
 from lexloom.formats.binary import FASTTEXT, read_fasttext, read_word2vec
 from lexloom.formats.rows import BLOCK_ROWS, Block, Wanted, check_dim
@@ -23,11 +27,11 @@ _TEXT_ROW = re.compile(rb"[^\n]*[ \t][-+.\deE]+[ \t\r]*(\n|$)")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
 
 
-def _read_pickle(file: CorpusFile, wanted: Wanted) -> Iterator[Block]:
+def _read_pickle(path: str, wanted: Wanted) -> Iterator[Block]:
     from gensim.utils import SaveLoad
 
     try:
-        saved = SaveLoad.load(file.path)
+        saved = SaveLoad.load(path)
         keyed = getattr(saved, "wv", saved)
         keys, vectors = keyed.index_to_key, keyed.vectors
     except Exception as error:  # unpickling can raise anything
@@ -41,11 +45,18 @@ def _read_pickle(file: CorpusFile, wanted: Wanted) -> Iterator[Block]:
         yield Block(words, vectors[rows], [row + 1 for row in rows])
 
 
+def _read_remote_pickle(stream: IO[bytes], wanted: Wanted, scratch: Path) -> Iterator[Block]:
+    """gensim would fetch it with a client of its own."""
+    with TemporaryDirectory(dir=scratch) as folder:
+        copy = Path(folder) / "model"
+        with copy.open("wb") as out:
+            shutil.copyfileobj(stream, out)
+        yield from _read_pickle(str(copy), wanted)
+
+
 def _blocks(
-    file: CorpusFile, stream: IO[bytes], wanted: Wanted, trust_pickle: bool, scratch: Path
+    file: CorpusFile, head: bytes, stream: IO[bytes], wanted: Wanted, trust_pickle: bool, scratch: Path
 ) -> tuple[str, Iterator[Block]]:
-    with file.open() as raw:
-        head = decompressed(raw, file.compression).read(1 << 16)
     first, _, rest = head.partition(b"\n")
     if head.startswith(FASTTEXT):
         return "fasttext", read_fasttext(stream, wanted, scratch)
@@ -54,17 +65,19 @@ def _blocks(
             raise Unreadable(
                 None, "it is a pickle, which can run any code. If you trust its maker, give --trust-pickle"
             )
-        return "gensim", _read_pickle(file, wanted)
-    if head.startswith(b"PK\x03\x04"):
-        raise Unreadable(None, "it is a zip archive. Unpack it, and name one of its files")
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")) and not wanted.encoding.startswith("utf-16"):
-        raise Unreadable(1, "it is UTF-16. Give --encoding utf-16")
+        return "gensim", _read_pickle(file.path, wanted) if file.is_local else _read_remote_pickle(
+            stream, wanted, scratch
+        )
+    if (kind := foreign.by_signature(head)) and kind.is_packed:
+        raise Unreadable(None, f"it is {foreign.by_extension(file.extension) or kind}")
+    if encoding := bom_encoding(head):
+        return "text", read_text(stream, wanted, encoding)
     # A word may have a control character, but binary numbers have one in every ten bytes.
     controls = len(_CONTROL.findall(rest))
     is_binary = controls > len(rest) / 50 or (file.extension == ".bin" and not _TEXT_ROW.match(rest))
     if HEADER.fullmatch(first) and is_binary:
         return "word2vec-binary", read_word2vec(stream, wanted)
-    return "text", read_text(stream, wanted)
+    return "text", read_text(stream, wanted, wanted.encoding)
 
 
 def read_vectors(file: CorpusFile, target: Path, wanted: Wanted, trust_pickle: bool) -> tuple[str, list[str], Floats]:
@@ -72,7 +85,8 @@ def read_vectors(file: CorpusFile, target: Path, wanted: Wanted, trust_pickle: b
     words = list[str]()
     try:
         with file.open() as raw, ArrayFile(target, np.float32) as out:
-            kind, blocks = _blocks(file, decompressed(raw, file.compression), wanted, trust_pickle, target.parent)
+            head, stream = peek(decompressed(raw, file.compression))
+            kind, blocks = _blocks(file, head, stream, wanted, trust_pickle, target.parent)
             for block in blocks:
                 progress.report(min(raw.tell() / max(file.size, 1), 1))
                 vectors = np.ascontiguousarray(block.vectors, "<f4")

@@ -93,8 +93,8 @@ def _parsed(rows: list[Row], dim: int) -> Block:
     return Block(list(words), vectors, list(numbers))
 
 
-def read_text(stream: IO[bytes], wanted: Wanted) -> Iterator[Block]:
-    lines = _lines(stream, wanted.encoding)
+def read_text(stream: IO[bytes], wanted: Wanted, encoding: str) -> Iterator[Block]:
+    lines = _lines(stream, encoding)
     head = list(islice(lines, SAMPLE_LINES))
     header = HEADER.fullmatch(head[0][1]) if head else None
     widths = Counter(_numbers_in(line) for _, line in head[bool(header) :])

@@ -1,6 +1,7 @@
 """The kinds of value that settings have, and the forms in which each may be given."""
 
 import codecs
+import io
 import os
 import re
 from pathlib import Path
@@ -8,10 +9,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from lexloom.charsets import bom_encoding
+
 
 def read_lines(file: str | Path) -> list[str]:
     """Other kinds of space may be part of a word."""
-    lines = (line.strip(" \t") for line in Path(file).expanduser().read_text(encoding="utf-8-sig").split("\n"))
+    data = Path(file).expanduser().read_bytes()
+    text = io.TextIOWrapper(io.BytesIO(data), bom_encoding(data) or "utf-8").read().removeprefix("\ufeff")
+    lines = (line.strip(" \t") for line in text.split("\n"))
     return [line for line in lines if line.strip()]
 
 
@@ -35,7 +40,7 @@ def _known_encoding(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
-        raise ValueError("no such text encoding; try utf-8, gb18030, big5, utf-16 or latin-1") from None
+        raise ValueError("no such text encoding; try utf-8, gb18030, big5, utf-16 or cp1252") from None
     return codecs.lookup(name).name
 
 

@@ -8,9 +8,11 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from fsspec.compression import compr
+
+from lexloom.charsets import bom_encoding, declared_encoding, superset
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
@@ -18,6 +20,7 @@ else:
     from backports.zstd import ZstdError
 
 MAX_RECORD = 20_000_000  # characters
+HEAD_BYTES = 1 << 16
 # Real text shrinks to a tenth at best, and logs to a fiftieth.
 MAX_EXPANSION = 200
 EXPANSION_GRACE = 50_000_000
@@ -86,7 +89,7 @@ def undecoded(line: int, encoding: str) -> BadRecord:
     return BadRecord(
         line,
         f"these bytes are not {encoding}. Set corpus.encoding to the file's encoding, "
-        "such as gb18030, big5, utf-16 or latin-1",
+        "such as gb18030, big5, utf-16 or cp1252. If the file states its own, correct that",
     )
 
 
@@ -116,12 +119,28 @@ def decompressed(raw: IO[bytes], compression: str | None) -> IO[bytes]:
     return io.BufferedReader(_Decompressed(raw, compression), 1 << 18) if compression else raw
 
 
-class Text:
-    """Decoded text with no byte order mark, in which every line ends in a line feed."""
+def peek(binary: IO[bytes]) -> tuple[bytes, IO[bytes]]:
+    """The first bytes, and a stream that still starts with them. Once that is dropped, `binary` is closed too."""
+    buffered = io.BufferedReader(cast(io.RawIOBase, binary), HEAD_BYTES)
+    return buffered.peek(), buffered
 
-    def __init__(self, binary: IO[bytes], encoding: str, setting: str = "corpus.encoding") -> None:
-        self.encoding = encoding
-        self._file = io.TextIOWrapper(binary, encoding, errors="lexloom.mark")
+
+class Text:
+    """Decoded text with no byte order mark, in which every line ends in a line feed.
+
+    `encoding` is for a file that states none. Only in HTML and XML (`is_markup`) does a declaration count,
+    since other text may just quote one.
+    """
+
+    def __init__(
+        self, binary: IO[bytes], encoding: str, setting: str = "corpus.encoding", *, is_markup: bool = False
+    ) -> None:
+        start, binary = peek(binary)
+        stated = bom_encoding(start) or (declared_encoding(start) if is_markup else None)
+        if stated == "replacement":  # the Encoding Standard's name for HZ, ISO-2022-CN and their kind
+            raise Unreadable(1, "it declares an encoding that browsers no longer read. Save it as UTF-8")
+        self.encoding = superset(stated or encoding)
+        self._file = io.TextIOWrapper(binary, self.encoding, errors="lexloom.mark")
         try:
             self.head = self._file.read(4096).lstrip("\ufeff")
         except UnicodeError:  # UTF-16 without its mark, which the error handler never sees

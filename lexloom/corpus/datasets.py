@@ -1,0 +1,50 @@
+"""What the writers of data lakes leave beside their data."""
+
+import posixpath
+import re
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+import fsspec
+
+from lexloom.errors import InputError
+from lexloom.redaction import redact
+
+# Spark, Hadoop, Databricks, Impala and Dask write these, and none of them holds text.
+_BOOKKEEPING = re.compile(
+    r"_SUCCESS|_(?:common_)?metadata|_(?:committed|started)_\w+|_impala_insert_staging|_\$folder\$"
+)
+_OF_A_TABLE = re.compile(r"\.(?:parquet|orc|avro|metadata\.json)$|/_delta_log(?:/|$)")
+
+
+def is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(name))
+
+
+def _table_format(fs: fsspec.AbstractFileSystem, folder: str) -> str | None:
+    with suppress(PermissionError):  # a folder above the corpus may be closed to us
+        if fs.exists(posixpath.join(folder, "_delta_log")):
+            return "a Delta"
+        if fs.exists(posixpath.join(folder, ".hoodie")):
+            return "a Hudi"
+        metadata = posixpath.join(folder, "metadata")
+        if fs.isdir(metadata) and any(".metadata.json" in name for name in fs.ls(metadata, detail=False)):
+            return "an Iceberg"
+    return None
+
+
+def refuse_table(fs: fsspec.AbstractFileSystem, path: str, checked: set[str]) -> None:
+    """Such a table keeps the files of its earlier versions, and only its log says which of them still count."""
+    if not _OF_A_TABLE.search(path):
+        return
+    for parent in PurePosixPath(path).parents:
+        folder = str(parent)
+        if folder in checked:
+            return
+        checked.add(folder)
+        # A partition, such as year=2024, is not a table's root, and there may be thousands.
+        if parent.name and "=" not in parent.name and (kind := _table_format(fs, folder)):
+            raise InputError(
+                f"{redact(folder)} is {kind} table, which lexloom cannot read: its files also hold rows that "
+                "were deleted or replaced. Export the table as plain Parquet, and name that."
+            )
