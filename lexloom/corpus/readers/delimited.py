@@ -6,8 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from lexloom.corpus.readers.rows import LONG, USUAL_NAMES, Row, plain_name, table_records, word_count
-from lexloom.corpus.readers.stream import MAX_RECORD, UNDECODED, BadRecord, Records, Text, too_long, undecoded
+from lexloom.corpus.readers.column_names import USUAL_NAMES, is_known_name
+from lexloom.corpus.readers.paths import alternatives, plain_name
+from lexloom.corpus.readers.rows import Row, table_records
+from lexloom.corpus.readers.stream import MAX_RECORD, UNDECODED, BadRecord, Records, Skipped, Text, too_long, undecoded
+from lexloom.corpus.readers.text_column import LONG, word_count
 from lexloom.settings.sections import CorpusSettings
 
 DELIMITERS = "\t,;|"
@@ -74,19 +77,46 @@ class _Layout(NamedTuple):
     fit: tuple[bool, float, int]  # larger is better
     delimiter: str
     names: list[str]
-    first_line: int  # of the data
+    header_line: int  # 0 if there is none
+    title_rows: int = 0
 
 
 def _is_label(cell: str) -> bool:
     return word_count(cell) < LONG and not cell.strip().lstrip("-").replace(".", "").isdigit()
 
 
+def _has_letters(cell: str) -> bool:
+    return any(map(str.isalpha, cell))
+
+
+def _is_header(cells: list[str], below: Sequence[Cells]) -> bool:
+    """It takes evidence. A header that is read as a row adds a word, while a row read as a header is lost."""
+    if not all(map(_is_label, cells)):
+        return False
+    others = [other for _, other in below if len(other) == len(cells) and other != cells]
+    columns = [[other[at] for other in others if other[at].strip()] for at in range(len(cells))]
+    pairs = list(zip(cells, columns, strict=True))
+    if any(_has_letters(cell) and column and not any(map(_has_letters, column)) for cell, column in pairs):
+        return True
+    return any(is_known_name(cell) and cell not in column for cell, column in pairs)
+
+
+def _named_header(rows: Sequence[Cells], wanted: Sequence[str]) -> Cells | None:
+    """The first row with a wanted name in it, unless it is only a row of data that has such a word."""
+    for at, (line, cells) in enumerate(rows[:20]):
+        found = [cell for cell in cells if plain_name(cell) in wanted]
+        if found and all(_is_label(cell) or (cell in found and _has_letters(cell)) for cell in cells):
+            alike = [above for _, above in rows[:at] if len(above) == len(cells) and all(above)]
+            if not alike or all(cell in found or is_known_name(cell) for cell in cells):
+                return line, cells
+    return None
+
+
 def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Layout:
     rows = [row for row in Splitter(iter(head), delimiter) if not isinstance(row, BadRecord)]
     if not rows:
-        return _Layout((False, 0, 0), delimiter, ["text"], 1)
+        return _Layout((False, 0, 0), delimiter, ["1"], 0)
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
-    named = (row for row in rows[:20] if set(map(plain_name, row[1])) & set(wanted) and all(map(_is_label, row[1])))
     # A spreadsheet pads its title with empty cells, and likewise a row of headings over groups of columns.
     filled = (
         (line, cells)
@@ -95,27 +125,26 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
         and any(map(str.strip, cells[width > 1 :]))
         and (all(cells[1:]) or not all(cell and _is_label(cell) for cell in below))
     )
-    header = next(named, None)
+    header = _named_header(rows, wanted)
     line, cells = header or next(filled, rows[0])
     widths = [len(other) for number, other in rows if number >= line]
     share = widths.count(len(cells)) / len(widths)
     fit = bool(header), share if len(cells) > 1 else 0.7, len(cells)
-    if all(map(_is_label, cells)):
+    above = [other for number, other in rows if number < line]
+    has_title = any(len(other) != len(cells) for other in above)
+    if header or _is_header(cells, rows[len(above) + 1 :]) or (has_title and all(map(_is_label, cells))):
         names = [name if name.strip() and name not in cells[:at] else str(at + 1) for at, name in enumerate(cells)]
-        return _Layout(fit, delimiter, names, line + 1)
-    return _Layout(fit, delimiter, [str(number + 1) for number in range(len(cells))], line)
+        return _Layout(fit, delimiter, names, line, len(above))
+    return _Layout(fit, delimiter, [str(number + 1) for number in range(len(cells))], 0)
 
 
-def _rows(text: Text, settings: CorpusSettings) -> Iterator[Row | BadRecord]:
-    lines = text.lines()
-    head = list(islice(lines, HEAD_LINES))
-    wanted = [plain_name(name) for name in settings.text_columns] or USUAL_NAMES
-    _, delimiter, names, first_line = max((_layout(head, mark, wanted) for mark in DELIMITERS), key=lambda l: l.fit)  # noqa: E741
-    for row in Splitter(chain(head, lines), delimiter):
+def _rows(lines: Iterator[Line], layout: _Layout, encoding: str) -> Iterator[Row | BadRecord]:
+    _, delimiter, names, header_line, _ = layout
+    for row in Splitter(lines, delimiter):
         line, cells = row
         if UNDECODED in (joined := "".join(cells)):
-            yield undecoded(line + joined.count("\n", 0, joined.index(UNDECODED)), text.encoding)
-        elif line < first_line or cells == names:  # files that were joined repeat their header
+            yield undecoded(line + joined.count("\n", 0, joined.index(UNDECODED)), encoding)
+        elif line <= header_line or (cells == names and header_line):  # files that were joined repeat their header
             continue
         elif isinstance(row, BadRecord):
             yield row
@@ -128,4 +157,11 @@ def _rows(text: Text, settings: CorpusSettings) -> Iterator[Row | BadRecord]:
 
 
 def read_delimited(text: Text, settings: CorpusSettings) -> Records:
-    return table_records(_rows(text, settings), settings)
+    lines = text.lines()
+    head = list(islice(lines, HEAD_LINES))
+    if head and head[0][1].strip() in [f"sep={mark}".strip() for mark in DELIMITERS]:  # Excel's hint is no row.
+        del head[0]
+    wanted = [plain_name(name) for entry in settings.text_columns for name in alternatives(entry)] or USUAL_NAMES
+    layout = max((_layout(head, mark, wanted) for mark in DELIMITERS), key=lambda layout: layout.fit)
+    yield from table_records(_rows(chain(head, lines), layout, text.encoding), settings)
+    yield from [Skipped("above_header")] * layout.title_rows

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from lexloom.corpus.readers.rows import Row, table_records
@@ -16,6 +17,7 @@ from lexloom.corpus.readers.stream import (
     too_long,
     undecoded,
 )
+from lexloom.corpus.readers.wrappers import unwrapped
 from lexloom.settings.sections import CorpusSettings
 
 CHUNK = 1_000_000
@@ -29,7 +31,7 @@ def _row(line: int, value: Any, source: str, encoding: str) -> Row | BadRecord:
     if isinstance(value, dict):
         return line, value
     if isinstance(value, str | None):
-        return line, {"text": value} if value else {}
+        return line, value or ""
     return BadRecord(line, "a record must be an object or a string. Mend it")
 
 
@@ -74,18 +76,31 @@ def _values(text: Text) -> Iterator[Row | BadRecord]:
             if UNDECODED in buffer[at : place + 1]:
                 raise Unreadable(*undecoded(line, text.encoding)) from None
             raise Unreadable(line, f"the JSON is broken or cut short ({problem}). Mend it") from None
-        lists = [part for part in value.values() if isinstance(part, list)] if isinstance(value, dict) else []
-        # An export often wraps its records, as in {"count": 2, "items": [...]}.
-        is_wrapper = not in_array and len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict)
-        is_wrapper = is_wrapper and not any(isinstance(part, str) and " " in part for part in value.values())
-        for element in lists[0] if is_wrapper and UNDECODED not in buffer[at:end] else [value]:
-            yield _row(line, element, "" if element is not value else buffer[at:end], text.encoding)
+        yield _row(line, value, buffer[at:end], text.encoding)
         line, at = line + buffer.count("\n", at, end), end
 
 
+def _unwrapped(
+    rows: Iterator[Row | BadRecord], text: Text, settings: CorpusSettings, may_be_one: bool
+) -> Iterator[Row | BadRecord]:
+    """A file may be one wrapper, or one page of results after another. Its first value tells if it has any."""
+    first = list(islice(rows, 2 if may_be_one else 1))
+    is_whole_file = may_be_one and len(first) == 1
+    if not first or unwrapped(first[0][1], settings, is_whole_file) is None:
+        return chain(first, rows)
+
+    def records() -> Iterator[Row | BadRecord]:
+        for row in chain(first, rows):
+            inside = unwrapped(row[1], settings, is_whole_file)
+            yield from [row] if inside is None else (_row(row[0], value, "", text.encoding) for value in inside)
+
+    return records()
+
+
 def read_json_lines(text: Text, settings: CorpusSettings) -> Records:
-    return table_records(_lines(text), settings)
+    return table_records(_unwrapped(_lines(text), text, settings, may_be_one=False), settings, may_grow=True)
 
 
 def read_json(text: Text, settings: CorpusSettings) -> Records:
-    return table_records(_values(text), settings)
+    may_be_one = not text.head.lstrip().startswith("[")
+    return table_records(_unwrapped(_values(text), text, settings, may_be_one), settings, may_grow=True)

@@ -1,12 +1,15 @@
 """Parquet, a few rows and only the needed columns at a time."""
 
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lexloom.corpus.readers.rows import as_record, choose_columns
+from lexloom.corpus.readers.column_names import Role
+from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, values_at
+from lexloom.corpus.readers.rows import Sample, Table
 from lexloom.corpus.readers.stream import (
     MAX_RECORD,
     UNDECODED,
@@ -22,11 +25,82 @@ from lexloom.settings.sections import CorpusSettings
 BATCH_ROWS = 256
 
 
-def _rows(file: pq.ParquetFile, names: list[str], encoding: str) -> Iterator[dict[str, Any]]:
-    for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
-        for row in batch.to_pylist():
-            # Some writers leave text columns marked as plain bytes.
-            yield {k: v.decode(encoding, "lexloom.mark") if isinstance(v, bytes) else v for k, v in row.items()}
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+class _Leaf(NamedTuple):
+    path: Path
+    type: pa.DataType
+    stored_as: str = ""  # the name that selects it in the file
+
+
+def _leaves(path: Path, kind: pa.DataType) -> Iterator[_Leaf]:
+    """In the order in which Parquet stores them. A map is a list of keys and values."""
+    if isinstance(kind, pa.BaseExtensionType):
+        yield from _leaves(path, kind.storage_type)
+    elif pa.types.is_dictionary(kind):
+        yield from _leaves(path, kind.value_type)
+    elif pa.types.is_struct(kind):
+        for field in kind:
+            yield from _leaves((*path, field.name), field.type)
+    elif pa.types.is_map(kind):
+        yield from _leaves((*path, EACH, "key"), kind.key_type)
+        yield from _leaves((*path, EACH, "value"), kind.item_type)
+    elif pa.types.is_nested(kind):
+        yield from _leaves((*path, EACH) if pa.types.is_nested(kind.value_type) else path, kind.value_type)
+    else:
+        yield _Leaf(path, kind)
+
+
+def _decoded(value: Any, encoding: str) -> Any:
+    """Some writers leave text columns marked as plain bytes."""
+    if isinstance(value, bytes):
+        return value.decode(encoding, "lexloom.mark")
+    if isinstance(value, dict):
+        return {key: _decoded(part, encoding) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_decoded(part, encoding) for part in value]
+    if isinstance(value, tuple):
+        return {"key": _decoded(value[0], encoding), "value": _decoded(value[1], encoding)}
+    return value
+
+
+class _Reader:
+    def __init__(self, file: pq.ParquetFile, encoding: str) -> None:
+        self._file, self._encoding = file, encoding
+        leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
+        self.leaves = []
+        for leaf, column in zip(leaves, file.schema, strict=True):
+            # Half a map cannot be read, so the name stops at the map.
+            self.leaves.append(leaf._replace(stored_as=column.path.partition(".key_value.")[0]))
+
+    def rows(self, paths: Collection[Path]) -> Iterator[dict[str, Any]]:
+        names = list(dict.fromkeys(leaf.stored_as for leaf in self.leaves if leaf.path in paths))
+        needs_decoding = self.has_bytes(paths) or any(EACH in path for path in paths)
+        for batch in self._file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+            yield from _decoded(batch.to_pylist(), self._encoding) if needs_decoding else batch.to_pylist()
+
+    def has_bytes(self, paths: Collection[Path]) -> bool:
+        return any(leaf.type in _BINARY_TYPES for leaf in self.leaves if leaf.path in paths)
+
+
+def _table(reader: _Reader, settings: CorpusSettings) -> tuple[Table, set[Path]]:
+    """Also gives the columns to read. With no setting, those include any that may have a later row's text."""
+    textual = [leaf.path for leaf in reader.leaves if leaf.type in (*_TEXT_TYPES, *_BINARY_TYPES)]
+    sample = Sample(leaf.path for leaf in reader.leaves)
+    watched = set()
+    if not settings.text_columns:
+        for number, row in enumerate(islice(reader.rows(set(textual)), BATCH_ROWS)):
+            sample.add(number, row)
+        for leaf in reader.leaves:
+            column = sample.columns[leaf.path]
+            if leaf.type not in (*_TEXT_TYPES, *_BINARY_TYPES):
+                column.add(-1, 0)  # It was not read, and must not pass for an empty column of text.
+            elif column.may_be_text and not column.is_repeated and column.role is not Role.TITLE:
+                watched.add(leaf.path)
+    table = Table(sample, settings)
+    return table, {*table.texts, *watched, *filter(None, [table.id])}
 
 
 def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records:
@@ -35,22 +109,23 @@ def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records
         if not file.metadata.num_rows:
             return
         check_expansion(sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)), size)
-        names = file.schema_arrow.names
-        textual = [field.name for field in file.schema_arrow if "string" in str(field.type)]
-        sample = [row for row, _ in zip(_rows(file, textual, settings.encoding), range(BATCH_ROWS), strict=False)]
-        columns, expanded = choose_columns(names, sample, settings), 0
-        wanted = list(dict.fromkeys([*columns.texts, *filter(None, [columns.id])]))
-        for number, row in enumerate(_rows(file, wanted, settings.encoding), 1):
-            if any(isinstance(row[name], str) and UNDECODED in row[name] for name in columns.texts):
+        reader, expanded = _Reader(file, settings.encoding), 0
+        table, needed = _table(reader, settings)
+        yield table.columns_read()
+        binary = [path for path in table.texts if reader.has_bytes([path])]
+        for number, row in enumerate(reader.rows(needed), 1):
+            if binary and any(UNDECODED in (as_text(value) or "") for path in binary for value in values_at(row, path)):
                 yield undecoded(number, settings.encoding)
                 continue
-            record = as_record(number, row, columns)
+            record = table.record(number, row)
             if isinstance(record, Record):
                 if len(record.text) > MAX_RECORD:
                     raise too_long(number)
                 expanded += len(record.text)
                 check_expansion(expanded, size)
             yield record
+    except TooDeep as error:
+        raise Unreadable(None, str(error)) from None
     except (pa.ArrowException, UnicodeDecodeError, OSError) as error:
         if getattr(error, "errno", None):
             raise
