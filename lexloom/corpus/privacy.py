@@ -1,68 +1,60 @@
-"""Replace what could identify a person with a placeholder, since the vocabulary gets published."""
+"""Replace what could identify a person or open an account with a placeholder, since the vocabulary gets published.
+
+Each kind of secret has a module, whose `SIGN` is found in any text that holds one. Polars and Python both read a sign.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from lexloom.corpus import private_ips, private_keys, private_numbers, private_urls
 from lexloom.corpus.columns import rewrite_matching
+from lexloom.corpus.placeholders import PLACEHOLDERS, PRIVATE
 
-URL, EMAIL, PHONE, CARD, ID, PRIVATE = PLACEHOLDERS = "<url>", "<email>", "<phone>", "<card>", "<id>", "<private>"
+__all__ = ["PLACEHOLDERS", "mask_patterns", "mask_private", "may_be_private"]
 
-# Chinese runs up to an address with no space, so Han characters end one.
-_LETTER = r"[\p{L}\p{N}\p{M}--\p{Han}\p{Hiragana}\p{Katakana}]"
-_EMAIL = rf"(?:{_LETTER}|[_%+])(?:{_LETTER}|[._%+'\-])*@(?:(?:{_LETTER}|-)+\.)+[A-Za-z]{{2,}}"
-# A comma or the like is inside an address only if more of the address follows it.
-_PATH = rf"(?:[.,;:!?'()\[\]]*(?:{_LETTER}|[/_~#@$&*+=%|\-]))+"
-_URLS = [
-    rf"(?i-u:https?|s?ftps?|file|wss?)://{_PATH}",
-    rf"(?-u:\b)(?i-u:www)\.{_PATH}",
-    rf"(?:[A-Za-z0-9\-]+\.)+(?i-u:com|org|net|edu|gov|io|cn|uk|de|co|ly|me)/{_PATH}",
-]
-_DIGIT = r"(?:[0-9][ ().\-]{0,3})"
-# Every number below has one of these, and a range of years has none.
-_MANY_DIGITS = rf"{_DIGIT}{{9}}|[+EGeg]{_DIGIT}{{8}}|0{_DIGIT}{{7}}|[0-9]{{6}}\("
-_NUMBERS = {
-    ID: [
-        r"[1-9]\d{5}[ -]?(?:19|20)\d\d[01]\d[0-3]\d[ -]?\d{3}[\dXx]",  # China's resident number
-        r"\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4}",  # the US social security number
-        r"[A-Za-z]{2}\d\d(?: ?[A-Za-z]{4})?(?: ?\d{4}){3,7}(?: ?\d{1,3})?",  # an IBAN
-        r"[A-Za-z][12]\d{8}|[A-Za-z]{1,2}\d{6}\([\dAa]\)|[EGeg]\d{8}",  # Taiwan's, Hong Kong's, a Chinese passport
-    ],
-    CARD: [r"\d{13,19}", r"[3-6]\d{3}(?:[ .-]\d{4}){3}(?:[ -]\d{3})?", r"3\d{3}[ -]\d{6}[ -]\d{4,5}"],
-    PHONE: [
-        r"\+\d(?:[ ().-]{0,2}\d){7,14}",
-        r"(?:(?:00)?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}",
-        r"(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}",
-        r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3}[ -])(?:\d{3,4}[ -]?\d{4}|\d{3}[ -]?\d{3})",
-        r"0[1-9](?:[ .-]\d\d){4}",
-        r"(?!\d+0{6})\d{10,12}",  # but not a round amount
-    ],
-}
-_ANY_NUMBER = re.compile(
-    # Not inside a product code or a decimal, unless it is unmistakable.
-    r"(?:(?<![A-Za-z\d])(?<!\d\.)|(?=\d{10}|\+\d{8}|\d{3,4}-\d{3,4}-\d{3})(?<!\d)(?<!\d\.)|(?=1[3-9]\d{9}(?!\d))(?<=\.))(?:"
-    + "|".join(f"(?P{name}{'|'.join(patterns)})" for name, patterns in _NUMBERS.items())
-    + r")(?!\d)",
-    re.ASCII,
-)
-_CARD_LIKE = re.compile(r"(?<![\d.])(?:\d{4}-){3}\d{4}(?!\d)", re.ASCII)
-
-
-def _mask_numbers(text: str) -> str:
-    return _ANY_NUMBER.sub(lambda match: f"<{match.lastgroup}>", _CARD_LIKE.sub(CARD, text))
+_SIGN = "|".join([private_urls.SIGN, private_keys.SIGN, private_ips.SIGN, private_numbers.SIGN])
+# Python is slow to try every sign, and ordinary sentences lack even this, which all secrets have.
+_HINT = re.compile(r"[0-9@/:=]|[Ww]\.|--|-[Uu] |[A-Za-z_.+~\-]{12}")
+# A placeholder can lay bare a secret that touched the one it replaced. The limit keeps a chain of them linear.
+_PASSES = 4
 
 
 def may_be_private(text: str) -> bool:
-    return bool(re.search(rf"[@/]|(?i:www)\.|{_MANY_DIGITS}", text))
+    return bool(_HINT.search(text) and re.search(_SIGN, text))
+
+
+def _mask_keys_and_numbers(texts: pl.Series) -> pl.Series:
+    texts = rewrite_matching(texts, private_keys.SIGN, private_keys.mask_keys)
+    texts = rewrite_matching(texts, private_ips.SIGN, private_ips.mask_ips)
+    return rewrite_matching(texts, private_numbers.SIGN, private_numbers.mask_numbers)
+
+
+def _where_suspect(texts: pl.Series, mask: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    is_suspect = texts.str.contains(_SIGN)
+    if not is_suspect.any():
+        return texts
+    if is_suspect.all(ignore_nulls=False):
+        return mask(texts)
+    rows = is_suspect.arg_true()
+    return texts.clone().scatter(rows, mask(texts.gather(rows)))
+
+
+def _mask(texts: pl.Series, passes: int = _PASSES) -> pl.Series:
+    """URLs go first, because they may hold any of the rest. Most rows have no sign left after that."""
+    if texts.str.contains(private_urls.SIGN).any():
+        masked = _where_suspect(private_urls.mask_urls(texts), _mask_keys_and_numbers)
+    else:
+        masked = _mask_keys_and_numbers(texts)
+    if passes == 1 or masked.equals(texts):
+        return masked
+    again = ((masked != texts) & masked.str.contains(_SIGN)).arg_true()
+    return masked.scatter(again, _mask(masked.gather(again), passes - 1)) if len(again) else masked
 
 
 def mask_private(segments: pl.Series) -> pl.Series:
-    segments = segments.str.replace_all(_URLS[0], URL).str.replace_all(_EMAIL, EMAIL)
-    for pattern, sign in zip(_URLS[1:], (r"(?i-u:www)\.", r"\.[A-Za-z]{2,3}/"), strict=True):
-        rows = segments.str.contains(sign).arg_true()
-        segments = segments.scatter(rows, segments.gather(rows).str.replace_all(pattern, URL))
-    return rewrite_matching(segments, _MANY_DIGITS, _mask_numbers)
+    return _where_suspect(segments, _mask)
 
 
 def mask_patterns(segments: pl.Series, patterns: Sequence[str]) -> pl.Series:
