@@ -1,6 +1,7 @@
 """Wikipedia's two layouts: WikiExtractor's <doc> files, and MediaWiki's XML dumps."""
 
 import re
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from lexloom.corpus.readers.stream import (
@@ -9,6 +10,7 @@ from lexloom.corpus.readers.stream import (
     BadRecord,
     Record,
     Records,
+    Skipped,
     Text,
     Unreadable,
     too_long,
@@ -16,7 +18,11 @@ from lexloom.corpus.readers.stream import (
 )
 from lexloom.settings.sections import CorpusSettings
 
+if TYPE_CHECKING:
+    from lexloom.corpus.readers.wikitext import Wiki
+
 DOC_START = re.compile(r'<doc(?:\s+id="([^"]*)"[^\n]*)?>[^\S\n]*$', re.MULTILINE)
+_REDIRECT = re.compile(r"\s*#(?:redirect|重定向)[\s:]*\[\[", re.IGNORECASE)  # older dumps do not mark them
 _UNCLOSED = "this <doc> has no </doc>, so the file may be cut short. Mend it"
 
 
@@ -48,18 +54,34 @@ def read_wikiextractor(text: Text, settings: CorpusSettings) -> Records:
         yield BadRecord(first, _UNCLOSED)
 
 
-def _article(page: ElementTree.Element, line: int) -> Record | None:
-    from gensim.corpora.wikicorpus import filter_wiki  # gensim takes over a second to import
+def _namespaces(listed: ElementTree.Element) -> dict[str, int]:
+    keys = {each.text: each.get("key", "") for each in listed if each.text}
+    return {name: int(key) for name, key in keys.items() if key.removeprefix("-").isdecimal()}
+
+
+def _article(page: ElementTree.Element, line: int, wiki: "Wiki") -> Record | BadRecord | Skipped:
+    from lexloom.corpus.readers.wikitext import TooTangled
 
     revisions = page.findall("{*}revision")
-    if page.findtext("{*}ns", "0") != "0" or page.find("{*}redirect") is not None or not revisions:
-        return None
-    body = filter_wiki(revisions[-1].findtext("{*}text", ""))
-    return Record(f"{page.findtext('{*}title', '')}\n\n{body}", line, page.findtext("{*}id"))
+    if page.findtext("{*}ns", "0") != "0" or not revisions:
+        return Skipped("not_an_article")
+    title, source = page.findtext("{*}title", ""), revisions[-1].findtext("{*}text", "")
+    if page.find("{*}redirect") is not None or _REDIRECT.match(source):
+        return Skipped("redirect")
+    if revisions[-1].findtext("{*}model", "wikitext") not in ("wikitext", "text"):  # Wikidata's JSON, say
+        return Skipped("not_an_article")
+    try:
+        body = wiki.prose(source)
+    except TooTangled as error:
+        return BadRecord(line, f"the page {title!r} cannot be read, because {error}. Mend it")
+    return Record(f"{title}\n\n{body}", line, page.findtext("{*}id"), markup=max(0, len(source) - len(body)))
 
 
 def read_mediawiki(text: Text, settings: CorpusSettings) -> Records:
     """Articles only, at their last revision: no redirects, talk pages or templates."""
+    from lexloom.corpus.readers.wikitext import Wiki  # only a dump needs its parser
+
+    wiki = Wiki({})
     parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser(["start", "end"])
     root = None
     first, size = 1, 0
@@ -78,9 +100,12 @@ def read_mediawiki(text: Text, settings: CorpusSettings) -> Records:
                     root = element
                     if tag != "mediawiki":
                         raise Unreadable(number, "this XML is not a MediaWiki dump. Move it out, or extract its text")
-                elif tag == "page" and event == "end":
-                    if article := _article(element, first):
-                        yield article
+                elif tag == "namespaces" and event == "end":
+                    wiki = Wiki(_namespaces(element))
+                elif tag == "page" and event == "start":
+                    first = number
+                elif tag == "page":
+                    yield _article(element, first, wiki)
                     root.clear()
                     first, size = number + 1, 0
         parser.close()
