@@ -4,37 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
+from lexloom.corpus.simplifying import opencc_converter
+from lexloom.corpus.simplifying import simplify as simplify
 from lexloom.lazy import pl
 
 Dictionary = tuple[tuple[str, int | None], ...]  # words, and perhaps their frequencies
 RUNS_AT_ONCE = 5000
 HAN_RUN = re.compile("[\u3400-\u9fff]+")
-_NOT_HAN = re.compile(r"[^\u3400-\u9fff]+")
 
 
-@cache
 def converter() -> Any:
-    import opencc
-
-    # Not tw2s or hk2s: they read their input as regional variants, and so change simplified words too.
-    return opencc.OpenCC("t2s")
-
-
-def _is_simplified(text: str) -> bool:
-    """Every character is in the mainland's character set, and one at least is not in Taiwan's."""
-    han = _NOT_HAN.sub("", text)
-    return b"?" not in han.encode("gb2312", "replace") and len(han.encode("big5", "ignore")) < 2 * len(han)
-
-
-def simplify(text: str) -> str:
-    """A few characters, such as 乾 and 徵, belong to both scripts. In simplified text they stay."""
-    converted: str = converter().convert(text)
-    if converted == text or _is_simplified(text):
-        return text
-    return converted.replace("苧", "苎")  # the one result that OpenCC would convert again
+    """OpenCC's t2s, with none of the care that `simplify` takes."""
+    return opencc_converter("t2s")
 
 
 @lru_cache(maxsize=4)
