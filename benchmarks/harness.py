@@ -109,6 +109,7 @@ def equal_runs(
 ) -> tuple[dict[str, Any], Any, float, float]:
     """Our run's summary, and then what `gensim_word2vec` gives with the same tokens and settings."""
     plain = {f"train.{key}": value for key, value in schedule.items()} | {"train.position_weights": "false"}
+    plain["vocabulary.min_documents"] = 1  # the same words as gensim
     ours = lexloom(["run", *corpus, "--name", recipe], folder, {**settings, **plain, "recipe": recipe}).summary
     lexloom(["tokenize", *corpus, "-o", tokens := folder / "tokens.txt"], folder, settings)
     same = {key: schedule[key] for key in ("window", "epochs", "sample")} | {"sg": recipe == "skipgram"}

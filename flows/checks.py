@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lexloom.corpus.files import Listing, Sources, find_files, identity
 from lexloom.corpus.hashing import hash_texts
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.vocabulary import with_canonical_lists
+from lexloom.corpus.vocabulary import with_canonical_keep
 from lexloom.errors import InputError
 from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
 from lexloom.evaluate.set_files import files_of, read_sets
@@ -51,7 +51,7 @@ def _checked_sets(settings: EvaluateSettings, listing: Listing) -> EvaluateSetti
 
 class Inputs(NamedTuple):
     listing: Listing
-    settings: Settings  # fit to publish
+    settings: Settings
     sets: list[AnySet]
 
 
@@ -66,12 +66,13 @@ def finish_of(settings: Settings, sets: list[AnySet]) -> list[Any]:
 
 
 def check_inputs(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
-    vocabulary = with_canonical_lists(settings.vocabulary, Tokenizer(settings.text))
+    vocabulary = with_canonical_keep(settings.vocabulary, Tokenizer(settings.text))
     listing = find_corpus(corpus, store, work, settings)
     evaluate = _checked_sets(settings.evaluate, listing)
     sets = read_sets(evaluate)
     Place.at(work_address(work)).prepare("--work")
-    return Inputs(listing, settings.model_copy(update={"vocabulary": vocabulary, "evaluate": evaluate}), sets)
+    settings = settings.model_copy(update={"vocabulary": vocabulary, "evaluate": evaluate})
+    return Inputs(listing, settings, sets)
 
 
 def check_run(corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings) -> Inputs:

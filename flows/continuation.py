@@ -32,7 +32,7 @@ def plan_refresh(
         return Plan("nothing is in production yet")
     if state is None or state.facts["trainer"] != TRAINER:
         return Plan(f"the work folder has no state of {production.label} that this release can continue from")
-    changed = changed_settings(production.manifest["settings"], settings.model_dump(mode="json"))
+    changed = changed_settings(production.manifest["settings"], settings.published())
     if keys := [key for key in changed if key.startswith(TRAINING_SETTINGS) and key not in WORD_LISTS]:
         return Plan(f"a training setting changed: {', '.join(keys)}")
     old, new = (read_table(cache.fetch(ref / SEGMENT_HASHES)) for ref in (state / "index", index))

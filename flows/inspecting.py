@@ -29,13 +29,14 @@ from lexloom.settings import Settings, check_settings
 from lexloom.settings.sections import SET_KINDS
 from lexloom.storage.cache import Ref
 from lexloom.storage.place import Address
+from lexloom.storage.versions import inherited_settings
 
 
 def settings_for(model: Embeddings, given: dict[str, Any]) -> Settings:
     """The model's own, but for its sets, whose files are its owner's, and for how its corpus was saved."""
     own = {
         key: value
-        for key, value in model.manifest["settings"].items()
+        for key, value in inherited_settings(model.manifest).items()
         if key not in ("corpus", "threads", "memory_gb", "dask_scheduler")
     }
     own["evaluate"] = {key: value for key, value in own["evaluate"].items() if key not in (*SET_KINDS, "seeds")}
@@ -58,7 +59,7 @@ def corpus_coverage(
 ) -> Coverage:
     listing, settings, _ = check_inputs(corpus, store, work, settings_for(model, given))
     with running(work, threads=settings.thread_count) as runner:
-        counts = dict(_counts(runner, tokenize_corpus(runner, listing, settings)[0]).rows())
+        counts = dict(_counts(runner, tokenize_corpus(runner, listing, settings, model.tokenizer.revision)[0]).rows())
     return coverage(model, list(counts), counts)
 
 
@@ -67,7 +68,7 @@ def _on_corpus(
 ) -> tuple[list[AnySet], dict[str, Score], dict[str, Any] | None]:
     listing, settings, sets = check_inputs(corpus, store, work, settings)
     with running(work, threads=settings.thread_count) as runner:
-        indexed, stability = index_corpus(runner, listing, settings), None
+        indexed, stability = index_corpus(runner, listing, settings, model.tokenizer.revision), None
         scores = {
             COVERAGE: evaluation.coverage_score(
                 _known_tokens(model, _counts(runner, indexed.tokens)), indexed.summary.tokens

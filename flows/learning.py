@@ -7,6 +7,7 @@ from lexloom.corpus.stopwords import stopwords
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import check_size
 from lexloom.flows.continuation import Plan
+from lexloom.flows.corpus import Corpus
 from lexloom.flows.memory import room_for_counts
 from lexloom.flows.runner import Runner, Size
 from lexloom.model.folder import VOCABULARY
@@ -14,20 +15,20 @@ from lexloom.settings import Settings
 from lexloom.settings.sections import CountSettings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import learning
-from lexloom.tasks.corpus import choose_vocabulary
 from lexloom.tasks.stage import Keyed, unkeyed
 
 CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)  # as published
 
 
 class Learning:
-    def __init__(self, runner: Runner, tokens: list[Ref], settings: Settings, plan: Plan) -> None:
-        self.runner, self.tokens, self.settings, self.plan = runner, tokens, settings, plan
+    def __init__(self, runner: Runner, corpus: Corpus, settings: Settings, plan: Plan) -> None:
+        self.runner, self.tokens, self.settings, self.plan = runner, corpus.tokens, settings, plan
         self.state: dict[str, Ref] = {}  # what the next refresh continues from
         self.merged: Ref | None = None
-        self._total: int = sum(shard.facts["tokens"] for shard in tokens)
-        chosen = runner.one(choose_vocabulary, Size(self._total, "tokens"), tokens=tokens, settings=settings.vocabulary)
-        check_size(chosen.facts["seen"], self._total, settings.dim, settings.vocabulary)
+        self._total, chosen = corpus.summary.tokens, corpus.vocabulary
+        check_size(
+            chosen.facts["seen"], chosen.facts["too_few_documents"], self._total, settings.dim, settings.vocabulary
+        )
         self._resources = {
             "room": unkeyed(room_for_counts(chosen.facts["words"], self._total, settings)),
             "threads": unkeyed(runner.threads),

@@ -5,21 +5,27 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from lexloom.corpus.accounts import check_same_columns
+from lexloom.corpus.blocking import BlockList
+from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Listing
+from lexloom.corpus.revisions import REVISION
 from lexloom.errors import LexloomError
 from lexloom.evaluate.scores import scores_of
 from lexloom.evaluate.sets import AnySet
 from lexloom.evaluate.spot_checks import warnings_of
+from lexloom.flows.blocking import Blocking
 from lexloom.flows.checks import finish_of
 from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
 from lexloom.flows.corpus import Corpus, content_of, index_corpus
 from lexloom.flows.learning import Learning
-from lexloom.flows.promotion import settle
+from lexloom.flows.promotion import format_gates, settle
 from lexloom.flows.release import Production, open_production, prepare_release
 from lexloom.flows.runner import Runner
 from lexloom.flows.summary import RunSummary, StageSummary
 from lexloom.model.differences import changed_settings
 from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import SOURCES
 from lexloom.settings import Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
@@ -33,16 +39,29 @@ COLD_BY_REQUEST = {"train": None, "retrain": "that was asked for", "forget": "te
 LEARNING_SETTINGS = {"recipe", "dim", "seed", "text", "vocabulary", "count", "train"}
 
 
+def _check_columns(corpus: Corpus, production: Embeddings) -> None:
+    before = production.manifest.get("columns")
+    if before is None:  # Format 1 has no record of them, so the files that it was trained on tell.
+        digests = set(read_table(production.folder / SOURCES)["digest"])
+        before = [name for source in corpus.sources.values() if source.digest in digests for name in source.columns]
+    columns = {file: source.columns for file, source in corpus.sources.items()}
+    check_same_columns(columns, list(dict.fromkeys(before)), production.label)
+
+
 @dataclass
 class Pipeline:
     runner: Runner
     registry: Registry
-    settings: Settings
+    blocking: Blocking
     sets: list[AnySet]
     mode: Mode
     target: Embeddings | None  # whose space to take
     production: Production | None = None
     damage: str | None = None  # why production, which exists, cannot be read
+
+    @property
+    def settings(self) -> Settings:
+        return self.blocking.settings
 
     def run(self, listing: Listing, promote: bool) -> RunSummary:
         runner = self.runner
@@ -51,9 +70,11 @@ class Pipeline:
         except LexloomError as error:
             self.damage = str(error)  # a new version must still be possible
         corpus = index_corpus(runner, listing, self.settings)
-        inputs = digest_of(
-            [content_of(corpus.tokens), self.settings.model_dump(mode="json", include=LEARNING_SETTINGS)]
-        )
+        if self.production and self.mode != "train" and not self.settings.corpus.text_columns:
+            _check_columns(corpus, self.production.model)
+        # The block list counts through the vocabulary, which is public, so that no digest can confirm a guess at it.
+        learning = {key: value for key, value in self.settings.published().items() if key in LEARNING_SETTINGS}
+        inputs = digest_of([content_of(corpus.tokens), corpus.vocabulary.digest, REVISION, learning])
         if self.mode == "refresh" and self.production and self.production.model.manifest["inputs"] == inputs:
             manifest, plan, published = dict(self.production.model.manifest), Plan(), False
             idle = StageSummary(tasks=0, cached=0, seconds=0, cpu_seconds=0)
@@ -74,7 +95,13 @@ class Pipeline:
                 key: manifest[key]
                 for key in ("name", "version", "space", "words", "dim", "metrics", "gates", "stability")
             },
-            warnings=[*warnings_of(scores_of(manifest["metrics"]), manifest["checks"]), *self._unsaved(manifest)],
+            warnings=[
+                *warnings_of(scores_of(manifest["metrics"]), manifest["checks"]),
+                *self._unsaved(manifest),
+                *self.blocking.warnings,
+                *self._still_published(),
+            ],
+            words_in_too_few_documents=corpus.vocabulary.facts["too_few_documents"],
             **outcome._asdict(),
             path=str(self.registry.folder(manifest["version"])),
             published=published,
@@ -86,9 +113,18 @@ class Pipeline:
 
     def _unsaved(self, manifest: Manifest) -> Iterator[str]:
         """Settings last by being published."""
-        changed = changed_settings(manifest["settings"], self.settings.model_dump(mode="json"))
+        changed = changed_settings(manifest["settings"], self.settings.published())
         if keys := [key for key in changed if "." in key]:  # the others that can differ are the machine's
             yield f"Nothing was published, so refreshes will not inherit {', '.join(keys)}. Give that again next time."
+
+    def _still_published(self) -> Iterator[str]:
+        model = self.production.model if self.production else None
+        blocked = BlockList(self.settings.vocabulary.block, self.settings.text)
+        if model and blocked and any(blocked.lists(model.words)):
+            yield (
+                f"{model.label} holds blocked words, and older versions may. Once a newer one is in production, "
+                f"delete them with: lexloom gc {model.name} --keep 0"
+            )
 
     def _plan(self, corpus: Corpus) -> Plan:
         if self.mode != "refresh":
@@ -125,7 +161,7 @@ class Pipeline:
     def _produce(self, corpus: Corpus, inputs: str, plan: Plan) -> tuple[Manifest, bool]:
         """The version, and whether it is new."""
         runner = self.runner
-        learning = Learning(runner, corpus.tokens, self.settings, plan)
+        learning = Learning(runner, corpus, self.settings, plan)
         learned, vocabulary, words = learning.learn(), learning.vocabulary, learning.words
         fingerprint, needed = self._fingerprint(inputs, plan), sorted(runner.log.entries)
         earlier = self.registry.find(fingerprint)
@@ -138,9 +174,13 @@ class Pipeline:
             model, files, details, findings = prepare_release(learning, learned, corpus, self.sets, *against)
             parent = details["compared_with"] if plan.state else None
             details |= {"fingerprint": fingerprint, "inputs": inputs, "parent": parent}
+            details |= {"block_list": self.blocking.id, "gates": [*details["gates"], *format_gates(self.registry)]}
+            sources = BlockList(self.settings.vocabulary.block, self.settings.text).hide_files(
+                [{"file": file, "digest": source.digest} for file, source in corpus.sources.items()]
+            )
             outputs = [vocabulary, files]
             publish = partial(
-                publishing.publish, runner.cache, self.registry, model, outputs, corpus.sources, details, findings
+                publishing.publish, runner.cache, self.registry, model, outputs, sources, details, findings
             )
         state_facts = {
             "trainer": TRAINER,

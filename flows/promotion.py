@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Move
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import Manifest
+from lexloom.storage.versions import FORMAT, Manifest
+
+FORMAT_GATE = "format"
 
 
 class Outcome(NamedTuple):
@@ -26,6 +28,17 @@ def announce(registry: Registry, alias: str, move: Move | None) -> None:
         emit_event("lexloom.alias.moved", resource | {"prefect.resource.name": registry.name}, payload=payload)
 
 
+def format_gates(registry: Registry) -> list[dict[str, str]]:
+    """A failed gate if production has an older format, since its consumers may have a lexloom that reads no other."""
+    version = registry.production.last().version
+    older = next((each["format"] for each in registry.manifests() if each["version"] == version), FORMAT)
+    reason = (
+        f"it has format {FORMAT}, which a lexloom that only reads production's format {older} refuses to load. "
+        "Upgrade lexloom in all the model's consumers first"
+    )
+    return [{"name": FORMAT_GATE, "status": "fail", "reason": reason}] if older < FORMAT else []
+
+
 def settle(registry: Registry, manifest: Manifest, promote: bool) -> Outcome:
     """Also for a version that was published earlier, whose run may have died before this step."""
     version, last = manifest["version"], registry.production.last()
@@ -33,7 +46,10 @@ def settle(registry: Registry, manifest: Manifest, promote: bool) -> Outcome:
     if last.version == version:
         return Outcome(True)
     if failed := [f"{gate['name']} ({gate['reason']})" for gate in manifest["gates"] if gate["status"] == "fail"]:
-        return Outcome(False, True, f"it failed {'; '.join(failed)}")
+        reason = f"it failed {'; '.join(failed)}"
+        if any(gate["name"] == FORMAT_GATE for gate in manifest["gates"]):
+            reason += f". Once they are upgraded, run: lexloom promote {registry.name}@{version}"
+        return Outcome(False, True, reason)
     if not promote:
         return Outcome(False, False, "it is a candidate")
     if last.action == ROLLBACK:

@@ -57,9 +57,8 @@ class Runner:
         self._cluster: str | None = None
 
     def use(self, settings: Settings) -> None:
-        """They must be fit to publish."""
         self.threads, self._cluster = settings.thread_count, settings.dask_scheduler if self._in_prefect else None
-        self.log.update(settings=settings.model_dump(mode="json"))
+        self.log.update(settings=settings.published())
 
     def one(self, stage: Stage, size: Size, /, **arguments: Any) -> Ref:
         return self.each(stage, [(size, arguments)])[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import read_table
 from lexloom.evaluate.gates import CORPUS_FACTS
 from lexloom.evaluate.scores import Score, scores_of
@@ -44,10 +45,10 @@ def candidate(learning: Learning, files: Ref, corpus: Corpus, peer: Embeddings |
         "length": 1 if peer is None else peer.manifest["length"],
         "words": learning.words.amount,
         "dim": settings.dim,
-        **corpus.summary.model_dump(include={"documents", "tokens", "template_lines"}),
+        **corpus.summary.for_manifest(BlockList(settings.vocabulary.block, settings.text)),
         **corpus.index.facts,
         "tokenizer": probes.describe(settings.text),
-        "settings": settings.model_dump(mode="json"),
+        "settings": settings.published(),
     }
     folder = cache.fetch(files)
     return open_version(
@@ -64,7 +65,7 @@ def trial(
     runner: Runner, corpus: Corpus, settings: Settings, sets: list[AnySet]
 ) -> tuple[Embeddings, dict[str, Score]]:
     """Train from scratch and score."""
-    learning = Learning(runner, corpus.tokens, settings, Plan())
+    learning = Learning(runner, corpus, settings, Plan())
     model = candidate(learning, learning.learn(), corpus)
     return model, scores_of(score(runner, [model], corpus, sets)[0].facts["scores"])
 

@@ -27,6 +27,7 @@ from lexloom.redaction import redact, redacting_errors
 
 Parameters = ParamSpec("Parameters")
 _BLOCKING: dict[str, Any] = {"_sync": True}  # or a notebook, with its event loop, would get a coroutine
+PRIVATE_SETTINGS = "vocabulary.block", "vocabulary.unblock", "block", "unblock"  # by dotted key, or nested
 Summary = TypeVar("Summary", RunSummary, SweepSummary)
 
 
@@ -74,14 +75,10 @@ class ServedFlow(Flow[Parameters, Summary]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         def clean(value: Any) -> Any:
             if isinstance(value, dict):
-                return {key: clean(part) for key, part in value.items()}
-            return (
-                list(map(clean, value))
-                if isinstance(value, list)
-                else redact(value)
-                if isinstance(value, str)
-                else value
-            )
+                return {key: clean(part) for key, part in value.items() if key not in PRIVATE_SETTINGS}
+            if isinstance(value, list):
+                return list(map(clean, value))
+            return redact(value) if isinstance(value, str) else value
 
         return {name: clean(value) for name, value in super().serialize_parameters(parameters).items()}
 

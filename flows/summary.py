@@ -1,11 +1,13 @@
 """What a run reports, as data and for a person."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
 from rich.filesize import decimal
 
+from lexloom.corpus.accounts import Cleaning
+from lexloom.corpus.blocking import BlockList
 from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
 from lexloom.evaluate.gates import Gate
 from lexloom.evaluate.scores import TOO_LITTLE, Score
@@ -15,6 +17,7 @@ from lexloom.model.folder import REPORT
 from lexloom.tables import aligned
 
 LISTED = 10
+CORPUS_KEYS = "documents", "tokens", "template_lines", "columns", "cleaning"  # of a manifest
 
 
 def some(items: Iterable[object]) -> str:
@@ -34,6 +37,16 @@ def describe_scores(metrics: Mapping[str, Score]) -> str:
 
 def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
     return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in gates)
+
+
+def file_lines(columns: Mapping[str, int], skipped: Sequence[str], ignored: Sequence[str]) -> Iterator[str]:
+    """Which columns of a corpus's tables were read, and which of its files were not."""
+    if counted := [f"{name!r} in {files:,} {'file' if files == 1 else 'files'}" for name, files in columns.items()]:
+        yield f"  columns  {some(counted)}"
+    if skipped:
+        yield f"  skipped  {some(skipped)}: of no known format"
+    if ignored:
+        yield f"  skipped  {some(ignored)}: a name that starts with _ is read only if you give it"
 
 
 class StageSummary(BaseModel):
@@ -59,17 +72,35 @@ class CorpusSummary(BaseModel):
     tokens: int
     template_lines: int  # distinct ones
     removed_path: str  # a Parquet file of the removed documents, with templates.parquet beside it
-    skipped_files: list[str]
+    columns: dict[str, int]  # how many tables gave their text from each
+    cleaning: Cleaning
+    skipped_records: dict[str, int]  # that are no documents, such as a wiki's redirects
+    dictionary_faults: list[str]
+    skipped_files: list[str]  # of no known format
+    ignored_files: list[str]  # whose names start with an underscore
     stages: dict[str, StageSummary]
+
+    def for_manifest(self, blocked: BlockList) -> dict[str, Any]:
+        """What a manifest says of the corpus. It names only the few files that cleaning took most from."""
+        facts = self.model_dump(include=set(CORPUS_KEYS))
+        files = facts["cleaning"]["files"]
+        facts["cleaning"] |= {"files": blocked.hide_files(files[:LISTED]), "more_files": len(files[LISTED:])}
+        return facts
 
     def corpus_lines(self) -> Iterator[str]:
         documents = self.documents
         reasons = documents.removed | {"template_lines": self.template_lines}
         yield f"  corpus   {self.tokens:,} tokens in {documents.kept:,} of {documents.read:,} documents"
+        yield from file_lines(self.columns, self.skipped_files, self.ignored_files)
+        if cleaned := [f"{each.share:.0%} of {each.file} ({each.mostly})" for each in self.cleaning.files]:
+            yield f"  cleaning removed {some(cleaned)}"
         if removed := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in reasons.items() if count]:
             yield f"  removed  {', '.join(removed)}\n           {self.removed_path}"
-        if self.skipped_files:
-            yield f"  skipped  {some(self.skipped_files)}: of no known format"
+        if skipped := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in self.skipped_records.items()]:
+            yield f"  skipped  {', '.join(skipped)}"
+        yield from (f"  warning  text.dictionary: {fault}" for fault in self.dictionary_faults[:LISTED])
+        if more := self.dictionary_faults[LISTED:]:
+            yield f"  warning  text.dictionary has {len(more):,} more such lines, which --json lists."
 
 
 class RunSummary(CorpusSummary):
@@ -84,6 +115,7 @@ class RunSummary(CorpusSummary):
     warm: bool
     why_cold: str | None  # why a refresh trained from scratch
     words: int
+    words_in_too_few_documents: int  # which were common enough, but are not published
     dim: int
     bytes: int
     metrics: dict[str, Score]
@@ -104,6 +136,8 @@ class RunSummary(CorpusSummary):
             yield f"  trained  {f'from scratch, because {self.why_cold}' if self.why_cold else 'by a warm refresh'}"
         yield f"  size     {self.words:,} words × {self.dim} dimensions, {decimal(self.bytes)}"
         yield from self.corpus_lines()
+        if self.words_in_too_few_documents:
+            yield f"  withheld {self.words_in_too_few_documents:,} words, by vocabulary.min_documents"
         yield f"  scores   {describe_scores(self.metrics)}"
         yield from gate_lines(self.gates if every_gate or self.held_back else [])
         yield from (f"  {line}" for line in (stability_lines(self.stability) if self.stability else []))

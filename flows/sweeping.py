@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from lexloom.corpus.blocking import without_blocked
 from lexloom.errors import InputError
 from lexloom.evaluate.report import sweep_page
 from lexloom.evaluate.stability import stability
@@ -32,7 +33,7 @@ def _try(point: Point, corpus: Corpus, store: Any, work: Any, given: dict[str, A
     try:
         with running(work, SWEEPS, command="sweep", in_prefect=True) as runner:
             listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))
-            runner.use(settings)
+            runner.use(settings := without_blocked(settings))
             model, point.metrics = trial(runner, index_corpus(runner, listing, settings), settings, sets)
             runner.log.record["metrics"] = {name: asdict(score) for name, score in point.metrics.items()}
     except Exception as error:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lexloom.corpus.files import Sources
 from lexloom.errors import InputError
+from lexloom.flows.blocking import settle_block_list
 from lexloom.flows.checks import check_run
 from lexloom.flows.pipeline import Mode, Pipeline
 from lexloom.flows.runner import running
@@ -41,8 +42,9 @@ def _run(
         if target and target.dim != settings.dim:
             raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
         listing, settings, sets = check_run(corpus, name, store, work, settings)
-        runner.use(settings)
-        return Pipeline(runner, registry, settings, sets, mode, target).run(listing, promote)
+        blocking = settle_block_list(registry, work, settings)
+        runner.use(blocking.settings)
+        return Pipeline(runner, registry, blocking, sets, mode, target).run(listing, promote)
 
 
 @served_flow("lexloom-train")

@@ -8,10 +8,10 @@ from typing import Any
 from lexloom.evaluate.gates import space_gate
 from lexloom.evaluate.report import gather_findings
 from lexloom.evaluate.scores import Score
-from lexloom.flows.promotion import settle
+from lexloom.flows.blocking import Blocking
+from lexloom.flows.promotion import format_gates, settle
 from lexloom.flows.runner import Runner
 from lexloom.model.embeddings import Embeddings
-from lexloom.settings import Settings
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import Manifest
 from lexloom.tasks.publishing import publish_files
@@ -26,9 +26,10 @@ def publish_untrained(
     files: Mapping[str, Path],
     details: Mapping[str, Any],
     scores: Mapping[str, Score],
-    settings: Settings,
+    blocking: Blocking,
 ) -> Manifest:
-    """It is not rotated, so its one gate is whether it is in production's space."""
+    """It is not rotated, so its gates only ask whether it has production's space and format."""
+    settings = blocking.settings
     current = registry.production.last().version
     is_alike = not current or registry.resolve(current)[1]["space"] == model.space
     details = {key: value for key, value in model.manifest.items() if key not in OWN_KEYS} | {
@@ -37,7 +38,11 @@ def publish_untrained(
         "parent": None,
         "compared_with": current,
         "words": len(model),
-        "gates": [asdict(space_gate(None if is_alike else "it was not rotated into production's"))],
+        "gates": [
+            asdict(space_gate(None if is_alike else "it was not rotated into production's")),
+            *format_gates(registry),
+        ],
+        "block_list": blocking.id,
         "metrics": {name: asdict(score) for name, score in scores.items()},
         "stability": None,
         "stages": {name: stage.model_dump() for name, stage in runner.stages.items()},
@@ -46,8 +51,9 @@ def publish_untrained(
     return publish_files(runner.cache, registry, model, files, details, findings, settings.export.formats)
 
 
-def outcome_of(registry: Registry, manifest: Manifest, published: bool) -> dict[str, Any]:
+def outcome_of(registry: Registry, manifest: Manifest, published: bool, blocking: Blocking) -> dict[str, Any]:
     return {
+        "warnings": blocking.warnings,
         **{key: manifest[key] for key in ("name", "version", "space", "words", "dim")},
         **settle(registry, manifest, promote=True)._asdict(),
         "published": published,

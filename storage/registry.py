@@ -19,6 +19,7 @@ from lexloom.storage.versions import (
     check_whole,
     checksum,
     damaged_files,
+    inherited_settings,
     manifest_digest,
     read_manifest,
 )
@@ -42,9 +43,13 @@ def model_names(store: Place) -> list[str]:
 class Registry:
     def __init__(self, store: Address | None, name: str) -> None:
         self.name = check_name(name)
-        self.store = Place.at(store_address(store))
+        self._address, self.store = store, Place.at(store_address(store))
         self._root = self.store / name
         self.latest, self.production = self.alias(LATEST), self.alias(PRODUCTION)
+
+    def sibling(self, name: str) -> "Registry":
+        """Another model of the same store."""
+        return Registry(self._address, name)
 
     def alias(self, alias: str) -> Alias:
         return Alias(self._root / "aliases" / check_name(alias, "version's alias"))
@@ -93,7 +98,7 @@ class Registry:
     def current_settings(self) -> dict[str, Any] | None:
         """Those of the production version, or else of the latest."""
         version = self.production.last().version or self.latest.last().version
-        return self.resolve(version)[1]["settings"] if version else None
+        return inherited_settings(self.resolve(version)[1]) if version else None
 
     def publish(
         self,

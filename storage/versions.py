@@ -14,7 +14,7 @@ from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Place, draft_folder, move_folder, to_json
 
 MANIFEST = "manifest.json"
-FORMAT = 1
+FORMAT = 2
 Manifest = dict[str, Any]
 # SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load, which need not import the other.
 _HASHES: dict[str, Any] = {"sha256": lambda: import_module("hashlib").sha256(), "xxh3_128": xxhash.xxh3_128}
@@ -51,6 +51,12 @@ def read_manifest(folder: Place) -> Manifest | None:
     except (ValueError, KeyError, TypeError) as error:
         raise LexloomError(f"{folder / MANIFEST} is damaged ({error!r}). Restore it, or use another version.") from None
     return manifest
+
+
+def inherited_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 has its block list among them. That belongs to the model, and is not inherited from one version."""
+    settings = manifest["settings"]
+    return {**settings, "vocabulary": {**settings["vocabulary"], "block": []}}
 
 
 def own_files(manifest: Mapping[str, Any]) -> list[str]:

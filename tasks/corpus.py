@@ -9,10 +9,11 @@ import numpy as np
 
 from lexloom.corpus import dedup, shards, vocabulary
 from lexloom.corpus.columns import read_table
+from lexloom.corpus.documents import count_documents
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_counts, word_order
+from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_order
 from lexloom.model.folder import VOCABULARY
 from lexloom.settings import Settings
 from lexloom.settings.sections import CorpusSettings, DedupSettings, TextSettings, VocabularySettings
@@ -21,12 +22,28 @@ from lexloom.storage.digests import file_digests
 from lexloom.tasks.stage import Facts, Keyed, stage, unkeyed
 
 
-@stage("read", version=1, libraries=("polars", "gensim", "opencc", "selectolax"), per_shard=True)
-def read(out: Path, files: Sequence[CorpusFile], settings: CorpusSettings, text: TextSettings, threads: int) -> Facts:
-    return shards.write_shards(files, settings, Tokenizer(text), out, threads)
+@stage(
+    "read",
+    version=2,
+    libraries=("polars", "mwparserfromhell", "opencc", "python-stdnum", "rjieba", "selectolax", "w3lib"),
+    per_shard=True,
+)
+def read(
+    out: Path,
+    files: Sequence[CorpusFile],
+    settings: CorpusSettings,
+    text: TextSettings,
+    revision: int,
+    whole_files: bool,
+    threads: int,
+) -> Facts:
+    reading = shards.Reading(files, settings, whole_files)
+    return shards.write_shards(reading, settings.shard_size, Tokenizer(text, revision), out, threads)
 
 
-def read_group(files: Sequence[CorpusFile], settings: Settings, threads: int, cache: Cache) -> tuple[Ref, bool]:
+def read_group(
+    files: Sequence[CorpusFile], settings: Settings, revision: int, whole_files: bool, threads: int, cache: Cache
+) -> tuple[Ref, bool]:
     """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
     memory = cache.work / "cache/digests" / f"{digest_of(files[0].path)}.json"
     digests = file_digests(files, memory)
@@ -34,7 +51,7 @@ def read_group(files: Sequence[CorpusFile], settings: Settings, threads: int, ca
     # Reading only cleans, so a new dictionary entry does not repeat it.
     cleaning = Keyed(settings.text, settings.text.model_dump(exclude={"protected_terms", "chinese", "dictionary"}))
     given = {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning, "threads": unkeyed(threads)}
-    ref, cached = read.run(given, cache)
+    ref, cached = read.run(given | {"revision": revision, "whole_files": whole_files}, cache)
     return replace(ref, facts=ref.facts | {"digests": digests}), cached
 
 
@@ -60,13 +77,16 @@ def list_removals(out: Path, groups: list[Path], names: list[list[str]], verdict
     return {}
 
 
-@stage("tokenize", version=1, libraries=("polars", "rjieba"), per_shard=True)
-def tokenize(out: Path, segments: Path, dropped: Path, text: TextSettings) -> Facts:
+@stage("tokenize", version=2, libraries=("polars", "rjieba"), per_shard=True)
+def tokenize(out: Path, segments: Path, owners: Path, dropped: Path, text: TextSettings, revision: int) -> Facts:
     texts = read_table(segments)["text"]
-    shard = TokenShard.of(Tokenizer(text).encode(texts.gather(np.delete(np.arange(len(texts)), np.load(dropped)))))
-    shard.save(out)
+    kept = np.delete(np.arange(len(texts)), np.load(dropped))
+    tokenized = Tokenizer(text, revision).encode(texts.gather(kept))
+    documents, frequencies = count_documents(tokenized, np.load(owners)[kept])
+    shard = TokenShard.of(tokenized)
+    shard.save(out, **frequencies)
     # A sum does not depend on how the segments are ordered or sharded.
-    return {"tokens": len(shard.segments.tokens), "content": int(shard.hashes.sum())}
+    return {"tokens": len(shard.segments.tokens), "content": int(shard.hashes.sum()), "documents": documents}
 
 
 @stage("index", version=1)
@@ -79,8 +99,10 @@ def index(out: Path, tokens: list[Path]) -> Facts:
     return {"word_order": word_order(map(TokenShard.load, largest))}
 
 
-@stage("vocabulary", version=1)
-def choose_vocabulary(out: Path, tokens: list[Path], settings: VocabularySettings) -> Facts:
-    words = vocabulary.choose_words(vocabulary.total_counts(map(word_counts, tokens)), settings)
+@stage("vocabulary", version=2)
+def choose_vocabulary(
+    out: Path, tokens: list[Path], documents: int, settings: VocabularySettings, text: TextSettings
+) -> Facts:
+    words, too_few_documents = vocabulary.choose_words(tokens, documents, settings, text)
     words.rechunk().write_parquet(out / VOCABULARY)
-    return {"words": len(words), "seen": int((words["count"] > 0).sum())}
+    return {"words": len(words), "seen": int((words["count"] > 0).sum()), "too_few_documents": too_few_documents}

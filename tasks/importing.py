@@ -1,20 +1,22 @@
 """Give imported vectors the tables that a trained version has."""
 
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, unit_rows
+from lexloom.arrays import Flags, Floats, unit_rows
 from lexloom.corpus.columns import HAN
 from lexloom.corpus.tokens import sample_text
 from lexloom.errors import InputError
 from lexloom.learn import context_map, subwords
 from lexloom.model import probes
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import CONTEXT_MAP, NGRAM_VECTORS, NGRAMS
+from lexloom.model.folder import CONTEXT_MAP, NGRAM_VECTORS, NGRAMS, VECTORS
 from lexloom.settings import Settings
+from lexloom.spooling import ArrayFile
 
 FORM_WORDS = 80_000  # later words in a file are rarer, and add more noise and time than n-grams
 
@@ -43,9 +45,20 @@ def as_model(
         "imported": imported,
         "length": float(np.median(lengths[lengths > 0])),
         "tokenizer": probes.describe(settings.text, vocabulary["word"].str.contains(HAN).any()),
-        "settings": settings.model_dump(mode="json"),
+        "settings": settings.published(),
     }
     return Embeddings(folder, manifest, (vocabulary, vectors))
+
+
+def without_rows(folder: Path, words: list[str], vectors: Floats, unwanted: Flags) -> tuple[list[str], Floats]:
+    """The other words, and their vectors, which replace the folder's."""
+    if unwanted.all():
+        raise InputError("Every word of the file is blocked. Check vocabulary.block.")
+    with ArrayFile(folder / f"kept-{VECTORS}", np.float32) as kept:
+        for first in range(0, len(words), FORM_WORDS):
+            kept.append(vectors[first : first + FORM_WORDS][~unwanted[first : first + FORM_WORDS]])
+    (folder / f"kept-{VECTORS}").replace(folder / VECTORS)
+    return list(compress(words, ~unwanted)), np.load(folder / VECTORS, "r")
 
 
 def with_counts(model: Embeddings, seen: pl.DataFrame) -> Embeddings:

@@ -40,26 +40,22 @@ def publish_files(
         return registry.publish(files, details, lambda manifest: write_documents(manifest, findings, draft))
 
 
-def sources_table(digests: Mapping[str, str]) -> pl.DataFrame:
-    return pl.DataFrame({"file": list(digests), "digest": list(digests.values())})
-
-
 def publish(
     cache: Cache,
     registry: Registry,
     model: Embeddings,
     outputs: list[Ref],
-    sources: Mapping[str, str],
+    sources: Sequence[dict[str, str]],
     details: Mapping[str, Any],
     findings: Mapping[str, Any],
 ) -> Manifest:
-    """`sources` has each corpus file's digest."""
+    """`sources` has each corpus `file` and its `digest`."""
     # A retry must not publish again what the first try did publish.
     if earlier := registry.find(details["fingerprint"]):
         return earlier
     files = {name: cache.fetch(output if output.part else output / name) for output in outputs for name in output.files}
     with draft_folder(cache.drafts) as draft:
-        sources_table(sources).write_parquet(draft / SOURCES)
+        pl.DataFrame(sources).write_parquet(draft / SOURCES)
         formats = details["settings"]["export"]["formats"]
         return publish_files(cache, registry, model, files | {SOURCES: draft / SOURCES}, details, findings, formats)
 

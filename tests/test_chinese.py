@@ -10,6 +10,7 @@ from conftest import Project
 from corpora import save_records
 
 import lexloom
+from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.evaluate.scores import ENGLISH_ONLY
 from lexloom.model.probes import TokenizerChanged
 
@@ -52,3 +53,15 @@ def test_a_changed_segmenter_is_noticed(chinese, tmp_path):
     (copy / "manifest.json").write_text(json.dumps(manifest))
     with pytest.warns(TokenizerChanged, match="installed libraries give"):
         lexloom.load(copy).tokenize("苹果")
+
+
+def test_a_known_word_that_the_segmenter_would_cut_has_its_own_row_in_a_query(project):
+    (project.corpus / "hotels.txt").write_text("".join(f"我在如家上班{number}\n" for number in range(30)))
+    project.train()
+    model = project.load()
+    assert Tokenizer(model.tokenizer.settings).tokenize("如家") == ["如", "家"]
+    for texts in ["如家"], ["如家！"] * 20:
+        assert model.encode(texts)[0] == pytest.approx(model.vectors[model.words.index("如家")], abs=1e-6)
+    assert model.origins([" 如家"]) == ["known"]
+    index = lexloom.build_index(model, project.corpus, project.root / "index")
+    assert "如家" in index.search("如家").results[0].text

@@ -148,7 +148,7 @@ def test_diff(trained):
     renamed = [["part-1.txt", "moved.txt"]]
     assert found["files"] == {"added": ["new.txt"], "changed": ["part-0.txt"], "removed": [], "renamed": renamed}
     assert found["words"] == {"gained": ["zorp"], "lost": ["fruits"]}
-    assert set(found["settings"]) == {"vocabulary.block", "refresh.replay"}
+    assert set(found["settings"]) == {"refresh.replay"}
     assert found["moved"][0]["cosine"] < found["mean_cosine"] < 1 and 0.5 < found["neighbor_overlap"] <= 1
     assert "part-1.txt → moved.txt" in trained.cli("diff", "model").stdout
 

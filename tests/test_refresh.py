@@ -134,8 +134,8 @@ def test_blocked_words_stay_blocked(project):
     project.train({"vocabulary.block": ["Fruits"], "vocabulary.keep": terms, "text.protected_terms": terms})
     project.add(7)
     assert project.refresh().warm and "fruits" not in project.load()
-    with pytest.raises(ValueError, match=r"Give vocabulary\.block again"):
-        project.refresh({"text.lowercase": False})
+    cased = project.load(f"model@{project.refresh({'text.lowercase': False}).version}")
+    assert "Fruit" in cased.words and not {"fruits", "Fruits"} & set(cased.words)
 
 
 def test_forget_moves_latest_off_a_candidate_that_has_the_text(trained):

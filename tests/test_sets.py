@@ -152,7 +152,7 @@ def test_analogies_tags_senses_and_new_words(read, tmp_path):
         ("similarity", rows("{}\t{}\t{}\n") * 3 + "a\tb\n", "line 19: this row has 2 cells"),
         ("similarity", rows("{}\t{}\t{}\n") + "a\tb\tNaN\n", "line 7: 'NaN' is not a score"),
         ("similarity", "just some words\nand more words\n", "two words and a number"),
-        ("similarity", "a b 1\n".encode("utf-16"), "UTF-16"),
+        ("similarity", "a b 1\n".encode("utf-16-le"), "UTF-16"),
         ("matching", "a b\tc d\t1\t2\n" * 3, "which column is the score"),
         ("analogy", "a b c d\na b c\n", "line 2: a question must be four words"),
         ("classification", "x,a,text one\ny,b,text two\n" * 2, "which column is the label"),

@@ -179,3 +179,42 @@ def test_a_plain_query_is_tokenised_as_in_a_corpus(changes):
     plain = list(map(tokenizer._plain_tokens, texts))
     assert 2000 < sum(found is not None for found in plain) < 5000
     assert all(found in (None, slow) for found, slow in zip(plain, tokenizer.tokenize_all(texts), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("10² 10⁻³ 10<sup>2</sup> 1½ ①iPhone", "10 2 10 3 10 2 1 1 2 1 iphone"),
+        ("km² CO₂ a footnote¹", "km2 co2 a footnote 1"),
+        (".NET, (.net4.5) C#.NET ASP.NET/C# 用.Net开发", ".net .net4.5 c# .net asp.net c# 用 .net 开发"),
+        ("wait...net gain .network", "wait net gain network"),
+        ("Use .NET or...net", "use .net or net"),
+    ],
+)
+def test_symbols_that_change_a_word(text, expected):
+    assert tokens(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "token"),
+    [
+        ("T恤 n", "两件T恤衫", "t恤"),
+        ("T恤\t20\tn", "两件T恤", "t恤"),
+        ("SK-II nz", "买SK-II", "sk-ii"),
+        ("Edu Trust认证 2000", "有Edu Trust认证", "edu_trust认证"),
+        ("machine learning", "machine learning", "machine_learning"),
+        ("如家 3 brand", "如家", "如家"),
+        ("〇〇七", "看〇〇七", "〇〇七"),
+        ("长江大桥 0", "长江大桥", "大桥"),
+    ],
+)
+def test_a_dictionary_line_works(line, text, token):
+    tokenizer = Tokenizer(TextSettings(dictionary=[line]))
+    assert token in tokenizer.tokenize(text) and not tokenizer.dictionary.faults
+
+
+@pytest.mark.parametrize("line", ["小红书,5000,nz", "小红书 nz 5000", "小红书 5.5", "T恤 0", "a@example.com", "<br/>"])
+def test_a_dictionary_line_that_cannot_work_is_reported(tmp_path, tokenize, line):
+    tokenize(save(tmp_path / "a.txt", "小红书"), {"text.dictionary": ["云原生", line]})
+    [warning] = [each for each in tokenize.summary.corpus_lines() if "warning" in each]
+    assert repr(line) in warning

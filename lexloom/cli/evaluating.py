@@ -57,7 +57,7 @@ def evaluate(
     tagging: Annotated[Paths, _sets("tokens with tags")] = None,
     senses: Annotated[Paths, _sets("words in sentences, with their senses")] = None,
     new_words: Annotated[Paths, _sets("words with a sentence each")] = None,
-    encoding: Annotated[str, Option(help="Of those sets, such as latin-1 or gb18030.")] = "utf-8",
+    encoding: Annotated[str, Option(help="Of those sets, such as cp1252 or gb18030.")] = "utf-8",
     probe: Annotated[Paths, Option(metavar="WORD", help="Show its neighbours. Repeatable.")] = None,
     opposites: Annotated[Paths, Option(metavar="A,B", help="Flag them if they are close. Repeatable.")] = None,
     corpus: Annotated[Paths, _sets("text on which to measure coverage and prediction")] = None,

@@ -1,5 +1,6 @@
 """Commands that list, check, move and delete versions."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -100,7 +101,12 @@ def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
 def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> None:
     from lexloom.flows.promotion import announce
     from lexloom.storage.aliases import PRODUCTION
+    from lexloom.storage.blocklists import last_notice
 
+    if (blocked := last_notice(registry.store, registry.name).id) and registry.resolve(PRODUCTION)[1].get(
+        "block_list"
+    ) != blocked:
+        print("Warning: it is older than the model's block list, so it may hold blocked words.", file=sys.stderr)
     if as_json:
         print_json({"name": registry.name, **move._asdict()})
     else:

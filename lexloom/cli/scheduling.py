@@ -37,6 +37,7 @@ def schedule(
     assignments: Assignments = None,
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
+    from lexloom.flows.blocking import settle_block_list
     from lexloom.flows.checks import check_run, lasting_address
     from lexloom.settings import check_settings
     from lexloom.settings.given import flatten, read_values
@@ -54,6 +55,11 @@ def schedule(
     values |= {key: lasting_address(v) for key in lists if isinstance(v := values.get(key), str) and Path(v).is_file()}
     sets = settings.evaluate.model_dump(mode="json", include=set(SET_KINDS))
     values |= {key: paths for key, paths in flatten({"evaluate": sets}) if key in values}
+    # Prefect stores a schedule's settings, so words that are given here go to the private record once, now.
+    settle_block_list(Registry(store, name), work, settings)
+    values.pop("vocabulary.unblock", None)
+    if not isinstance(values.get("vocabulary.block"), str):
+        values.pop("vocabulary.block", None)
     parameters = {"corpus": sources, "name": name, **places, "settings": values}
     limit_threads(settings.thread_count)
     home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()

@@ -33,20 +33,30 @@ def index(
         raise InputError(f"{ignored[0]} has no effect on an index. Only threads and the settings under corpus do.")
     signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # so that the draft, with its text, is removed
     from lexloom.cli.display import progress_bar
-    from lexloom.flows.summary import some
+    from lexloom.flows.summary import file_lines
     from lexloom.search.building import build_index
 
     with progress_bar("index"):
         about = build_index(model, corpus, output, store, given, exact, work).about
     if as_json:
-        keys = "model", "version", "space", "passages", "exact", "bad_records", "skipped_files"
+        keys = (
+            "model",
+            "version",
+            "space",
+            "passages",
+            "exact",
+            "columns",
+            "bad_records",
+            "skipped_files",
+            "ignored_files",
+        )
         return print_json({"path": output} | {key: about[key] for key in keys})
     kind = "exact" if about["exact"] else "approximate"
     print(f"Indexed {about['passages']:,} passages with {about['model']}, for {kind} search, in {output}")
     if about["bad_records"]:
         print(f"  skipped  {about['bad_records']:,} bad records")
-    if about["skipped_files"]:
-        print(f"  skipped  {some(about['skipped_files'])}: of no known format")
+    for line in file_lines(about["columns"], about["skipped_files"], about["ignored_files"]):
+        print(line)
     return None
 
 

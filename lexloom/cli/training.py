@@ -191,8 +191,13 @@ def extend(
 
 
 def report_untrained(result: dict[str, Any], what: str, as_json: bool) -> None:
+    from lexloom.flows.summary import CorpusSummary
+
     start, state = "Published" if result["published"] else "Nothing new: this is", result["reason"] or "in production"
-    text = f"{start} {result['name']}@{result['version']}, with {what}: {state}\n  {result['path']}"
-    print_json(result) if as_json else print(text)
+    lines = [f"{start} {result['name']}@{result['version']}, with {what}: {state}"]
+    if result["corpus"]:
+        lines += CorpusSummary(**result["corpus"]).corpus_lines()
+    lines += [f"  warning  {warning}" for warning in result["warnings"]]
+    print_json(result) if as_json else print(*lines, f"  version  {result['path']}", sep="\n")
     if result["held_back"]:
         sys.exit(HELD_BACK)

@@ -4,11 +4,13 @@ Consumers' models depend on these tokens, faults and all, so nothing here may ch
 """
 
 import re
+from collections.abc import Callable
 
 import polars as pl
 
 from lexloom.corpus.chinese import converter
-from lexloom.corpus.columns import rewrite_matching
+from lexloom.corpus.columns import HAN, rewrite_matching
+from lexloom.corpus.dictionary import Entries
 
 _BLOCKS = (
     "address|article|aside|blockquote|body|br|caption|dd|details|div|dl|dt|figcaption|figure|footer|form|h1|h2|h3|"
@@ -103,7 +105,15 @@ def simplify(text: str) -> str:
     return converted.replace("苧", "苎")  # the one result that OpenCC would convert again
 
 
-def dictionary_entry(line: str) -> tuple[str, int | None]:
+def _dictionary_entry(line: str) -> tuple[str, int | None]:
     """jieba's layout: a word, then perhaps its frequency, then perhaps its part of speech."""
     match = re.fullmatch(r"(.+?)\s+(\d+)(?:\s+[a-z]+)?|([^\x00-\x7f]+)\s+[a-z]+", line)
     return (match[1] or match[3], int(match[2]) if match[2] else None) if match else (line, None)
+
+
+def read_dictionary(lines: list[str], clean: Callable[[pl.Series], pl.Series]) -> Entries:
+    entries = list(map(_dictionary_entry, lines))
+    words = clean(pl.Series([word for word, _ in entries], dtype=pl.String))
+    is_han = words.str.contains(f"^{HAN}+$")
+    segmented = tuple((word, entry[1]) for word, entry, han in zip(words, entries, is_han, strict=True) if han)
+    return Entries(segmented, words.filter(~is_han).to_list(), [])

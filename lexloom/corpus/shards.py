@@ -1,9 +1,11 @@
 """Read and clean a group of files into shards of bounded size.
 
-A shard is a folder with `segments.parquet` (`text`, a row for each segment) and `documents.parquet`, whose
-rows own the segments in order. Beside the shards, `rejected.parquet` lists the records that gave no document.
+A shard is a folder with `segments.parquet` (`text`, a row for each segment), `documents.parquet`, whose rows own the
+segments in order, and `owners.npy`, which numbers each segment's document as `vocabulary.min_documents` counts them.
+Beside the shards, `rejected.parquet` lists the records that gave no document.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,13 +17,15 @@ from lexloom import progress
 from lexloom.arrays import offsets_of
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers import read_records
-from lexloom.corpus.readers.stream import BadRecord, Record, Unreadable
-from lexloom.corpus.tokenizer import MAX_TOKEN, Tokenizer
+from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Skipped, Unreadable
+from lexloom.corpus.tokenizer import MAX_TOKEN, Cleaned, Tokenizer
 from lexloom.errors import InputError, LexloomError
 from lexloom.parallel import in_threads
 from lexloom.settings.sections import CorpusSettings
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
+OWNERS = "owners.npy"
+CLEANING_STEPS = "markup", "invisible", "private"
 BATCH_CHARACTERS = 1_000_000
 _RECORD = pl.Schema(
     {
@@ -44,8 +48,13 @@ def _check_unchanged(file: CorpusFile) -> None:
 
 
 class Reading:
-    def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings) -> None:
-        self._files, self._settings = files, settings
+    def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings, whole_files: bool = False) -> None:
+        """With `whole_files`, all the paragraphs of a text file have one owner."""
+        self._files, self._settings, self._whole_files = files, settings, whole_files
+        self.columns: list[tuple[str, ...]] = [()] * len(files)  # that each file's text was taken from
+        self.skipped = Counter[str]()
+        # For each file, the characters that it had and those that each step took away.
+        self.characters = {name: np.zeros(len(files), np.int64) for name in ("read", *CLEANING_STEPS)}
         self._bad: list[tuple[int, int, None, str, str]] = []
         self._empty: list[pl.DataFrame] = []
 
@@ -57,22 +66,29 @@ class Reading:
             raise self._refusal(file, line, f"{problem}. To leave such records out, set corpus.skip_bad_records=true")
         self._bad.append((file, line, None, "bad_record", problem))
 
+    def _note(self, file: int, entry: BadRecord | ColumnsRead | Skipped) -> None:
+        match entry:
+            case BadRecord():
+                self._reject(file, *entry)
+            case ColumnsRead():
+                self.columns[file] = entry.names
+            case Skipped():
+                self.skipped[entry.reason] += 1
+
     def _records(self) -> Iterator[tuple[int, Record]]:
         total, done, unreported = sum(file.size for file in self._files) or 1, 0, 0
         for number, file in enumerate(self._files):
             try:
                 with file.open() as raw:
                     for record in read_records(file, raw, self._settings):
-                        if not isinstance(record, Record | BadRecord):
-                            continue
-                        unreported += 1 if isinstance(record, BadRecord) else len(record.text) // 100 + 1
+                        unreported += len(record.text) // 100 + 1 if isinstance(record, Record) else 1
                         if unreported > 1000:
                             progress.report(min((done + raw.tell()) / total, 1))
                             unreported = 0
-                        if isinstance(record, BadRecord):
-                            self._reject(number, *record)
-                        else:
+                        if isinstance(record, Record):
                             yield number, record
+                        else:
+                            self._note(number, record)
             except (Unreadable, InputError) as error:
                 _check_unchanged(file)  # or it only looked broken
                 raise (
@@ -84,10 +100,18 @@ class Reading:
     def cleaned(self, tokenizer: Tokenizer, threads: int) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         """The documents that have text and their segments, a batch at a time."""
 
-        def split(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-            return records, tokenizer.segments(records["text"], self._settings.line_breaks)
+        def clean(records: pl.DataFrame) -> tuple[pl.DataFrame, Cleaned]:
+            return records, tokenizer.clean(records["text"], self._settings.line_breaks)
 
-        return (self._documents(*batch, tokenizer) for batch in in_threads(split, self.tables(), threads))
+        for records, (found, removed) in in_threads(clean, self.tables(), threads):
+            self._count(records, removed)
+            yield self._documents(records, found, tokenizer)
+
+    def _count(self, records: pl.DataFrame, removed: pl.DataFrame) -> None:
+        by_reader = records["markup"]
+        counts = removed.with_columns(pl.col("markup") + by_reader, read=records["text"].str.len_chars() + by_reader)
+        for name, totals in self.characters.items():
+            np.add.at(totals, records["file"].to_numpy(), counts[name].to_numpy())
 
     def _documents(
         self, records: pl.DataFrame, found: pl.DataFrame, tokenizer: Tokenizer
@@ -105,8 +129,9 @@ class Reading:
         starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
         offsets = np.append(starts, len(segments))
         sizes = np.diff(offsets_of(segments["text"].str.len_bytes().to_numpy())[offsets])
-        documents = segments["file", "line", "id", "piece"][starts].with_columns(segments=np.diff(offsets), bytes=sizes)
-        return documents, segments["text"]
+        is_part = pl.col("is_whole_file") & self._whole_files & (pl.col("row").shift(-1) == pl.col("row"))
+        documents = segments[starts].select("file", "line", "id", "piece", goes_on=is_part.fill_null(False))
+        return documents.with_columns(segments=np.diff(offsets), bytes=sizes), segments["text"]
 
     def tables(self) -> Iterator[pl.DataFrame]:
         """The records as they are, a batch at a time."""
@@ -130,11 +155,12 @@ class Reading:
 
 
 def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Iterator[list[tuple[Any, Any]]]:
-    """Cut from the start, at the document that fills a shard, so that appending moves no edge."""
+    """Cut from the start, at the document that fills a shard, so that appending moves no edge. No owner is cut."""
     parts, room = [], size
     for documents, segments in batches:
         while len(documents):
-            taken = documents.head(int(documents["bytes"].cum_sum().search_sorted(room, "left")) + 1)
+            ends = ((documents["bytes"].cum_sum() >= room) & ~documents["goes_on"]).arg_true()
+            taken = documents.head(ends[0] + 1) if len(ends) else documents
             count = int(taken["segments"].sum())
             parts.append((taken, segments.head(count)))
             documents, segments = documents.slice(len(taken)), segments.slice(count)
@@ -146,20 +172,27 @@ def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Ite
         yield parts
 
 
-def write_shards(
-    files: Sequence[CorpusFile], settings: CorpusSettings, tokenizer: Tokenizer, folder: Path, threads: int
-) -> dict[str, Any]:
-    """Shards go in the subfolders 0, 1, … Gives their bytes, and how many documents were read and removed."""
-    reading, sizes, read = Reading(files, settings), [], 0
-    for number, parts in enumerate(_shards(reading.cleaned(tokenizer, threads), settings.shard_size)):
+def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder: Path, threads: int) -> dict[str, Any]:
+    """Shards go in the subfolders 0, 1, … Gives their bytes, and what was read and removed."""
+    sizes, read = [], 0
+    for number, parts in enumerate(_shards(reading.cleaned(tokenizer, threads), shard_size)):
         documents, segments = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
         shard = folder / str(number)
         shard.mkdir()
         documents.write_parquet(shard / DOCUMENTS)
         segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
+        owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum().to_numpy()
+        np.save(shard / OWNERS, np.repeat(owners, documents["segments"].to_numpy()))
         sizes.append(int(documents["bytes"].sum()))
         read += len(documents)
     rejected = reading.rejected()
     rejected.write_parquet(folder / REJECTED)
     removed = dict(sorted(rejected["reason"].value_counts().rows()))
-    return {"shards": sizes, "documents": read + len(rejected), "removed": removed}
+    return {
+        "shards": sizes,
+        "documents": read + len(rejected),
+        "removed": removed,
+        "skipped": reading.skipped,
+        "columns": reading.columns,
+        "characters": {name: totals.tolist() for name, totals in reading.characters.items()},
+    }

@@ -2,10 +2,9 @@
 
 import unicodedata
 from collections.abc import Collection
+from itertools import repeat
 
 import polars as pl
-
-from lexloom.corpus.privacy import PLACEHOLDERS
 
 # Cleaned text has no control characters, so these cannot be mistaken for text.
 OPEN, CLOSE = "\x01", "\x02"
@@ -21,23 +20,23 @@ def _is_inside_word(edge: str, beyond: str) -> bool:
     return continues and not _is_unspaced(edge) and not _is_unspaced(beyond)
 
 
-def _fenced(text: str, starts: list[int], terms: list[str]) -> str:
+def _fenced(text: str, starts: list[int], terms: list[str], placeholders: Collection[str]) -> str:
     pieces: list[str] = []
     done = 0
     for start, term in sorted(zip(starts, terms, strict=True), key=lambda match: (match[0], -len(match[1]))):
         end = start + len(term)
         before, after = text[max(start - 1, 0) : start], text[end : end + 1]
         is_inside = _is_inside_word(term[0], before) or _is_inside_word(term[-1], after)
-        if start >= done and (term in PLACEHOLDERS or not is_inside):
+        if start >= done and (term in placeholders or not is_inside):
             pieces += text[done:start], OPEN, term.replace(" ", "_"), CLOSE
             done = end
     return "".join(pieces) + text[done:]
 
 
-def fence_terms(segments: pl.Series, terms: Collection[str]) -> pl.Series:
+def fence_terms(segments: pl.Series, terms: Collection[str], placeholders: Collection[str]) -> pl.Series:
     """The leftmost term wins, then the longest. A space in one becomes an underscore."""
     rows = segments.str.contains_any(list(terms)).arg_true()
-    texts, patterns = segments.gather(rows), [*terms, *PLACEHOLDERS]
+    texts, patterns = segments.gather(rows), [*terms, *placeholders]
     starts, found = texts.str.find_many(patterns, overlapping=True), texts.str.extract_many(patterns, overlapping=True)
-    fenced = list(map(_fenced, texts, starts.to_list(), found.to_list()))
+    fenced = list(map(_fenced, texts, starts.to_list(), found.to_list(), repeat(placeholders)))
     return segments.clone().scatter(rows, pl.Series(fenced, dtype=pl.String))

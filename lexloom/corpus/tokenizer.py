@@ -6,7 +6,7 @@ are then split in Python, once each.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Container
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,11 +15,12 @@ import numpy as np
 import polars as pl
 
 from lexloom.arrays import Integers, offsets_of
-from lexloom.corpus.chinese import Dictionary, segmenter, simplify, with_spaces
-from lexloom.corpus.cleaning import fold, plain_text
+from lexloom.corpus.chinese import segmenter, with_spaces
+from lexloom.corpus.cleaning import fold, normalize_characters, single_spaced, strip_markup
 from lexloom.corpus.columns import HAN, numbered, take_runs, whole_characters
+from lexloom.corpus.dictionary import Entries
 from lexloom.corpus.layout import LineBreaks, paragraphs
-from lexloom.corpus.privacy import PLACEHOLDERS, may_be_private
+from lexloom.corpus.revisions import REVISION, rules_of
 from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
 from lexloom.settings.sections import TextSettings
 
@@ -28,7 +29,8 @@ _JOINERS = r"['.,&+#_\-]"
 _PART = r"[\p{L}\p{N}--\p{Han}][\p{L}\p{N}\p{M}--\p{Han}]*"
 _PICTURE = r"[\p{Extended_Pictographic}--©®]\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\x{{200D}}{_PICTURE})*"
-_WORD = rf"{_PART}(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?"
+_REST_OF_WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--\p{{Han}}]*(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?"
+_WORD = rf"[\p{{L}}\p{{N}}--\p{{Han}}]{_REST_OF_WORD}"
 _GAP = re.compile("[ \u3400-\u9fff]")
 _JOINER = re.compile(rf"(\+\+|{_JOINERS})")
 _DIGIT = re.compile(r"\d")
@@ -38,6 +40,7 @@ _LATIN, _COMMON_HAN = "0-9A-Za-zÀ-ÖØ-öø-ÿ", "\u4e00-\u9fff"
 _PLAIN = re.compile(rf"""[{_LATIN}{_COMMON_HAN} !"$%'()*,\-.:;=?\[\]–—“”，。？！、；：（）《》]{{0,2000}}""")
 _PLAIN_CANDIDATE = rf"[{_LATIN}]+(?:['.,\-][{_LATIN}]+)*|[{_COMMON_HAN}]"
 _DOTTED_ENDINGS = {"js", "net", "com", "org", "io"}
+_DOT_NET = re.compile(r"(?i)\.net(?:core|\d[\d.]*)?(?:'s)?")  # which would otherwise be the ordinary word
 
 
 def _binds(left: str, joiner: str, right: str) -> bool:
@@ -60,6 +63,10 @@ def _binds(left: str, joiner: str, right: str) -> bool:
 
 
 def _split_at_joiners(candidate: str) -> list[str]:
+    if candidate[0] == ".":
+        first, *others = _split_at_joiners(candidate.lstrip("."))
+        is_dotted = candidate[1] != "." and _DOT_NET.fullmatch(f".{first}")
+        return [f".{first}" if is_dotted else first, *others]
     pieces = _JOINER.split(candidate)
     words = [[pieces[0]]]
     for left, joiner, right in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
@@ -76,38 +83,70 @@ class Tokenized(NamedTuple):
     offsets: Integers  # where each text's tokens start, then where the last ends
 
 
-def _dictionary_entry(line: str) -> tuple[str, int | None]:
-    """jieba's layout: a word, then perhaps its frequency, then perhaps its part of speech."""
-    match = re.fullmatch(r"(.+?)\s+(\d+)(?:\s+[a-z]+)?|([^\x00-\x7f]+)\s+[a-z]+", line)
-    return (match[1] or match[3], int(match[2]) if match[2] else None) if match else (line, None)
+class Cleaned(NamedTuple):
+    segments: pl.DataFrame  # with the columns of `layout.paragraphs`
+    removed: pl.DataFrame  # for each text, the characters that it lost as `invisible`, `markup` and `private`
+
+
+def _sizes(texts: pl.Series) -> Integers:
+    return texts.str.len_chars().cast(pl.Int64).to_numpy()
 
 
 class Tokenizer:
-    def __init__(self, settings: TextSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: TextSettings, revision: int = REVISION, known: Container[str] = ()) -> None:
+        """`known` has a model's words, which a query's tokens should find."""
+        self.settings, self.revision, self._rules = settings, revision, rules_of(revision)
+        self._known = known if self._rules.known_runs else ()
+        self._dots = r"\.*" if self._rules.leading_dots else ""
         han = HAN if settings.chinese == "characters" else f"{HAN}+"
-        tokens = [f"{OPEN}[^{CLOSE}]+{CLOSE}", *PLACEHOLDERS, _WORD, han, _EMOJI]
+        dotted = [rf"\.+(?i-u:net){_REST_OF_WORD}"] if self._rules.leading_dots else []
+        tokens = [f"{OPEN}[^{CLOSE}]+{CLOSE}", *self._rules.placeholders, _WORD, *dotted, han, _EMOJI]
         self._candidate = r"\S+" if settings.pretokenized else "|".join(tokens)
+
+    def _steps(self, texts: pl.Series, line_breaks: LineBreaks) -> tuple[pl.Series, pl.Series, pl.DataFrame, pl.Series]:
+        """The texts normalised, those without markup, their paragraphs, and each paragraph's cleaned text."""
+        if self.settings.pretokenized:
+            normal, plain, line_breaks = texts, texts, "keep"
+        else:
+            normal = normalize_characters(texts, self._rules)
+            plain = strip_markup(normal, self._rules)
+        found = paragraphs(plain, line_breaks)
+        found = found.with_columns(text=single_spaced(found["text"]))
+        return normal, plain, found, fold(found["text"], self.settings, self._rules)
 
     def segments(self, texts: pl.Series, line_breaks: LineBreaks = "auto") -> pl.DataFrame:
         """The cleaned paragraphs of the texts, with the columns of `layout.paragraphs`."""
-        found = paragraphs(texts, "keep") if self.settings.pretokenized else paragraphs(plain_text(texts), line_breaks)
-        return found.with_columns(text=fold(found["text"], self.settings)).filter(pl.col("text") != "")
+        *_, found, folded = self._steps(texts, line_breaks)
+        return found.with_columns(text=folded).filter(pl.col("text") != "")
 
-    def _cleaned(self, entries: Iterable[str]) -> pl.Series:
-        return fold(plain_text(pl.Series(list(entries), dtype=pl.String)), self.settings)
+    def clean(self, texts: pl.Series, line_breaks: LineBreaks) -> Cleaned:
+        """`segments`, with a count of what each step took away."""
+        normal, plain, found, folded = self._steps(texts, line_breaks)
+        unmasked = folded.str.replace_all("|".join(self._rules.placeholders), "")
+        masked = (_sizes(found["text"]) - _sizes(unmasked)).clip(min=0)
+        removed = {
+            "invisible": (_sizes(texts) - _sizes(normal)).clip(min=0),
+            "markup": (_sizes(normal) - _sizes(plain)).clip(min=0),
+            "private": np.bincount(found["row"], masked, len(texts)).astype(np.int64),
+        }
+        return Cleaned(found.with_columns(text=folded).filter(pl.col("text") != ""), pl.DataFrame(removed))
+
+    def spelled(self, entries: pl.Series) -> pl.Series:
+        """A list's entries as cleaned text spells them."""
+        plain = strip_markup(normalize_characters(entries, self._rules), self._rules)
+        return fold(single_spaced(plain), self.settings, self._rules)
 
     @cached_property
-    def _lists(self) -> tuple[list[str], Dictionary]:
-        """The protected terms and the segmenter's entries, spelled as cleaned text is."""
-        if self.settings.pretokenized or not (self.settings.protected_terms or self.settings.dictionary):
-            return [], ()
-        entries = [_dictionary_entry(line) for line in self.settings.dictionary]
-        words = self._cleaned(word for word, _ in entries)
-        # The segmenter sees only Han characters, so an entry with any others is protected instead.
-        is_han = words.str.contains(f"^{HAN}+$")
-        terms = {*self._cleaned(self.settings.protected_terms), *words.filter(~is_han)} - {""}
-        return sorted(terms), tuple((w, entry[1]) for w, entry, han in zip(words, entries, is_han, strict=True) if han)
+    def dictionary(self) -> Entries:
+        if self.settings.pretokenized or not self.settings.dictionary:
+            return Entries((), [], [])
+        return self._rules.read_dictionary(list(self.settings.dictionary), self.spelled)
+
+    @cached_property
+    def _terms(self) -> Collection[str]:
+        if self.settings.pretokenized or not self.settings.protected_terms:
+            return sorted(set(self.dictionary.terms) - {""})
+        return sorted({*self.spelled(pl.Series(self.settings.protected_terms)), *self.dictionary.terms} - {""})
 
     def _split(self, candidates: pl.Series) -> pl.Series:
         """A list of words for each."""
@@ -115,8 +154,9 @@ class Tokenizer:
         others = candidates.filter(~is_han).to_list()
         spaced = [each[1:-1] if each[0] == OPEN else " ".join(_split_at_joiners(each)) for each in others]
         parts.scatter(np.flatnonzero(~is_han), pl.Series(spaced, dtype=pl.String))
-        if is_han.any():
-            parts.scatter(np.flatnonzero(is_han), with_spaces(candidates.filter(is_han), self._lists[1]))
+        is_cut = is_han & np.array([run not in self._known for run in candidates], bool) if self._known else is_han
+        if is_cut.any():
+            parts.scatter(np.flatnonzero(is_cut), with_spaces(candidates.filter(is_cut), self.dictionary.words))
         return parts.str.split(" ")
 
     def overlong(self, segments: pl.Series) -> list[int]:
@@ -132,8 +172,8 @@ class Tokenizer:
 
     def encode(self, segments: pl.Series) -> Tokenized:
         """Tokenise cleaned segments."""
-        if terms := self._lists[0]:
-            segments = fence_terms(segments, terms)
+        if self._terms:
+            segments = fence_terms(segments, self._terms, self._rules.placeholders)
         # No token has a space in it, and most of what lies between spaces recurs.
         spaced = segments.str.split(" ")
         pieces, places = numbered(spaced.explode(empty_as_null=False))
@@ -159,19 +199,26 @@ class Tokenizer:
     def _plain_tokens(self, text: str) -> list[str] | None:
         """None unless the text is plain. Polars takes milliseconds to get going, and this microseconds."""
         settings = self.settings
-        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or self._lists[0]:
+        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or self._terms:
             return None
-        if not _PLAIN.fullmatch(text) or may_be_private(text := " ".join(unicodedata.normalize("NFKC", text).split())):
+        if not _PLAIN.fullmatch(text):
             return None
-        text = simplify(text) if settings.simplify and max(text, default="") >= "\u4e00" else text
+        text = " ".join(unicodedata.normalize("NFKC", text).split())
+        if self._rules.may_be_private(text):
+            return None
+        text = self._rules.simplify(text) if settings.simplify and max(text, default="") >= "\u4e00" else text
         if not _PLAIN.fullmatch(text):  # a rare character came of it
             return None
-        pattern = _PLAIN_CANDIDATE + "+" * (settings.chinese == "words")
-        return [
-            token
-            for found in re.findall(pattern, text.lower() if settings.lowercase else text)
-            for token in (segmenter(self._lists[1]) if found >= "\u4e00" else _split_at_joiners)(found)
-        ]
+        pattern = self._dots + _PLAIN_CANDIDATE + ("+" if settings.chinese == "words" else "")
+        tokens = []
+        for found in re.findall(pattern, text.lower() if settings.lowercase else text):
+            if found < "\u4e00":
+                tokens += _split_at_joiners(found)
+            elif found in self._known:
+                tokens.append(found)
+            else:
+                tokens += segmenter(self.dictionary.words)(found)
+        return tokens
 
     def encode_texts(self, texts: list[str]) -> Tokenized:
         """Clean and tokenise raw texts."""

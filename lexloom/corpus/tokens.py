@@ -88,9 +88,10 @@ class TokenShard:
         _, ends, data = as_arrow(spelled).take(tokens + is_last).buffers()
         return bytes((data or b"")[: np.frombuffer(ends, np.int64)[len(tokens)]])
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, **columns: Integers) -> None:
+        """The `columns` say more about each word."""
         counts = np.bincount(self.segments.tokens, minlength=len(self.words))
-        pl.DataFrame({"word": self.words, "count": counts}).write_parquet(folder / "words.parquet")
+        pl.DataFrame({"word": self.words, "count": counts, **columns}).write_parquet(folder / "words.parquet")
         np.save(folder / "tokens.npy", self.segments.tokens)
         np.save(folder / "offsets.npy", self.segments.offsets)
         np.save(folder / "hashes.npy", self.hashes)
@@ -101,8 +102,8 @@ class TokenShard:
         return cls(word_counts(folder)["word"], Segments(tokens, offsets), hashes)
 
 
-def word_counts(folder: Path) -> pl.DataFrame:
-    return read_table(folder / "words.parquet")
+def word_counts(folder: Path, *columns: str) -> pl.DataFrame:
+    return read_table(folder / "words.parquet", ["word", "count", *columns])
 
 
 def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) -> tuple[Segments, Hashes, Segments]:

@@ -1,24 +1,28 @@
 """Which words get a vector of their own."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
+from lexloom.corpus.blocking import BlockList
+from lexloom.corpus.documents import MANY
 from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.tokens import word_counts
 from lexloom.errors import InputError
-from lexloom.settings.sections import VocabularySettings
+from lexloom.settings.sections import TextSettings, VocabularySettings
 
-DIGEST = "sha256:"
+USUAL_MIN_DOCUMENTS = 2
 
 
 def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Sum tables of `word` and `count`, whenever those waiting outweigh the sum so far."""
+    """Sum tables of a `word` and its numbers, whenever those waiting outweigh the sum so far."""
 
     def summed(tables: list[pl.DataFrame]) -> pl.DataFrame:
-        return pl.concat(tables).group_by("word").agg(pl.col("count").sum())
+        return pl.concat(tables).group_by("word").sum()
 
-    tables = [pl.DataFrame(schema={"word": pl.String, "count": pl.Int64})]
+    tables: list[pl.DataFrame] = []
     for shard in shards:
         tables.append(shard)
         if sum(map(len, tables[1:])) > len(tables[0]):
@@ -39,42 +43,44 @@ def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> lis
     return [tokens[0] for tokens in found]
 
 
-def _digest(word: str) -> str:
-    return DIGEST + hashlib.sha256(word.encode()).hexdigest()
+def with_canonical_keep(settings: VocabularySettings, tokenizer: Tokenizer) -> VocabularySettings:
+    """With the words to keep spelled as tokens are."""
+    keep = set(_as_words(settings.keep, tokenizer, "vocabulary.keep"))
+    return settings.model_copy(update={"keep": tuple(sorted(keep))})
 
 
-def with_canonical_lists(settings: VocabularySettings, tokenizer: Tokenizer) -> VocabularySettings:
-    """The words to keep spelled as tokens are, and those to block as digests, since settings get published."""
-    inherited = {entry for entry in settings.block if entry.startswith(DIGEST)}
-    block = inherited | set(
-        map(_digest, _as_words(sorted({*settings.block} - inherited), tokenizer, "vocabulary.block"))
-    )
-    keep = {word for word in _as_words(settings.keep, tokenizer, "vocabulary.keep") if _digest(word) not in block}
-    return settings.model_copy(update={"keep": tuple(sorted(keep)), "block": tuple(sorted(block))})
+class Choice(NamedTuple):
+    words: pl.DataFrame  # each `word` and its `count`, commonest first and then alphabetical
+    too_few_documents: int  # how many words were left out for that reason alone
 
 
-def choose_words(counts: pl.DataFrame, settings: VocabularySettings) -> pl.DataFrame:
-    """The vocabulary's `word` and `count`, commonest first and then alphabetical. The lists must be canonical."""
-    keep, digests = list(settings.keep), set(settings.block)
-    frequent = counts.filter(pl.col("count") >= settings.min_count)["word"]
-    block = [word for word in frequent if _digest(word) in digests] if digests else []
-    unseen = pl.DataFrame({"word": keep, "count": [0] * len(keep)}, schema=counts.schema)
-    kept = pl.col("word").is_in(keep)
-    words = (
-        total_counts([counts, unseen])
-        .filter((kept | (pl.col("count") >= settings.min_count)) & ~pl.col("word").is_in(block))
-        .sort(~kept, -pl.col("count"), "word")
-    )
-    size = max(settings.max_size or len(words), words.select(kept.sum()).item())
-    return words.head(size).sort(-pl.col("count"), "word")
+def choose_words(shards: Sequence[Path], documents: int, settings: VocabularySettings, text: TextSettings) -> Choice:
+    """The vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
+    spread = "passages" if settings.min_documents is None and documents < MANY else "documents"
+    counts = total_counts(word_counts(shard, spread) for shard in shards)
+    keep, least = list(settings.keep), settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)
+    kept, is_spread = pl.col("word").is_in(keep), pl.col(spread) >= least
+    frequent = counts.filter(~kept, pl.col("count") >= settings.min_count)
+    frequent = frequent.filter(~BlockList(settings.block, text).covers(frequent["word"]))
+    unseen = pl.DataFrame({"word": keep, "count": [0] * len(keep)}, schema={"word": pl.String, "count": pl.Int64})
+    words = total_counts([frequent.filter(is_spread).drop(spread), counts.filter(kept).drop(spread), unseen])
+    size = max(settings.max_size or len(words), len(keep))
+    words = words.sort(~kept, -pl.col("count"), "word").head(size).sort(-pl.col("count"), "word")
+    return Choice(words, len(frequent.filter(~is_spread)))
 
 
-def check_size(seen: int, tokens: int, dim: int, settings: VocabularySettings) -> None:
+def check_size(seen: int, too_few_documents: int, tokens: int, dim: int, settings: VocabularySettings) -> None:
     if seen > dim:
         return
     if settings.max_size is not None and settings.max_size <= dim:
         raise InputError(
             f"vocabulary.max_size ({settings.max_size}) is too small for dim {dim}. Raise it, or lower dim."
+        )
+    if seen + too_few_documents > dim:
+        raise InputError(
+            f"The corpus has too few documents for dim {dim}: only {seen:,} words stand in enough of them, and there "
+            "must be more words than dimensions. Add documents, or lower dim. If no document holds anything private, "
+            "set vocabulary.min_documents=1."
         )
     raise InputError(
         f"The corpus is too small for dim {dim}: its {tokens:,} tokens give {seen:,} words at "

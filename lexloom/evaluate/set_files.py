@@ -24,8 +24,8 @@ _ENDINGS = re.compile(r"(?i)(\.(txt|[ct]sv|jsonl?|parquet|conll|gz|bz2|xz|zst))+
 def files_of(source: SetPath) -> list[SetFile]:
     try:
         found = find_files(source.path, any_extension=True).files
-    except InputError:
-        raise InputError(f"There is no evaluation set at {source.path}. Check the path.") from None
+    except InputError as error:
+        raise InputError(f"There is no evaluation set at {source.path}. {error}") from None
     return [SetFile(file, source.encoding) for file in found if len(found) == 1 or not _NO_DATA.search(file.name)]
 
 

@@ -73,7 +73,7 @@ class SetFile:
         lines = list(Text(io.BytesIO(self._bytes), self.encoding, "its encoding").lines())
         if bad := next((at for at, line in lines if UNDECODED in line), None):
             advice = "Name the set's encoding beside its path, or with --encoding"
-            raise Unreadable(bad, f"these bytes are not {self.encoding}. {advice}, such as latin-1")
+            raise Unreadable(bad, f"these bytes are not {self.encoding}. {advice}, such as cp1252")
         first = next((at for at, line in lines if line.strip() and not line.startswith("#")), None)
         if first is None:
             raise Unreadable(None, "it is empty")

@@ -94,7 +94,7 @@ class Lookup:
     def tokenizer(self) -> Tokenizer:
         from lexloom.model.probes import CheckedTokenizer
 
-        return CheckedTokenizer(self.manifest["tokenizer"])
+        return CheckedTokenizer(self.manifest["tokenizer"], self._places)
 
     @cached_property
     def _ngrams(self) -> NgramTable:

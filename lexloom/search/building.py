@@ -3,7 +3,9 @@
 import json
 import os
 import uuid
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,14 @@ from lexloom import progress
 from lexloom.arrays import Floats, Integers, offsets_of, repeats, unit_rows
 from lexloom.corpus.files import Listing, Sources, find_files
 from lexloom.corpus.shards import Reading
+from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
 from lexloom.loading import load_encoder
 from lexloom.model import probes
 from lexloom.model.embeddings import Embeddings
 from lexloom.redaction import redact, redacting_errors
 from lexloom.search import files
-from lexloom.search.index import Encoder, Index
+from lexloom.search.index import Encoder, Index, tokenizer_of
 from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
 from lexloom.settings import GivenSettings, Settings, check_settings
@@ -69,7 +72,7 @@ def _origin(encoder: Encoder, model: object, store: Address | None) -> dict[str,
 def _write(
     folder: Path, encoder: Encoder, listing: Listing, settings: Settings, about: dict[str, Any]
 ) -> dict[str, Any]:
-    reading, tokenizer = Reading(listing.files, settings.corpus), probes.CheckedTokenizer(about["tokenizer"])
+    reading, tokenizer = Reading(listing.files, settings.corpus), tokenizer_of(about, encoder)
     numbers: dict[str, int] = {}
     lengths: list[Integers] = []
 
@@ -99,7 +102,8 @@ def _write(
         with ArrayFile(folder / files.WORD_VECTORS, np.float32) as word_vectors:
             for start in range(0, len(words), 50_000):
                 word_vectors.append(unit_rows(encoder.embed_tokens(words[start : start + 50_000])))
-    return {"passages": len(offsets) - 1, "bad_records": len(reading.rejected())}
+    columns = Counter(chain.from_iterable(reading.columns))
+    return {"passages": len(offsets) - 1, "columns": columns, "bad_records": len(reading.rejected())}
 
 
 def _replace(target: Path, draft: Path) -> None:
@@ -137,16 +141,21 @@ def build_index(
         places = [store_address(store), work_address(work)]
         listing = find_files(corpus, places, any_extension=bool(checked.corpus.format))
         encoder = load_encoder(model, store, checked.threads or 0) if isinstance(model, str | os.PathLike) else model
-        text = encoder.tokenizer.settings if isinstance(encoder, Embeddings) else checked.text
+        tokenizer = encoder.tokenizer if isinstance(encoder, Embeddings) else Tokenizer(checked.text)
         # Order numbers and addresses are what people search for.
-        own = probes.describe(text.model_copy(update={"mask_private": False, "mask_patterns": ()}))
+        unmasked = tokenizer.settings.model_copy(update={"mask_private": False, "mask_patterns": ()})
+        own = probes.describe(unmasked, revision=tokenizer.revision)
         about = {"format": files.FORMAT, "id": uuid.uuid4().hex, **_origin(encoder, model, store), "tokenizer": own}
         with draft_folder(target.parent) as draft:
             about |= _write(draft, encoder, listing, checked, about)
             about["exact"] = about["passages"] <= EXACT_UP_TO if exact is None else exact
             if not about["exact"]:
                 _write_graph(draft, np.asarray(np.load(draft / files.VECTORS, "r")), checked.thread_count)
-            about |= {"skipped_files": listing.skipped, "files": {f.name: f.stat().st_size for f in draft.iterdir()}}
+            about |= {
+                "skipped_files": listing.skipped,
+                "ignored_files": listing.ignored,
+                "files": {f.name: f.stat().st_size for f in draft.iterdir()},
+            }
             (draft / files.ABOUT).write_bytes(to_json(about))
             _check_target(target)
             _replace(target, draft)

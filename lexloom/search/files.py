@@ -2,7 +2,7 @@
 
 from lexloom.corpus.files import INDEX_MARK
 
-FORMAT = 1
+FORMAT = 2  # since the tokeniser has had revisions
 ABOUT = INDEX_MARK
 PASSAGES = "passages.arrow"
 VECTORS = "vectors.npy"

@@ -89,6 +89,11 @@ def read_about(folder: Path) -> dict[str, Any]:
     return about
 
 
+def tokenizer_of(about: dict[str, Any], encoder: Encoder | None) -> CheckedTokenizer:
+    """The same for an index's passages and its queries."""
+    return CheckedTokenizer(about["tokenizer"], set(encoder.words) if isinstance(encoder, Embeddings) else ())
+
+
 class Index:
     """Queries are encoded by the version that built it, from where it was then, or else from `store`."""
 
@@ -99,7 +104,7 @@ class Index:
         self._vectors, self._tokens, self._offsets = map(self._array, (files.VECTORS, files.TOKENS, files.OFFSETS))
         self._word_vectors = self._array(files.WORD_VECTORS) if self.about["version"] else None
         self._numbers = {word: at for at, word in enumerate(json.loads((self.folder / files.WORDS).read_bytes()))}
-        self._keywords, self._tokenizer = Keywords(self.folder, len(self)), CheckedTokenizer(self.about["tokenizer"])
+        self._keywords = Keywords(self.folder, len(self))
         self._graph, self._slots = None, threading.Semaphore(MAX_STUCK)
         if not self.about["exact"]:
             from usearch.index import Index as Graph
@@ -114,6 +119,7 @@ class Index:
             self.encoder = encoder if encoder is not None else self._load_encoder(store)
         except Exception as error:
             self.failure = redact(f"{self.about['model']} cannot be loaded: {error}")
+        self._tokenizer = tokenizer_of(self.about, self.encoder)
 
     def __len__(self) -> int:
         return int(self.about["passages"])

@@ -12,7 +12,6 @@ from lexloom.errors import InputError
 from lexloom.settings.fields import Section
 from lexloom.settings.sections import Settings
 
-SPELLING = "text.lowercase", "text.fold_digits", "text.simplify", "text.chinese", "text.pretokenized"
 GivenSettings = Settings | Mapping[str, Any] | str | Path | None
 
 
@@ -57,9 +56,6 @@ def given_values(given: GivenSettings) -> dict[str, Any]:
 def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Settings:
     """A wrong key or value is an `InputError`."""
     keys, old, new = list(dict(all_keys())), given_values(inherited), given_values(given)
-    respelled = [key for key in SPELLING if key in old and new.get(key, old[key]) != old[key]]
-    if respelled and old["vocabulary.block"] and "vocabulary.block" not in new:
-        raise InputError(f"{respelled[0]} changes how the blocked words are spelled. Give vocabulary.block again.")
     tree: dict[str, Any] = {}
     for key, value in (old | new).items():
         if key not in keys:

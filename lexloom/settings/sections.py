@@ -1,7 +1,7 @@
 """Every setting, with its default and its help."""
 
 import os
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,9 +12,10 @@ class CorpusSettings(Section):
     format: Literal["text", "jsonl", "json", "csv", "parquet", "html", "wikiextractor", "mediawiki"] | None = None
     """Read every file as this, whatever its name. `csv` covers TSV. Unset: by extension and first characters."""
     encoding: Encoding = "utf-8"
-    """The text encoding of every file, such as `gb18030`, `big5`, `utf-16` or `latin-1`."""
+    """The encoding of the files that do not state their own, such as `cp1252`, `gb18030` or `big5`."""
     text_columns: Names = ()
-    """A table's columns of text. Unset: `text`, `content` or `body`, or else the only column of long text."""
+    """A table's columns of text, or paths such as `review.text` and `messages[].content`. `text|review` reads
+    whichever a file has. Unset: the column that is clearly the text."""
     id_column: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     """The column that names a document in the list of removed ones. Unset: `id`, if there is one."""
     line_breaks: Literal["auto", "keep", "join"] = "auto"
@@ -31,7 +32,7 @@ class TextSettings(Section):
     fold_digits: bool = False
     """Write every digit as 0."""
     mask_private: bool = True
-    """Replace URLs, e-mail addresses and phone, card and identity numbers with placeholders."""
+    """Replace URLs, e-mail and IP addresses, keys, and phone, card and identity numbers with placeholders."""
     mask_patterns: Patterns = ()
     """Python regular expressions whose matches become `<private>`. The patterns themselves are published."""
     protected_terms: WordList = ()
@@ -41,7 +42,7 @@ class TextSettings(Section):
     chinese: Literal["words", "characters"] = "words"
     """What a Chinese token is."""
     dictionary: WordList = ()
-    """More words for the Chinese segmenter, each perhaps followed by its frequency, as in jieba's files."""
+    """More words for the Chinese segmenter, each perhaps with its frequency and tag, as in jieba's files."""
     pretokenized: bool = False
     """Split at whitespace and change nothing, except to mask what is private."""
 
@@ -62,12 +63,17 @@ class DedupSettings(Section):
 class VocabularySettings(Section):
     min_count: int = Field(5, ge=1)
     """Words seen fewer times get no vector of their own, and are not published."""
+    min_documents: int | None = Field(None, ge=1)
+    """In how many documents a word must stand to be published. Unset: 2, where a long document counts as several
+    if the corpus has fewer than 20; or 1 if `min_count` is 1, which asks for every word."""
     max_size: int | None = Field(None, ge=1)
     """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
     keep: WordList = ()
-    """Words to keep whatever their count."""
+    """Words to keep whatever their count, and in however few documents they stand."""
     block: WordList = ()
-    """Words to leave out whatever their count, even if `keep` lists them."""
+    """Words or names to add to the model's block list, which is private. They stay out of all its later versions."""
+    unblock: WordList = ()
+    """Words to take off the model's block list. `["*"]` empties it."""
 
 
 class CountSettings(Section):
@@ -134,7 +140,7 @@ SET_KINDS = "similarity", "analogy", "classification", "clustering", "matching",
 
 class EvaluateSettings(Section):
     similarity: SetPaths = ()
-    """Files, folders or globs of word pairs with scores. An entry may be `{path = "…", encoding = "latin-1"}`."""
+    """Files, folders or globs of word pairs with scores. An entry may be `{path = "…", encoding = "cp1252"}`."""
     analogy: SetPaths = ()
     """Likewise, of questions `a b c d`."""
     classification: SetPaths = ()
@@ -210,6 +216,12 @@ class Settings(Section):
             if trainer and getattr(self.train, key):
                 raise ValueError(f"{trainer} has no {key.replace('_', ' ')}; unset train.{key}")
         return self
+
+    def published(self) -> dict[str, Any]:
+        """As a version or a run's record holds them, which is without the block list."""
+        values = self.model_dump(mode="json")
+        values["vocabulary"] |= {"block": [], "unblock": []}
+        return values
 
     def schedule(self, tokens: int) -> Schedule:
         """A small corpus needs more passes, and can spare fewer of its common words."""

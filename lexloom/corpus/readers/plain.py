@@ -17,10 +17,10 @@ def _end_of(chunk: str) -> int:
     return match.end() if (match := _LAST_SIGN.match(chunk)) else len(chunk)
 
 
-def _without_undecoded(chunk: str, first_line: int, encoding: str) -> Records:
-    lines = chunk.split("\n")
-    yield from (undecoded(number, encoding) for number, line in enumerate(lines, first_line) if UNDECODED in line)
-    yield Record("\n".join("" if UNDECODED in line else line for line in lines), first_line, is_plain=True)
+def _without_undecoded(record: Record, encoding: str) -> Records:
+    lines = record.text.split("\n")
+    yield from (undecoded(number, encoding) for number, line in enumerate(lines, record.line) if UNDECODED in line)
+    yield record._replace(text="\n".join("" if UNDECODED in line else line for line in lines), piece=0)
 
 
 def read_plain(text: Text, settings: CorpusSettings) -> Records:
@@ -35,9 +35,11 @@ def read_plain(text: Text, settings: CorpusSettings) -> Records:
         chunk, rest = buffer[:end], buffer[end:]
         is_cut = len(buffer) == CHUNK and not chunk.endswith("\n")
         piece += bool(piece or is_cut)
+        is_whole_file = line == 1 and not piece and len(buffer) < CHUNK
+        record = Record(chunk, line, is_plain=True, piece=piece, is_whole_file=is_whole_file)
         if UNDECODED in chunk:
-            yield from _without_undecoded(chunk, line, text.encoding)
+            yield from _without_undecoded(record, text.encoding)
         else:
-            yield Record(chunk, line, is_plain=True, piece=piece)
+            yield record
         line += chunk.count("\n")
         piece *= is_cut

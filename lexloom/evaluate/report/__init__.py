@@ -57,6 +57,8 @@ def write_documents(manifest: Mapping[str, Any], findings: Mapping[str, Any], fo
     paths = {kind: manifest["settings"]["evaluate"][kind] for kind in SET_KINDS}
     sets = {f"evaluate.{kind}": [PurePath(each["path"]).name for each in listed] for kind, listed in paths.items()}
     facts = {
+        "columns": None,  # an extension of a format 1 version has neither
+        "cleaning": None,
         **manifest,
         **findings,
         "label": f"{manifest['name']}@{manifest['version']}",

@@ -1,0 +1,45 @@
+"""What reading and cleaning did to a corpus's files, for its summary and its report."""
+
+from collections.abc import Mapping, Sequence
+
+from pydantic import BaseModel
+
+from lexloom.errors import InputError
+
+LARGE_SHARE = 0.1
+
+
+class CleanedFile(BaseModel):
+    file: str
+    share: float  # of its characters
+    mostly: str  # the step that took most
+
+
+class Cleaning(BaseModel):
+    characters: int  # that were read
+    removed: dict[str, int]  # characters, by step
+    files: list[CleanedFile]  # that lost a large share, the largest first
+
+
+def cleaning_of(names: Sequence[str], read: Sequence[int], removed: Mapping[str, Sequence[int]]) -> Cleaning:
+    """From each file's characters, and those that each step removed from it."""
+    files = []
+    for number, (name, characters) in enumerate(zip(names, read, strict=True)):
+        steps = {step: counts[number] for step, counts in removed.items()}
+        if (share := min(sum(steps.values()) / max(characters, 1), 1)) >= LARGE_SHARE:
+            files.append(CleanedFile(file=name, share=round(share, 3), mostly=max(steps, key=steps.__getitem__)))
+    files.sort(key=lambda file: -file.share)
+    return Cleaning(characters=sum(read), removed={step: sum(counts) for step, counts in removed.items()}, files=files)
+
+
+def check_same_columns(columns: Mapping[str, Sequence[str]], before: Sequence[str], label: str) -> None:
+    """Refuse a file whose text was found in a column that the version `label` never read."""
+    usual = {name.strip().casefold() for name in before}
+    for file, names in columns.items():
+        if usual and (new := [name for name in names if name.strip().casefold() not in usual]):
+            either = "|".join([*before, new[0]])
+            raise InputError(
+                f"{file}: its text seems to be in {new[0]!r}, but {label} was trained on "
+                f"{', '.join(map(repr, before))}. Mend the file, or say which columns to read: with "
+                f'corpus.text_columns=["{either}"], each file gives the first of those that it has.'
+            )

@@ -1,0 +1,40 @@
+"""In how many documents each word stands, so that what only one of them says is not published."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lexloom.arrays import Integers, ranges
+from lexloom.corpus.files import FORMATS, CorpusFile
+from lexloom.corpus.tokenizer import Tokenized
+from lexloom.settings.sections import CorpusSettings
+
+MANY = 20  # text files, or documents
+LONG_DOCUMENT, PASSAGE = 2000, 500  # tokens
+
+
+def has_many_text_files(files: Sequence[CorpusFile], settings: CorpusSettings) -> bool:
+    """Then each is one ticket, letter or article. A few are more likely to be collections, a document to a line."""
+    return sum((settings.format or FORMATS.get(file.extension) or "text") == "text" for file in files) >= MANY
+
+
+def _frequencies(tokens: Integers, groups: Integers, words: int) -> Integers:
+    """How many of the groups have each word."""
+    pairs = np.sort(groups.astype(np.int64) << 32 | tokens)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFFFFFF, minlength=words)
+
+
+def count_documents(tokenized: Tokenized, owners: Integers) -> tuple[int, dict[str, Integers]]:
+    """How many documents a shard has, given each segment's, and for each word its `documents` and `passages`.
+
+    Passages are for a corpus of few documents, where a long one counts once for each stretch of it.
+    """
+    words, tokens, offsets = tokenized
+    lengths = np.bincount(owners, np.diff(offsets)).astype(np.int64)
+    lengths = lengths[lengths > 0]
+    documents = np.repeat(np.arange(len(lengths)), lengths)
+    by_document = by_passage = _frequencies(tokens, documents, len(words))
+    if len(lengths) < MANY:
+        within = np.where(lengths[documents] > LONG_DOCUMENT, ranges(np.zeros_like(lengths), lengths) // PASSAGE, 0)
+        by_passage = _frequencies(tokens, within * MANY + documents, len(words))
+    return len(lengths), {"documents": by_document, "passages": by_passage}
