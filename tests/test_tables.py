@@ -129,6 +129,7 @@ def test_a_clear_choice(kind, record, column, text):
         ({"text": "苹果很好吃", "comments": [{"text": "nice"}]}, ["text", "comments[].text"]),
         ({"text": A, "thread": [{"said": "苹果真甜"}]}, ["text", "thread[].said"]),
         ({"text": A, "comments": ["nice one"]}, ["text", "comments"]),
+        ({"said": "苹果很好吃", "items": [{"text": "nice"}]}, ["said", "items[].text"]),
         ({"intro": A, "post": {"body": B}}, ["intro", "post.body"]),
         ({"n": 1, "author": "Ann Lee", "review": ""}, ["author", "review"]),
         ({"who": "Ann Lee", "said": ""}, ["who", "said"]),
@@ -206,6 +207,11 @@ def test_a_record_may_have_no_text(kind):
     assert columns_and_texts(kind, records, text_columns="answer")[1] == [B, ""]
 
 
+def test_a_path_inside_a_column_that_starts_null():
+    records = [{"author": "Ann Lee", "review": None}] * 1100 + [{"author": "Ann Lee", "review": {"text": A}}]
+    assert columns_and_texts("jsonl", records, text_columns="review.text") == (["review.text"], [""] * 1100 + [A])
+
+
 RECORDS = [{"id": 1, "text": A}, {"id": 2, "text": B}]
 
 
@@ -263,6 +269,13 @@ def test_the_first_row_is_a_header_only_on_evidence(content, column, texts):
 def test_a_setting_tells_whether_there_is_a_header():
     assert columns_and_texts("csv", "foo,bar\nx,y\n", text_columns="text|bar") == (["bar"], ["y"])
     assert columns_and_texts("csv", "foo,bar\nx,y\n", text_columns="2") == (["2"], ["bar", "y"])
+
+
+def test_a_short_first_row_is_not_taken_for_a_title():
+    _, first, *_ = read(
+        "csv", "Great phone\ngood, cheap to run\nbad, slow and heavy in the hand\n", skip_bad_records=True
+    )
+    assert isinstance(first, BadRecord) and first.line == 1
 
 
 def test_rows_above_the_header_are_counted():

@@ -131,8 +131,7 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
     share = widths.count(len(cells)) / len(widths)
     fit = bool(header), share if len(cells) > 1 else 0.7, len(cells)
     above = [other for number, other in rows if number < line]
-    has_title = any(len(other) != len(cells) for other in above)
-    if header or _is_header(cells, rows[len(above) + 1 :]) or (has_title and all(map(_is_label, cells))):
+    if header or _is_header(cells, rows[len(above) + 1 :]):
         names = [name if name.strip() and name not in cells[:at] else str(at + 1) for at, name in enumerate(cells)]
         return _Layout(fit, delimiter, names, line, len(above))
     return _Layout(fit, delimiter, [str(number + 1) for number in range(len(cells))], 0)

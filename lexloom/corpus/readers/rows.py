@@ -6,7 +6,7 @@ from typing import Any
 
 from lexloom.corpus.columns import whole_characters
 from lexloom.corpus.readers.column_names import Role
-from lexloom.corpus.readers.paths import Path, TooDeep, as_text, find_path, leaves, spelled, values_at
+from lexloom.corpus.readers.paths import Path, TooDeep, alternatives, as_text, find_path, leaves, spelled, values_at
 from lexloom.corpus.readers.paths import plain_name as plain_name
 from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Records, Unreadable
 from lexloom.corpus.readers.text_column import LONG, Column, clear_choice, is_lost_beside, without_containers
@@ -55,7 +55,7 @@ class Table:
         found = {entry: find_path(entry, self._columns) for entry in settings.text_columns}
         self._awaited = [entry for entry, path in found.items() if path is None]
         self.texts = [self._guess()] if self._is_guessed else list(dict.fromkeys(filter(None, found.values())))
-        if not (may_grow and self.texts):
+        if not (may_grow and (self.texts or self._awaits_inside_null())):
             self.check_all_found()
         self.id = find_path(settings.id_column or "id", self._columns)
         if settings.id_column and not self.id:
@@ -67,7 +67,7 @@ class Table:
         self._known_keys = {path[0] for path in self._columns}
         self._open_keys: set[Any] = self._known_keys - self._settled_keys
         # Most files have one flat column of text, and those are read without following paths.
-        is_flat = len(self.texts) == len(self.texts[0]) == 1 and len(self.id or ()) <= 1 and not self._awaited
+        is_flat = [len(path) for path in self.texts] == [1] and len(self.id or ()) <= 1 and not self._awaited
         self._text_key: Any = self.texts[0][0] if is_flat else None
         self._id_key: Any = self.id[0] if self.id else None
 
@@ -77,11 +77,19 @@ class Table:
         textual = _listed(column for column in self._columns.values() if column.is_textual)
         raise Unreadable(None, f"it is not clear which column is the text. Set corpus.text_columns from: {textual}")
 
+    def _awaits_inside_null(self) -> bool:
+        """`review.text` cannot be seen while every `review` so far is null."""
+        empty = [plain_name(spelled(path)) for path, column in self._columns.items() if column.is_empty]
+        starts = tuple(name + mark for name in empty for mark in ".[")
+        return any(plain_name(name).startswith(starts) for entry in self._awaited for name in alternatives(entry))
+
     def _no_column(self, entry: str, setting: str) -> Unreadable:
         return Unreadable(None, f"it has no column {entry!r}. Set {setting} from: {_listed(self._columns.values())}")
 
     def _paths_beside_text(self) -> set[Path]:
         """What stands in the same records as the text is not that text under another name."""
+        if not self.texts:
+            return set(self._columns)
         rows = {row for path in self.texts for row in self._rows_with(self._columns[path])}
         return {path for path, column in self._columns.items() if not rows.isdisjoint(self._rows_with(column))}
 
@@ -130,8 +138,8 @@ class Table:
                 elif not any(other != path and other[: len(path)] == path for other in self.texts):
                     return BadRecord(line, f"{spelled(path)!r} is not text here. Mend it, or set corpus.text_columns")
         text = "\n\n".join(filter(None, parts))
-        if not text.strip() and (other := self._text_elsewhere(row, is_blank=bool(parts))):
-            problem = f"this record has no {spelled(self.texts[0])!r}, but has text in {other!r}"
+        if not text.strip() and (other := self._text_elsewhere(row, is_blank=bool(parts) or not self.texts)):
+            problem = f"this record has no {self.columns_read().names[0]!r}, but has text in {other!r}"
             return BadRecord(line, f"{problem}. Mend it, or set corpus.text_columns")
         return text
 

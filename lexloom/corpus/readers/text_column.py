@@ -102,6 +102,10 @@ class Column:
         return not self.is_repeated and (self.words >= SHORT or self.is_chinese)
 
     @property
+    def is_sentences(self) -> bool:
+        return not self.is_repeated and self.is_running and (self.words >= FEW or self.is_chinese)
+
+    @property
     def is_prose(self) -> bool:
         return not self.is_repeated and self.words >= LONG and self.is_running
 
@@ -125,6 +129,8 @@ def is_lost_beside(other: Column, chosen: Path) -> bool:
         return False  # A flat table that calls one column `text` has said which it is.
     if other.is_prose or (other.is_named_text and not other.is_repeated):
         return True
+    if len(chosen) > 1 and other.is_sentences:
+        return True
     return len(other.path) > 1 and other.is_phrases and (other.is_running or other.is_chinese)
 
 
@@ -139,7 +145,7 @@ def _is_rival(other: Column, best: Column) -> bool:
         is_beside = not set(best.rows).isdisjoint(other.rows)
         return is_slight and is_beside and other.role in (Role.TEXT, Role.UNKNOWN) and other.is_prose
     if best.role is Role.TEXT:
-        return best.words < LONG and other.role is Role.UNKNOWN and other.is_phrases
+        return best.words < LONG and other.role is Role.UNKNOWN and other.is_phrases and other.words >= SHORT
     if other.role is Role.UNKNOWN and other.is_phrases and other.is_running:
         return True
     return other.is_prose or (other.role is Role.TEXT and other.is_empty)

@@ -36,7 +36,7 @@ def _columns(rows: list[Any]) -> list[Column]:
 
 
 def _is_text(column: Column) -> bool:
-    return column.is_named_text or (column.role is Role.UNKNOWN and column.is_prose)
+    return column.is_named_text or (column.role is Role.UNKNOWN and column.is_sentences)
 
 
 def _record_list(value: Mapping[str, Any], is_whole_file: bool) -> tuple[tuple[str, ...], list[Any]] | None:
