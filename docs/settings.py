@@ -23,4 +23,5 @@ for key, field in all_keys():
     kinds = [field.annotation, *get_args(field.annotation)]
     choices = [f"`{choice}`" for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     listed = f" One of {', '.join(choices)}." if choices else ""
-    print(f"| `{key}` | {default} | {' '.join(field.description.split())}{listed} |")
+    meaning = " ".join(field.description.split()).replace("|", "\\|")
+    print(f"| `{key}` | {default} | {meaning}{listed} |")

@@ -134,7 +134,7 @@ def test_blocked_words_stay_blocked(project):
     project.train({"vocabulary.block": ["Fruits"], "vocabulary.keep": terms, "text.protected_terms": terms})
     project.add(7)
     assert project.refresh().warm and "fruits" not in project.load()
-    cased = project.load(f"model@{project.refresh({'text.lowercase': False}).version}")
+    cased = project.load(project.refresh({"text.lowercase": False, "vocabulary.keep": []}).path)
     assert "Fruit" in cased.words and not {"fruits", "Fruits"} & set(cased.words)
 
 

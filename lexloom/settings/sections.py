@@ -17,7 +17,7 @@ class CorpusSettings(Section):
     """A table's columns of text, or paths such as `review.text` and `messages[].content`. `text|review` reads
     whichever a file has. Unset: the column that is clearly the text."""
     id_column: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
-    """The column that names a document in the list of removed ones. Unset: `id`, if there is one."""
+    """The column or path that names a document in the list of removed ones. Unset: `id`, if there is one."""
     line_breaks: Literal["auto", "keep", "join"] = "auto"
     """`keep`: each line is a paragraph. `join`: only a blank line ends one. `auto`: join hard-wrapped prose."""
     skip_bad_records: bool = False
