@@ -7,6 +7,7 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lexloom.charsets import superset
 from lexloom.corpus.readers.column_names import Role
 from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, values_at
 from lexloom.corpus.readers.rows import Sample, Table
@@ -109,7 +110,7 @@ def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records
         if not file.metadata.num_rows:
             return
         check_expansion(sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)), size)
-        reader, expanded = _Reader(file, settings.encoding), 0
+        reader, expanded = _Reader(file, superset(settings.encoding)), 0
         table, needed = _table(reader, settings)
         yield table.columns_read()
         binary = [path for path in table.texts if reader.has_bytes([path])]
