@@ -18,14 +18,14 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from lexloom import load
+from lexloom._utils.jit import kernel
+from lexloom._utils.parallel import for_each
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import TokenShard
-from lexloom.jit import kernel
 from lexloom.learn import svd
 from lexloom.learn.counting import count_rows, distance_weights
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.simd import WIDTH, broadcast, fma, padded, total
-from lexloom.parallel import for_each
 
 LANES = (16 if WIDTH == 16 else 8) * WIDTH  # enough independent sums to keep the FMA units busy
 

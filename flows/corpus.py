@@ -16,12 +16,12 @@ from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
-from lexloom.flows.runner import Runner, Size
-from lexloom.flows.summary import CorpusSummary, Documents
+from lexloom.operations.summary import CorpusSummary, Documents
+from lexloom.runtime.runner import Runner, Size
+from lexloom.runtime.stage import unkeyed
 from lexloom.settings import Settings
 from lexloom.storage.cache import Cache, Ref
 from lexloom.tasks import corpus
-from lexloom.tasks.stage import unkeyed
 
 
 class Source(NamedTuple):

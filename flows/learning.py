@@ -6,16 +6,16 @@ from typing import Any
 from lexloom.corpus.stopwords import stopwords
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import check_size
-from lexloom.flows.continuation import Plan
 from lexloom.flows.corpus import Corpus
-from lexloom.flows.memory import room_for_counts
-from lexloom.flows.runner import Runner, Size
 from lexloom.model.folder import VOCABULARY
+from lexloom.runtime.memory import room_for_counts
+from lexloom.runtime.runner import Runner, Size
+from lexloom.runtime.stage import Keyed, unkeyed
 from lexloom.settings import Settings
 from lexloom.settings.sections import CountSettings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import learning
-from lexloom.tasks.stage import Keyed, unkeyed
+from lexloom.versions.plan import Plan
 
 CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)  # as published
 

@@ -14,24 +14,24 @@ from lexloom.errors import LexloomError
 from lexloom.evaluate.scores import scores_of
 from lexloom.evaluate.sets import AnySet
 from lexloom.evaluate.spot_checks import warnings_of
-from lexloom.flows.blocking import Blocking
-from lexloom.flows.checks import finish_of
-from lexloom.flows.continuation import TRAINER, Plan, plan_refresh
 from lexloom.flows.corpus import Corpus, content_of, index_corpus
 from lexloom.flows.learning import Learning
-from lexloom.flows.promotion import format_gates, settle
 from lexloom.flows.release import Production, open_production, prepare_release
-from lexloom.flows.runner import Runner
-from lexloom.flows.summary import RunSummary, StageSummary
 from lexloom.model.differences import changed_settings
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
+from lexloom.operations.checks import finish_of
+from lexloom.operations.summary import RunSummary, StageSummary
+from lexloom.runtime.runner import Runner
 from lexloom.settings import Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import Manifest
 from lexloom.tasks import publishing, release
+from lexloom.versions.blocking import Blocking
+from lexloom.versions.plan import TRAINER, Plan, plan_refresh
+from lexloom.versions.promotion import format_gates, settle
 
 Mode = Literal["train", "refresh", "retrain", "forget"]
 COLD_BY_REQUEST = {"train": None, "retrain": "that was asked for", "forget": "text is to be forgotten"}

@@ -12,11 +12,11 @@ from lexloom.flows.learning import Learning
 from lexloom.flows.scoring import across_seeds, candidate, keyed_model, keyed_sets, score
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
+from lexloom.runtime.stage import unkeyed
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import local_copy
 from lexloom.tasks import publishing, release
-from lexloom.tasks.stage import unkeyed
 
 
 @dataclass(frozen=True)

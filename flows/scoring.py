@@ -11,19 +11,19 @@ from lexloom.evaluate.gates import CORPUS_FACTS
 from lexloom.evaluate.scores import Score, scores_of
 from lexloom.evaluate.sets import AnySet
 from lexloom.evaluate.stability import stability
-from lexloom.flows.checks import digests_of
-from lexloom.flows.continuation import Plan
 from lexloom.flows.corpus import Corpus
 from lexloom.flows.learning import Learning
-from lexloom.flows.runner import Runner, Size, watcher
 from lexloom.model import probes
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import VECTORS
+from lexloom.operations.checks import digests_of
+from lexloom.runtime.runner import Runner, Size, watcher
+from lexloom.runtime.stage import Keyed
 from lexloom.settings import Settings
 from lexloom.storage.cache import Ref
 from lexloom.tasks import release
-from lexloom.tasks.stage import Keyed
+from lexloom.versions.plan import Plan
 
 
 def keyed_model(model: Embeddings) -> Keyed:

@@ -4,24 +4,24 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from lexloom._utils.tables import as_csv
 from lexloom.corpus.blocking import without_blocked
 from lexloom.errors import InputError
 from lexloom.evaluate.report import sweep_page
 from lexloom.evaluate.stability import stability
 from lexloom.evaluate.sweeps import Point, curve, knee, label, rate, sweep_rows
-from lexloom.flows.checks import check_inputs, check_sweep
 from lexloom.flows.corpus import index_corpus
-from lexloom.flows.runner import running, watcher
 from lexloom.flows.scoring import trial
-from lexloom.flows.served import served_flow
-from lexloom.flows.summary import SweepSummary
 from lexloom.flows.training import Corpus, Given
 from lexloom.model.embeddings import Embeddings
+from lexloom.operations.checks import check_inputs, check_sweep
+from lexloom.operations.summary import SweepSummary
+from lexloom.runtime.runner import running, watcher
+from lexloom.runtime.served import served_flow
 from lexloom.settings import check_settings
 from lexloom.settings.given import given_values
 from lexloom.storage.place import Place, work_address
 from lexloom.storage.runlog import SWEEPS, describe_error
-from lexloom.tables import as_csv
 
 __all__ = ["SweepSummary", "sweep"]
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from lexloom.corpus.files import Sources
 from lexloom.errors import InputError
-from lexloom.flows.blocking import settle_block_list
-from lexloom.flows.checks import check_run
 from lexloom.flows.pipeline import Mode, Pipeline
-from lexloom.flows.runner import running
-from lexloom.flows.served import served_flow
-from lexloom.flows.summary import RunSummary
 from lexloom.loading import load
+from lexloom.operations.checks import check_run
+from lexloom.operations.summary import RunSummary
+from lexloom.runtime.runner import running
+from lexloom.runtime.served import served_flow
 from lexloom.settings import Settings, check_settings
 from lexloom.storage.place import Address
 from lexloom.storage.registry import Registry
+from lexloom.versions.blocking import settle_block_list
 
 __all__ = ["RunSummary", "refresh", "train"]
 

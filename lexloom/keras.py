@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 import keras
 import numpy as np
 
-from lexloom.arrays import Floats, filled_rows, unit_rows
+from lexloom._utils.arrays import Floats, filled_rows, unit_rows
 from lexloom.errors import InputError
 from lexloom.model.matrix import Matrix
 

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lexloom._utils.redaction import redacting_errors
 from lexloom.errors import InputError
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.redaction import redacting_errors
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
 from lexloom.storage.versions import downloaded, local_copy

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lexloom.arrays import Floats
+from lexloom._utils.arrays import Floats
 from lexloom.errors import InputError
 from lexloom.loading import Embeddings, load
 from lexloom.model.sentences import Pooling

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
+from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
-from lexloom.redaction import redact
 
 Address = str | os.PathLike[str]
 
@@ -77,7 +77,7 @@ class Place:
         if ":" not in os.fspath(address):
             return cls(Path(os.path.abspath(Path(address).expanduser())).as_posix())  # noqa: PTH100
         if os.fspath(address).startswith(("http://", "https://")):
-            from lexloom.web import web_file_system
+            from lexloom._utils.web import web_file_system
 
             return cls(os.fspath(address), web_file_system())
         import fsspec

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from lexloom._utils.redaction import redact
 from lexloom.errors import LexloomError
-from lexloom.redaction import redact
 from lexloom.storage.lease import lease
 from lexloom.storage.place import Place, now
 

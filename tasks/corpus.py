@@ -15,11 +15,11 @@ from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_order
 from lexloom.model.folder import VOCABULARY
+from lexloom.runtime.stage import Facts, Keyed, stage, unkeyed
 from lexloom.settings import Settings
 from lexloom.settings.sections import CorpusSettings, DedupSettings, TextSettings, VocabularySettings
 from lexloom.storage.cache import Cache, Ref, digest_of
 from lexloom.storage.digests import file_digests
-from lexloom.tasks.stage import Facts, Keyed, stage, unkeyed
 
 
 @stage(

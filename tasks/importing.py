@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Floats, unit_rows
+from lexloom._utils.arrays import Flags, Floats, unit_rows
+from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.columns import HAN
 from lexloom.corpus.tokens import sample_text
 from lexloom.errors import InputError
@@ -16,7 +17,6 @@ from lexloom.model import probes
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import CONTEXT_MAP, NGRAM_VECTORS, NGRAMS, VECTORS
 from lexloom.settings import Settings
-from lexloom.spooling import ArrayFile
 
 FORM_WORDS = 80_000  # later words in a file are rarer, and add more noise and time than n-grams
 

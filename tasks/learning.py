@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, unit_rows
+from lexloom._utils.arrays import Floats, unit_rows
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, sample_text, training_text
@@ -16,9 +16,9 @@ from lexloom.learn import cells, context_map, counting, fusion, merging, subword
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
+from lexloom.runtime.stage import Facts, stage
 from lexloom.settings.sections import Schedule
 from lexloom.storage.checkpoint import Checkpoint
-from lexloom.tasks.stage import Facts, stage
 
 OUTPUTS, POSITIONS, BASIS = "outputs.npy", "positions.npy", "basis.npy"
 

@@ -19,8 +19,8 @@ from lexloom.model import alignment
 from lexloom.model.context import rotated_map
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS
+from lexloom.runtime.stage import Facts, stage
 from lexloom.settings.sections import GateSettings
-from lexloom.tasks.stage import Facts, stage
 
 FINDINGS = "findings.json"
 

@@ -33,7 +33,7 @@ def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, A
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
-    from lexloom.flows.summary import some
+    from lexloom.operations.summary import some
 
     yield f"{found['old']} → {found['new']}" + ("" if found["same_space"] else ", which is in another space")
     for kind, names in found["files"].items():

@@ -7,10 +7,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TaskProgressColumn, TimeRemainingColumn
 from rich.text import Text
 
+from lexloom._utils.progress import reporting_to
 from lexloom.cli.process import last_steps
-from lexloom.flows.runner import Size, Watcher, watcher
-from lexloom.flows.summary import StageSummary
-from lexloom.progress import reporting_to
+from lexloom.operations.summary import StageSummary
+from lexloom.runtime.runner import Size, Watcher, watcher
 
 
 class _RateColumn(ProgressColumn):

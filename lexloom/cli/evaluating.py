@@ -30,9 +30,9 @@ def _score_rows(scores: Mapping[str, "Score"], indent: str = "") -> Iterator[lis
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
+    from lexloom._utils.tables import aligned
     from lexloom.evaluate.scores import scores_of
     from lexloom.evaluate.stability import stability_lines
-    from lexloom.tables import aligned
 
     header = [found["model"], "score", "95% interval", "known", "measure", ""]
     yield from aligned([header, *_score_rows(scores_of(found["metrics"]))])
@@ -79,8 +79,8 @@ def evaluate(
     }
     threads = apply_settings(given).thread_count
     from lexloom.cli.display import progress_bars
-    from lexloom.flows.inspecting import inspect
     from lexloom.loading import load_encoder
+    from lexloom.operations.evaluating import inspect
 
     with progress_bars():
         found = inspect(load_encoder(model, store, threads), corpus, store, work, given)
@@ -117,7 +117,7 @@ def sweep(
     given, values = given_settings(config, assignments), _grid(grid)
     apply_settings(given)
     from lexloom import flows
-    from lexloom.flows.checks import check_sweep
+    from lexloom.operations.checks import check_sweep
 
     check_sweep(corpus, values, store, work, given, metric or [])
     prepare_prefect(verbose)

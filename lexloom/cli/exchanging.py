@@ -85,8 +85,8 @@ def import_vectors(
     apply_settings(given := given_settings(config, assignments))
     quiet_prefect()
     from lexloom.cli.display import progress_bars
-    from lexloom.flows import importing
     from lexloom.formats.rows import Wanted
+    from lexloom.operations import importing
     from lexloom.settings import check_settings
 
     listed = None if (lines := _listed(words)) is None else set(lines)
@@ -116,8 +116,8 @@ def coverage(
     from dataclasses import asdict
 
     from lexloom.cli.display import progress_bars
-    from lexloom.flows.inspecting import corpus_coverage
     from lexloom.loading import load
+    from lexloom.operations.evaluating import corpus_coverage
 
     with progress_bars():
         found = corpus_coverage(load(model, store), corpus, store, work, given)

@@ -47,8 +47,8 @@ def collocates(
     as_json: AsJson = False,
 ) -> None:
     """List a word's strongest contexts by PPMI, from the counts in the work folder."""
-    from lexloom.flows.collocates import collocates
     from lexloom.loading import load
+    from lexloom.operations.collocates import collocates
 
     found = collocates(load(model, store), word, k, work)
     if as_json:

@@ -10,8 +10,8 @@ from functools import wraps
 from pathlib import Path
 from typing import NoReturn
 
+from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
-from lexloom.redaction import redact
 
 FAILED, BAD_INPUT, HELD_BACK, INTERRUPTED = 1, 2, 3, 130
 GRACE_SECONDS = 1.5
@@ -40,9 +40,9 @@ def prepare_prefect(verbose: bool, lasting: tuple[Path, int] | None = None) -> s
     """
     quiet_prefect(verbose)
     if not os.environ.get("PREFECT_API_URL"):
-        from lexloom.flows import server
+        from lexloom.runtime import private_server
 
-        own = server.OwnServer(*lasting) if lasting else server.shared()
+        own = private_server.OwnServer(*lasting) if lasting else private_server.shared()
         last_steps.append(own.stop)
         os.environ["PREFECT_HOME"] = str(own.home / "client")
         for name in ("PREFECT_API_URL", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):

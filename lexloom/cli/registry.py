@@ -63,8 +63,8 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
         return print_json(manifest | {"path": str(folder)})
     from lexloom.evaluate.gates import Gate
     from lexloom.evaluate.scores import scores_of
-    from lexloom.flows.summary import describe_scores, gate_lines
     from lexloom.model.differences import unusual_settings
+    from lexloom.operations.summary import describe_scores, gate_lines
 
     print(
         f"{manifest['name']}@{manifest['version']}, published {manifest['created']}",
@@ -99,7 +99,7 @@ def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
 
 
 def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> None:
-    from lexloom.flows.promotion import announce
+    from lexloom.runtime.events import announce
     from lexloom.storage.aliases import PRODUCTION
     from lexloom.storage.blocklists import last_notice
 

@@ -79,7 +79,7 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List every run in the work folder, failed and interrupted ones too."""
-    from lexloom import tables
+    from lexloom._utils import tables
     from lexloom.storage.place import Place, work_address
     from lexloom.storage.runlog import listed_runs
 

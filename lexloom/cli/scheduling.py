@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
+from lexloom._utils.redaction import redact
 from lexloom.cli.options import Assignments, Config, Corpus, Name, Store, Work
 from lexloom.cli.process import limit_threads, prepare_prefect
 from lexloom.errors import InputError
-from lexloom.redaction import redact
 
 
 def _check_times(crons: list[str], timezone: str) -> None:
@@ -37,13 +37,13 @@ def schedule(
     assignments: Assignments = None,
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
-    from lexloom.flows.blocking import settle_block_list
-    from lexloom.flows.checks import check_run, lasting_address
+    from lexloom.operations.checks import check_run, lasting_address
     from lexloom.settings import check_settings
     from lexloom.settings.given import flatten, read_values
     from lexloom.settings.sections import SET_KINDS
     from lexloom.storage.place import store_address, work_address
     from lexloom.storage.registry import Registry
+    from lexloom.versions.blocking import settle_block_list
 
     places = {"store": lasting_address(store_address(store)), "work": lasting_address(work_address(work))}
     sources = list(map(lasting_address, corpus))

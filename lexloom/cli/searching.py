@@ -33,7 +33,7 @@ def index(
         raise InputError(f"{ignored[0]} has no effect on an index. Only threads and the settings under corpus do.")
     signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # so that the draft, with its text, is removed
     from lexloom.cli.display import progress_bar
-    from lexloom.flows.summary import file_lines
+    from lexloom.operations.summary import file_lines
     from lexloom.search.building import build_index
 
     with progress_bar("index"):
@@ -72,8 +72,8 @@ def search(
     """List the passages that mean the same as a query."""
     from dataclasses import asdict
 
+    from lexloom._utils.tables import aligned
     from lexloom.search.index import Index
-    from lexloom.tables import aligned
 
     answer = Index(folder, store).search(query, k, method, timeout)
     if as_json:

@@ -25,7 +25,7 @@ from lexloom.cli.process import HELD_BACK, prepare_prefect, quiet_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
-    from lexloom.flows.summary import RunSummary
+    from lexloom.operations.summary import RunSummary
 
 DEMO_CORPUS = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 DEMO_SETTINGS = ["dim=100"]
@@ -51,7 +51,7 @@ def _run_flow(
     settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None)
     prepare_prefect(verbose)  # first, since the server takes longest to start
     from lexloom import flows
-    from lexloom.flows.checks import check_run
+    from lexloom.operations.checks import check_run
 
     try:
         check_run(corpus, name, store, work, settings)
@@ -148,9 +148,9 @@ def tokenize(
     from lexloom.cli.display import progress_bars
     from lexloom.cli.output import check_output, written
     from lexloom.corpus.tokens import TokenShard
-    from lexloom.flows.checks import find_corpus
     from lexloom.flows.corpus import tokenize_corpus
-    from lexloom.flows.runner import running
+    from lexloom.operations.checks import find_corpus
+    from lexloom.runtime.runner import running
 
     listing = find_corpus(corpus, store, work, settings)
     check_output(output, [file.path for file in listing.files], as_json)
@@ -182,8 +182,8 @@ def extend(
     apply_settings(given)
     quiet_prefect()
     from lexloom.cli.display import progress_bars
-    from lexloom.flows.extending import extend
     from lexloom.loading import load
+    from lexloom.operations.extending import extend
 
     with progress_bars():
         result = extend(load(model, store), corpus, name, m, store, work, given)
@@ -191,7 +191,7 @@ def extend(
 
 
 def report_untrained(result: dict[str, Any], what: str, as_json: bool) -> None:
-    from lexloom.flows.summary import CorpusSummary
+    from lexloom.operations.summary import CorpusSummary
 
     start, state = "Published" if result["published"] else "Nothing new: this is", result["reason"] or "in production"
     lines = [f"{start} {result['name']}@{result['version']}, with {what}: {state}"]

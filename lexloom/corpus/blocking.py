@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags
+from lexloom._utils.arrays import Flags
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.corpus.placeholders import PRIVATE
 from lexloom.corpus.tokenizer import Tokenizer

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from lexloom._utils.lazy import pl
 from lexloom.corpus.simplifying import opencc_converter
 from lexloom.corpus.simplifying import simplify as simplify
-from lexloom.lazy import pl
 
 Dictionary = tuple[tuple[str, int | None], ...]  # words, and perhaps their frequencies
 RUNS_AT_ONCE = 5000

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from lexloom.arrays import Integers
-from lexloom.lazy import pl
+from lexloom._utils.arrays import Integers
+from lexloom._utils.lazy import pl
 
 HAN = r"\p{Han}"
 

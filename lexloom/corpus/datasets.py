@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 import fsspec
 
+from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
-from lexloom.redaction import redact
 
 # Spark, Hadoop, Databricks, Impala and Dask write these, and none of them holds text.
 _BOOKKEEPING = re.compile(

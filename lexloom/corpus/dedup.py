@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom import progress
-from lexloom.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, repeats
+from lexloom._utils import progress
+from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, repeats
+from lexloom._utils.parallel import in_threads
+from lexloom._utils.spooling import spooled
 from lexloom.corpus import minhash
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.shards import DOCUMENTS, SEGMENTS
-from lexloom.parallel import in_threads
 from lexloom.settings.sections import DedupSettings
-from lexloom.spooling import spooled
 
 # Short lines such as "Pay April 15" recur by chance in a large corpus, so they must be common as well.
 SHORT_LINE_BYTES, SHORT_LINE_SHARE = 40, 0.01

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lexloom.arrays import Integers, ranges
+from lexloom._utils.arrays import Integers, ranges
 from lexloom.corpus.files import FORMATS, CorpusFile
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.settings.sections import CorpusSettings

@@ -16,9 +16,9 @@ import fsspec
 import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
+from lexloom._utils.redaction import redact
 from lexloom.corpus import datasets, foreign
 from lexloom.errors import InputError
-from lexloom.redaction import redact
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
 # None: the first characters tell, since WikiExtractor's output and dumps come under any of these.
@@ -161,7 +161,7 @@ def _is_hidden(fs: fsspec.AbstractFileSystem, name: str) -> bool:
 
 def _locate(source: str) -> tuple[fsspec.AbstractFileSystem, str]:
     if source.startswith(("http://", "https://")):
-        from lexloom.web import web_file_system  # its library is large
+        from lexloom._utils.web import web_file_system  # its library is large
 
         return web_file_system(), source
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import xxhash
 
-from lexloom.arrays import STRETCH, Floats, Hashes, Integers, blocks, ranges
+from lexloom._utils.arrays import STRETCH, Floats, Hashes, Integers, blocks, ranges
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 

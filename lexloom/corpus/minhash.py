@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Floats, Hashes, Integers, blocks, offsets_of, repeats
+from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, blocks, offsets_of, repeats
+from lexloom._utils.jit import kernel, step
+from lexloom._utils.parallel import for_each
+from lexloom._utils.spooling import page_out
 from lexloom.corpus.columns import as_arrow
-from lexloom.jit import kernel, step
-from lexloom.parallel import for_each
-from lexloom.spooling import page_out
 
 SHINGLE = 5
 HASHES = 128

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lexloom import progress
-from lexloom.arrays import offsets_of
+from lexloom._utils import progress
+from lexloom._utils.arrays import offsets_of
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers import read_records
 from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Skipped, Unreadable
 from lexloom.corpus.tokenizer import MAX_TOKEN, Cleaned, Tokenizer
 from lexloom.errors import InputError, LexloomError
-from lexloom.parallel import in_threads
 from lexloom.settings.sections import CorpusSettings
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"

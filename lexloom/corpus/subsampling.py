@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom._utils.arrays import Floats, Integers
 
 
 def keep_probabilities(counts: Integers | Floats, sample: float, total: float | None = None) -> Floats:

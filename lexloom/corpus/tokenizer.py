@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Integers, offsets_of
+from lexloom._utils.arrays import Integers, offsets_of
 from lexloom.corpus.chinese import segmenter, with_spaces
 from lexloom.corpus.cleaning import fold, normalize_characters, single_spaced, strip_markup
 from lexloom.corpus.columns import HAN, numbered, take_runs, whole_characters

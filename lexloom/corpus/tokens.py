@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Hashes, Integers, among, offsets_of, ranges
+from lexloom._utils.arrays import Flags, Hashes, Integers, among, offsets_of, ranges
+from lexloom._utils.spooling import spooled
 from lexloom.corpus.columns import as_arrow, numbers_in, read_table, take_runs
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.tokenizer import Tokenized
-from lexloom.spooling import spooled
 
 # Longer segments are cut, never truncated, so that a corpus of one line can be shuffled and held out.
 SEGMENT_TOKENS = 2000

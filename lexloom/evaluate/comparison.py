@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom._utils.arrays import Floats, Integers, unit_rows
+from lexloom._utils.nearest import largest_products
 from lexloom.model.alignment import Space, obstacle, rotation, shared_rows, space_of
 from lexloom.model.lookup import Lookup
-from lexloom.nearest import largest_products
 
 NEIGHBOURS = 10
 PROBE_WORDS = 1000

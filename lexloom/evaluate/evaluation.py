@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from lexloom import progress
+from lexloom._utils import progress
 from lexloom.corpus.tokens import segments_of
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer

@@ -11,7 +11,7 @@ from math import log
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom._utils.arrays import Floats, Integers, unit_rows
 from lexloom.evaluate.scores import RANK, Outcomes, Ranks, linearized_ratio
 
 FOLDS = 5

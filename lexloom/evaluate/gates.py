@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Integers, filled_rows, unit_rows
+from lexloom._utils.arrays import Floats, Integers, filled_rows, unit_rows
 from lexloom.corpus.tokens import segments_of
 from lexloom.evaluate.comparison import AMONG, Comparison, compare
 from lexloom.evaluate.heldout import prediction

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom._utils.arrays import Floats, Integers, unit_rows
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Floats, Integers, row_lengths
+from lexloom._utils.arrays import Flags, Floats, Integers, row_lengths
 from lexloom.evaluate.scores import Outcomes
 
 BATCH_WORDS, BATCH_QUESTIONS = 256, 5000

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom._utils.arrays import Floats, Integers
 
 RANK = "median rank"
 Z = 1.96  # for 95%

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import polars as pl
 
+from lexloom._utils.redaction import redact
 from lexloom.corpus.files import FORMATS, CorpusFile
 from lexloom.corpus.readers.delimited import DELIMITERS, HEAD_LINES, Cells, Line, Splitter
 from lexloom.corpus.readers.rows import plain_name
 from lexloom.corpus.readers.stream import UNDECODED, BadRecord, Text, Unreadable, decompressed
 from lexloom.errors import InputError
-from lexloom.redaction import redact
 
 MAX_BYTES = 200_000_000  # sets are held in memory
 MAX_HEADINGS = 6

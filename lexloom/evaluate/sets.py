@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lexloom.arrays import Floats
+from lexloom._utils.arrays import Floats
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.evaluate import extrinsic
 from lexloom.evaluate.intrinsic import Scorer, rank_correlation

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from lexloom._utils.tables import Row
 from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
 from lexloom.evaluate.scores import RANK, Score
-from lexloom.tables import Row
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from lexloom.arrays import offsets_of, reduce_runs
+from lexloom._utils.arrays import offsets_of, reduce_runs
 from lexloom.corpus.readers.stream import Unreadable
 from lexloom.formats.rows import BLOCK_ROWS, Block, Wanted, check_dim, cut_short
 

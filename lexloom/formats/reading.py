@@ -9,9 +9,11 @@ from typing import IO
 
 import numpy as np
 
-from lexloom import progress
-from lexloom.arrays import Floats
-from lexloom.charsets import bom_encoding
+from lexloom._utils import progress
+from lexloom._utils.arrays import Floats
+from lexloom._utils.charsets import bom_encoding
+from lexloom._utils.redaction import redact
+from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus import foreign
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers.stream import Unreadable, decompressed, peek
@@ -19,8 +21,6 @@ from lexloom.errors import InputError
 from lexloom.formats.binary import FASTTEXT, read_fasttext, read_word2vec
 from lexloom.formats.rows import BLOCK_ROWS, Block, Wanted, check_dim
 from lexloom.formats.text import HEADER, read_text
-from lexloom.redaction import redact
-from lexloom.spooling import ArrayFile
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _TEXT_ROW = re.compile(rb"[^\n]*[ \t][-+.\deE]+[ \t\r]*(\n|$)")

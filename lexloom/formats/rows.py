@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from lexloom.arrays import Floats
+from lexloom._utils.arrays import Floats
 from lexloom.corpus.readers.stream import Unreadable
 
 MAX_DIM = 4096

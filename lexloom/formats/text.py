@@ -12,10 +12,10 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats
+from lexloom._utils.arrays import Floats
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.readers.stream import Unreadable
 from lexloom.formats.rows import MAX_DIM, Block, Wanted, check_dim
-from lexloom.parallel import in_threads
 
 BLOCK_BYTES, BATCH_BYTES = 500_000, 2_000_000
 MAX_LINE = 100 * MAX_DIM

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, filled_rows
+from lexloom._utils.arrays import Floats, filled_rows
 from lexloom.errors import InputError
 from lexloom.model.lookup import Lookup, keyed_vectors
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, aligned_zeros
-from lexloom.jit import kernel, step
+from lexloom._utils.arrays import Floats, Integers, aligned_zeros
+from lexloom._utils.jit import kernel, step
 from lexloom.learn.examples import BLOCK, Examples
 from lexloom.learn.fetching import enqueue, fetch_rest, new_queue
 from lexloom.learn.simd import WIDTH, address, broadcast, clip, fma, item, load, padded, prefetch, store, total

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lexloom.arrays import Integers, blocks, offsets_of
-from lexloom.parallel import in_threads
+from lexloom._utils.arrays import Integers, blocks, offsets_of
+from lexloom._utils.parallel import in_threads
 
 FILE, WORDS = "cells.parquet", "words.parquet"
 GROUP_CELLS, BLOCK_CELLS, CELLS_PER_WORD = 100_000, 5_000_000, 32

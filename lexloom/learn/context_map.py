@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lexloom import progress
-from lexloom.arrays import Floats, blocks
+from lexloom._utils import progress
+from lexloom._utils.arrays import Floats, blocks
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.tokens import Segments
 from lexloom.learn.linalg import ridge_solution, spread
 from lexloom.model.context import context_views
-from lexloom.parallel import in_threads
 
 SAMPLE_TOKENS = 1_000_000
 STRETCH_TOKENS = 20_000

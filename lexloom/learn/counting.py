@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Flags, Integers, blocks, offsets_of
+from lexloom._utils.arrays import Flags, Integers, blocks, offsets_of
+from lexloom._utils.jit import kernel
 from lexloom.corpus.tokens import Segments, TokenShard
-from lexloom.jit import kernel
 from lexloom.learn.cells import WORDS, Rows, write_cells
 from lexloom.learn.simd import item
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom._utils.arrays import Floats, Integers
+from lexloom._utils.jit import kernel, step
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
-from lexloom.jit import kernel, step
 from lexloom.learn.simd import item, padded
 from lexloom.learn.tiles import TILE
 

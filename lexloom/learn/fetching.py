@@ -5,8 +5,8 @@ Fetching many at once would stall it. A queue has its next place, its end, and t
 
 import numpy as np
 
-from lexloom.arrays import CACHE_LINE, Floats, Integers
-from lexloom.jit import step
+from lexloom._utils.arrays import CACHE_LINE, Floats, Integers
+from lexloom._utils.jit import step
 from lexloom.learn.simd import address, item, prefetch_to_write
 
 _FIRST = 2

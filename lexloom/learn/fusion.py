@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lexloom import progress
-from lexloom.arrays import Flags, Floats, filled_rows, row_lengths
+from lexloom._utils import progress
+from lexloom._utils.arrays import Flags, Floats, filled_rows, row_lengths
 from lexloom.corpus.columns import HAN
 from lexloom.learn.cells import row_blocks
 from lexloom.learn.linalg import centred, product, reduced, ridge_map

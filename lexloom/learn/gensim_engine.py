@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from gensim.models import Word2Vec
 
-from lexloom import progress
+from lexloom._utils import progress
 from lexloom.learn.loss import Weights
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ The blocks do not depend on the number of threads, so neither do the results, wh
 
 import numpy as np
 
-from lexloom.arrays import Flags, Floats, row_lengths
-from lexloom.parallel import for_each, in_threads
+from lexloom._utils.arrays import Flags, Floats, row_lengths
+from lexloom._utils.parallel import for_each, in_threads
 
 BLOCK_ROWS = 4096
 

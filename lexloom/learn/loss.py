@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom._utils.arrays import Floats, Integers
 from lexloom.corpus.tokens import Segments
 from lexloom.learn.examples import Sampler
 from lexloom.settings.sections import Schedule

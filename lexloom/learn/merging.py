@@ -12,14 +12,14 @@ import numpy as np
 import polars as pl
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from lexloom import progress
-from lexloom.arrays import Floats, Hashes, Integers, blocks, offsets_of
+from lexloom._utils import progress
+from lexloom._utils.arrays import Floats, Hashes, Integers, blocks, offsets_of
+from lexloom._utils.jit import kernel
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.columns import numbers_in, read_table
-from lexloom.jit import kernel
 from lexloom.learn.cells import WORDS, Rows, read_groups
 from lexloom.learn.shelf import Shelf, Shelved
 from lexloom.learn.simd import item
-from lexloom.parallel import in_threads
 
 BLOCK_TOKENS = 200_000
 _ONE = np.uint64(1)

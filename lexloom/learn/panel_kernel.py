@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lexloom.arrays import CACHE_LINE, Floats, Integers
-from lexloom.jit import kernel, step
+from lexloom._utils.arrays import CACHE_LINE, Floats, Integers
+from lexloom._utils.jit import kernel, step
 from lexloom.learn.simd import add_to, address, broadcast, fma, item, load, prefetch, store
 from lexloom.learn.sparse_products import NARROW_PANEL, PANEL
 

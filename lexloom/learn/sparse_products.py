@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lexloom.arrays import Floats, aligned_zeros, blocks
+from lexloom._utils.arrays import Floats, aligned_zeros, blocks
+from lexloom._utils.parallel import for_each
 from lexloom.learn.linalg import row_slices
-from lexloom.parallel import for_each
 
 PANEL, NARROW_PANEL = 64, 16
 BLOCK_CELLS = 500_000

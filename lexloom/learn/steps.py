@@ -1,7 +1,7 @@
 """The parts that the CBOW and skip-gram kernels share. A vector of BLOCK lanes has one for each centre."""
 
-from lexloom.arrays import Floats, Integers
-from lexloom.jit import step
+from lexloom._utils.arrays import Floats, Integers
+from lexloom._utils.jit import step
 from lexloom.learn.examples import BLOCK, Examples
 from lexloom.learn.simd import WIDTH, broadcast, clip, fma, item, load, store
 

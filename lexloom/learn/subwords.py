@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lexloom import progress
-from lexloom.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
+from lexloom._utils import progress
+from lexloom._utils.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
+from lexloom._utils.parallel import for_each
 from lexloom.errors import DivergedError
 from lexloom.learn.linalg import product, spread
 from lexloom.learn.sparse_products import FEW_CELLS, PANEL, sparse_product
 from lexloom.model.ngrams import ALPHABET_SIZES, Ngrams, NgramTable
-from lexloom.parallel import for_each
 
 TABLE_RIDGE, TABLE_STEPS = 3.0, 8
 TABLE_FEATURES = pl.col("len") ** -0.35

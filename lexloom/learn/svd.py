@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lexloom import progress
-from lexloom.arrays import Floats, Integers, aligned_zeros
+from lexloom._utils import progress
+from lexloom._utils.arrays import Floats, Integers, aligned_zeros
+from lexloom._utils.jit import kernel
 from lexloom.corpus.hashing import random_signs
-from lexloom.jit import kernel
 from lexloom.learn.cells import Rows, as_matrix, row_blocks
 from lexloom.learn.linalg import reduced
 from lexloom.learn.shelf import Shelf

@@ -6,8 +6,8 @@ of `TILE`, and `width` is a multiple of the register width. Rows of the `queue` 
 
 from collections.abc import Callable
 
-from lexloom.arrays import Floats, Integers
-from lexloom.jit import step
+from lexloom._utils.arrays import Floats, Integers
+from lexloom._utils.jit import step
 from lexloom.learn.fetching import fetch_next
 from lexloom.learn.simd import WIDTH, add_to, broadcast, fma, item, load, store, totals
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lexloom.arrays import Flags, Floats, Integers, filled_rows, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.corpus.tokens import Segments
 from lexloom.learn.linalg import centred, ridge_map

@@ -10,8 +10,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from lexloom import progress
-from lexloom.arrays import Floats, Integers, aligned_zeros, blocks, offsets_of
+from lexloom._utils import progress
+from lexloom._utils.arrays import Floats, Integers, aligned_zeros, blocks, offsets_of
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
 from lexloom.errors import NO_CONTEXTS, DivergedError, InputError
@@ -19,7 +20,6 @@ from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import Sampler
 from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import padded
-from lexloom.parallel import in_threads
 from lexloom.settings.sections import Schedule
 
 CHUNK_TOKENS = 100_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Integers, unit_rows
+from lexloom._utils.arrays import Floats, Integers, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.model.lookup import Lookup
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, filled_rows, offsets_of, unit_rows
+from lexloom._utils.arrays import Floats, Integers, filled_rows, offsets_of, unit_rows
 from lexloom.model.context import Reach, neighbour_sums, sums_by_word
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, LENGTHS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, filled_rows, offsets_of, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Integers, filled_rows, offsets_of, reduce_runs, unit_rows
 from lexloom.corpus.subsampling import keep_probabilities
 
 BLOCK = 128

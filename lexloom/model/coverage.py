@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lexloom.arrays import Flags
+from lexloom._utils.arrays import Flags
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.model.lookup import Lookup
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
+from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
+from lexloom._utils.lazy import pl
 from lexloom.corpus.columns import whole_characters
 from lexloom.errors import InputError
-from lexloom.lazy import pl
 from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
 from lexloom.model.folder import CONTEXT_MAP
 from lexloom.model.lookup import Found, Lookup, Neighbors

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom._utils.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom._utils.lazy import pl
+from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
-from lexloom.lazy import pl
 from lexloom.model.context import sums_by_word
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
 from lexloom.model.sentences import word_weights
-from lexloom.nearest import largest_products
 
 if TYPE_CHECKING:  # these are imported at their first use, which a known word does not need
     from lexloom.corpus.tokenizer import Tokenizer

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from lexloom.arrays import Floats, filled_rows
+from lexloom._utils.arrays import Floats, filled_rows
 from lexloom.errors import InputError
 from lexloom.model.coverage import Coverage, CoverageWarning, coverage
 from lexloom.model.indices import read_indices

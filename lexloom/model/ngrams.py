@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Hashes, Integers, offsets_of, ranges, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Hashes, Integers, offsets_of, ranges, reduce_runs, unit_rows
 from lexloom.corpus.columns import HAN
 from lexloom.corpus.hashing import extended
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
 
 Pooling = Literal["weighted", "common", "mean", "max"]
 BY_FREQUENCY = "weighted", "common"

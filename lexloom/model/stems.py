@@ -6,7 +6,7 @@ The n-gram table misses much of this, since it has no n-gram that only one word 
 import numpy as np
 import polars as pl
 
-from lexloom.arrays import Floats, Integers, offsets_of, weighted_sums
+from lexloom._utils.arrays import Floats, Integers, offsets_of, weighted_sums
 from lexloom.corpus.columns import HAN
 
 LETTERS = 20  # of a word are compared

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers, offsets_of, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Integers, offsets_of, reduce_runs, unit_rows
 from lexloom.errors import InputError
 from lexloom.model.embeddings import text_batches
 from lexloom.model.sentences import Pooling

@@ -14,8 +14,10 @@ import polars as pl
 import pyarrow
 import xxhash
 
-from lexloom import progress
-from lexloom.arrays import Floats, Integers, offsets_of, repeats, unit_rows
+from lexloom._utils import progress
+from lexloom._utils.arrays import Floats, Integers, offsets_of, repeats, unit_rows
+from lexloom._utils.redaction import redact, redacting_errors
+from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.files import Listing, Sources, find_files
 from lexloom.corpus.shards import Reading
 from lexloom.corpus.tokenizer import Tokenizer
@@ -23,13 +25,11 @@ from lexloom.errors import InputError
 from lexloom.loading import load_encoder
 from lexloom.model import probes
 from lexloom.model.embeddings import Embeddings
-from lexloom.redaction import redact, redacting_errors
 from lexloom.search import files
 from lexloom.search.index import Encoder, Index, tokenizer_of
 from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
 from lexloom.settings import GivenSettings, Settings, check_settings
-from lexloom.spooling import ArrayFile
 from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
 
 EXACT_UP_TO = 50_000  # passages

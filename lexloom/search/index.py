@@ -12,7 +12,8 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 import pyarrow
 
-from lexloom.arrays import Floats, Integers, offsets_of, ranges, unit_rows
+from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, unit_rows
+from lexloom._utils.redaction import redact
 from lexloom.corpus.columns import whole_characters
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError, LexloomError
@@ -20,7 +21,6 @@ from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.probes import CheckedTokenizer
 from lexloom.model.transformer import Transformer
-from lexloom.redaction import redact
 from lexloom.search import files
 from lexloom.search.keywords import Keywords
 from lexloom.storage.place import Address

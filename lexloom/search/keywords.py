@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lexloom.arrays import Floats, Integers
+from lexloom._utils.arrays import Floats, Integers
 from lexloom.search.files import KEYWORDS
 
 

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from lexloom.arrays import Floats, offsets_of, unit_rows
+from lexloom._utils.arrays import Floats, offsets_of, unit_rows
 from lexloom.errors import InputError, LexloomError
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.lookup import Neighbors

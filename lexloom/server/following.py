@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
-from lexloom.redaction import redact
 from lexloom.search.index import Index, read_about
 from lexloom.storage.place import Address
 from lexloom.storage.registry import split_model

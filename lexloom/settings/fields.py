@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from lexloom.charsets import bom_encoding
+from lexloom._utils.charsets import bom_encoding
 
 
 def read_lines(file: str | Path) -> list[str]:

@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lexloom.charsets import superset
+from lexloom._utils.charsets import superset
 from lexloom.corpus.readers.column_names import Role
 from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, values_at
 from lexloom.corpus.readers.rows import Sample, Table

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple, cast
 
 from fsspec.compression import compr
 
-from lexloom.charsets import bom_encoding, declared_encoding, superset
+from lexloom._utils.charsets import bom_encoding, declared_encoding, superset
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lexloom.arrays import Integers
+from lexloom._utils.arrays import Integers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

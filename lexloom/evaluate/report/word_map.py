@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from rich.cells import cell_len
 
-from lexloom.arrays import Floats, filled_rows, unit_rows
+from lexloom._utils.arrays import Floats, filled_rows, unit_rows
 from lexloom.evaluate.report.pages import render
 from lexloom.model.embeddings import Embeddings
 

@@ -1,0 +1,48 @@
+"""Exact search for the largest products with a table's rows."""
+
+import numpy as np
+
+from lexloom._utils.arrays import Floats, Integers, offsets_of
+
+PRODUCTS_AT_ONCE, QUERIES_AT_ONCE = 2_000_000, 1024
+
+
+def _ranking(owners: Integers, rows: Integers, values: Floats) -> Integers:
+    """`np.lexsort((rows, -values, owners))`, several times as fast. A float's bits sort as it does, if positive."""
+    bits = (-values).view(np.int32).astype(np.int64)
+    order = np.argsort(np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) << 32 | rows)
+    return order[np.argsort(owners[order].astype(np.int16), kind="stable")]
+
+
+def _largest_of_few(queries: Floats, table: Floats, k: int, lengths: Floats | None) -> tuple[Integers, Floats]:
+    """A stretch of the table at a time, whose products stay in cache. Few of them beat a query's kth so far."""
+    count, step = len(queries), max(PRODUCTS_AT_ONCE // len(queries), k)
+    buffer, floor = np.empty(count * min(step, len(table)), np.float32), np.zeros((count, 1), np.float32)
+    found: list[tuple[Integers, Integers, Floats]] = []
+    for first in range(0, len(table), step):
+        part = table[first : first + step]
+        products = np.matmul(queries, part.T, out=buffer[: count * len(part)].reshape(count, -1))
+        if lengths is not None:
+            products /= lengths[first : first + step]
+        is_rival = products > floor if found else ~(products < np.partition(products, -k)[:, -k, None])
+        places = np.flatnonzero(is_rival)
+        found.append((places // len(part), first + places % len(part), buffer[places]))
+        if not first or sum(len(owners) for owners, *_ in found) > 2 * count * k or first + step >= len(table):
+            owners, rows, values = map(np.concatenate, zip(*found, strict=True))
+            best = _ranking(owners, rows, values)[offsets_of(np.bincount(owners))[:-1, None] + np.arange(k)]
+            found, floor = [(owners[best].ravel(), rows[best].ravel(), values[best].ravel())], values[best[:, -1:]]
+    return rows[best], values[best]
+
+
+def largest_products(queries: Floats, table: Floats, k: int, lengths: Floats | None = None) -> tuple[Integers, Floats]:
+    """For each query, the `k` rows of `table` with the largest products over their `lengths`, and those. Best first.
+
+    A tie goes to the earlier row.
+    """
+    k = min(k, len(table))
+    rows, values = np.zeros((len(queries), k), np.int64), np.zeros((len(queries), k), np.float32)
+    for some in (
+        slice(first, first + QUERIES_AT_ONCE) for first in range(0, len(queries) if k else 0, QUERIES_AT_ONCE)
+    ):
+        rows[some], values[some] = _largest_of_few(queries[some], table, k, lengths)
+    return rows, values

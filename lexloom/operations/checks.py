@@ -1,0 +1,109 @@
+"""What can be refused before any work starts."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lexloom._utils.redaction import redact
+from lexloom.corpus.files import Listing, Sources, find_files, identity
+from lexloom.corpus.hashing import hash_texts
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.vocabulary import with_canonical_keep
+from lexloom.errors import InputError
+from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
+from lexloom.evaluate.set_files import files_of, read_sets
+from lexloom.evaluate.sets import AnySet, names_of
+from lexloom.evaluate.standard import standard_sets
+from lexloom.settings import Settings, check_settings
+from lexloom.settings.sections import SET_KINDS, EvaluateSettings
+from lexloom.storage.place import Address, Place, store_address, work_address
+from lexloom.storage.registry import check_name
+
+MAX_POINTS = 1000
+
+
+def find_corpus(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Listing:
+    return find_files(corpus, [store_address(store), work_address(work)], any_extension=bool(settings.corpus.format))
+
+
+def lasting_address(address: str) -> str:
+    """One that a later run can use from any folder, and that may be put on record."""
+    if redact(address) != address:
+        raise InputError(f"The credentials of {redact(address)} would be stored. Put them in the environment.")
+    return address if "://" in address else str(Path(address).expanduser().absolute())
+
+
+def _checked_sets(settings: EvaluateSettings, listing: Listing) -> EvaluateSettings:
+    corpus = {identity(file.fs, file.path) for file in listing.files}
+    # The texts of a labelled set may be learned from, since their labels are not. These would give the answers away.
+    for source in (*settings.similarity, *settings.analogy, *settings.new_words):
+        if both := [each.file.path for each in files_of(source) if identity(each.file.fs, each.file.path) in corpus]:
+            raise InputError(f"{both[0]} is an evaluation set, so it cannot be trained on. Move it out of the corpus.")
+    lasting = {
+        kind: tuple(each.model_copy(update={"path": lasting_address(each.path)}) for each in getattr(settings, kind))
+        for kind in SET_KINDS
+    }
+    return settings.model_copy(update=lasting)
+
+
+class Inputs(NamedTuple):
+    listing: Listing
+    settings: Settings
+    sets: list[AnySet]
+
+
+def digests_of(sets: list[AnySet]) -> list[int]:
+    digests: list[int] = hash_texts(map(ascii, sets)).tolist()
+    return digests
+
+
+def finish_of(settings: Settings, sets: list[AnySet]) -> list[Any]:
+    """What decides a version's scores, report and exports, for its fingerprint."""
+    return [settings.evaluate.model_dump(exclude=set(SET_KINDS)), digests_of(sets), settings.export.formats]
+
+
+def check_inputs(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
+    vocabulary = with_canonical_keep(settings.vocabulary, Tokenizer(settings.text))
+    listing = find_corpus(corpus, store, work, settings)
+    evaluate = _checked_sets(settings.evaluate, listing)
+    sets = read_sets(evaluate)
+    Place.at(work_address(work)).prepare("--work")
+    settings = settings.model_copy(update={"vocabulary": vocabulary, "evaluate": evaluate})
+    return Inputs(listing, settings, sets)
+
+
+def check_run(corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
+    check_name(name)
+    inputs = check_inputs(corpus, store, work, settings)
+    Place.at(store_address(store)).prepare("--store")
+    return inputs
+
+
+def check_sweep(
+    corpus: Sources,
+    grid: Mapping[str, Sequence[Any]],
+    store: Address | None,
+    work: Address | None,
+    given: dict[str, Any],
+    metrics: Sequence[str],
+) -> list[dict[str, Any]]:
+    """The values of each point. One whose settings are wrong fails when its turn comes, unless all would."""
+    if not grid or not all(isinstance(values, list | tuple) and values for values in grid.values()):
+        raise InputError("A sweep needs the values to try for at least one setting, such as --grid dim=50,100,200.")
+    if (size := prod(map(len, grid.values()))) > MAX_POINTS:
+        raise InputError(f"The grid has {size:,} points, and the limit is {MAX_POINTS:,}. Try fewer values.")
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    for values in points:
+        with suppress(InputError):
+            check_settings(given | values)
+            break
+    sets = check_inputs(corpus, store, work, check_settings(given | values)).sets
+    known = [HELD_OUT, COVERAGE, *HALVES, *(name for each in [*standard_sets(), *sets] for name in names_of(each))]
+    if wrong := [name for name in metrics if name not in known or name.startswith("new_words/")]:
+        raise InputError(
+            f"Quality cannot be the score {wrong[0]!r}. Choose, other than a rank, from: {', '.join(known)}."
+        )
+    return points

@@ -1,0 +1,52 @@
+"""Run a shard's stage on a Dask worker, which shares nothing with this process but the work folder."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from lexloom._utils.redaction import redact, redacting_errors
+from lexloom.errors import InputError, LexloomError
+from lexloom.runtime import private_server
+from lexloom.storage.cache import Cache
+from lexloom.storage.place import Place
+from lexloom.storage.runlog import mark
+
+CONNECT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class RemoteJob:
+    call: Callable[[Cache], tuple[Any, bool]]
+    work: Place
+    owner: str
+    marks: Place  # of the run's log
+
+    def run(self) -> tuple[Any, bool]:
+        if not self.marks.names():
+            raise InputError(f"A Dask worker cannot see {self.work}. Give --work a URL, or a disk that all share.")
+        with TemporaryDirectory(prefix="lexloom-") as scratch, redacting_errors():
+            return self.call(Cache(self.work, Path(scratch), self.owner, lambda entry: mark(self.marks, entry)))
+
+
+@contextmanager
+def dask_tasks(address: str) -> Iterator[Any]:
+    """A Prefect task runner."""
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise InputError('dask_scheduler is set, so install lexloom with its extra "dask".') from None
+    if private_server.is_private():
+        raise InputError("Dask's workers report to Prefect, so set PREFECT_API_URL to a server that they can reach.")
+    options = {"timeout": CONNECT_SECONDS, "set_as_default": False}
+    with ExitStack() as stack:
+        try:
+            tasks = stack.enter_context(DaskTaskRunner(address=address, client_kwargs=options))
+            tasks.client.wait_for_workers(1, CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise LexloomError(
+                redact(f"No Dask cluster answers at {address} ({error}). Start it and a worker.")
+            ) from None
+        yield tasks

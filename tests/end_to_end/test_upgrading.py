@@ -1,0 +1,101 @@
+"""A store that the first release wrote."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lexloom
+from lexloom.errors import InputError
+from lexloom.storage.versions import manifest_digest
+
+from support.corpora import save, save_records, sentences
+
+STORED = Path(__file__).parents[1] / "stored" / "format-1"
+# The tokens of the first revision, and those of the second.
+REVISED = {
+    "How to center a <div> in IE": ("how to center a in ie", "how to center a div in ie"),
+    "a <!-- b\n\nc --> d": ("a d", "a b c d"),
+    "10² .NET": ("102 net", "10 2 .net"),
+    "ASP.NET/C#": ("<url>", "asp.net c#"),
+    "at 10.1.2.3": ("at 10.1.2.3", "at <ip>"),
+    "9780306406157": ("<card>", "9780306406157"),
+    "図書館": ("図 书馆", "図 書館"),
+}
+
+
+@pytest.fixture
+def released(project):
+    shutil.copytree(STORED, project.store)
+    return project
+
+
+def edit_manifest(project, change):
+    file = project.store / "model/versions/1/manifest.json"
+    manifest = json.loads(file.read_text())
+    change(manifest)
+    file.write_text(json.dumps(manifest | {"digest": manifest_digest(manifest)}))
+
+
+def assert_revision(model, revision):
+    for text, expected in REVISED.items():
+        assert " ".join(model.tokenize(text)) == expected[revision - 1]
+
+
+def test_the_first_version_of_a_new_format_waits_for_its_consumers(released):
+    assert_revision(released.load(), 1)
+    result = released.cli("refresh", "corpus", "--name", "model", "--json")
+    reason = json.loads(result.stdout)["reason"]
+    assert result.returncode == 3 and "Upgrade lexloom in all" in reason and reason.endswith("lexloom promote model@2")
+    assert [gate["name"] for gate in released.load("model@2").manifest["gates"] if gate["status"] == "fail"] == [
+        "format"
+    ]
+    released.add(7)
+    assert released.refresh().held_back and released.load().version == 1
+    released.json("promote", "model@3")
+    released.add(8)
+    assert released.refresh().promoted and released.load().manifest["format"] == 2
+    assert_revision(released.load(), 2)
+    assert_revision(released.load("model@1"), 1)
+
+
+def test_an_extension_and_an_index_keep_their_models_revision(released):
+    corpus = save(released.root / "new.txt", "\n".join(f"{line} at 10.1.2.3 <div> qqq" for line in sentences(9, 5)))
+    assert released.cli("extend", "model", corpus, "--name", "model").returncode == 3
+    extended = released.load("model@2")
+    assert_revision(extended, 1)
+    assert "qqq" in extended and "10.1.2.3" not in extended
+    assert lexloom.build_index(released.load(), corpus, released.root / "index").about["tokenizer"]["revision"] == 1
+
+
+def test_a_block_list_of_format_1_still_counts(released):
+    def block(manifest):
+        words = "fruits", "zofia_nowak"
+        manifest["settings"]["vocabulary"]["block"] = [
+            f"sha256:{hashlib.sha256(w.encode()).hexdigest()}" for w in words
+        ]
+        manifest["settings"]["text"]["protected_terms"] = ["Zofia Nowak"]
+
+    edit_manifest(released, block)
+    save(released.corpus / "a.txt", "\n".join(f"{line} Zofia Nowak fruits's" for line in sentences(9, 5)))
+    model = released.load(f"model@{released.refresh().version}")
+    assert not {"fruits", "fruits's", "zofia", "zofia_nowak"} & set(model.words)
+    assert "sha256:" not in json.dumps(model.manifest) and "zofia" not in json.dumps(model.manifest).lower()
+    released.refresh({"vocabulary.unblock": ["Fruits"]})
+    model = released.load(f"model@{released.train().version}")
+    assert "fruits" in model and not {"zofia", "zofia_nowak"} & set(model.words)
+
+
+def test_a_refresh_takes_no_other_column_unless_it_is_told_to(project):
+    save_records(project.corpus / "a.jsonl", sentences(100, 5))
+    assert "columns  'text' in 1 file" in "\n".join(project.train().lines())
+    save(project.corpus / "b.csv", "id,review\n" + "".join(f"1,{line}\n" for line in sentences(50, 6)))
+    message = r"b\.csv: its text seems to be in 'review'.*\"text\|review\""
+    with pytest.raises(InputError, match=message):
+        project.refresh()
+    edit_manifest(project, lambda manifest: manifest.pop("columns"))  # as in format 1
+    with pytest.raises(InputError, match=message):
+        project.refresh(from_scratch=True)
+    assert project.refresh({"corpus.text_columns": ["text|review"]}).columns == {"text": 1, "review": 1}

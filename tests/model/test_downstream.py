@@ -1,0 +1,169 @@
+"""Embedding matrices, Keras and scikit-learn, and the guide's examples."""
+
+import json
+import pickle
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import lexloom
+from lexloom.keras import Forgetting, ForgettingWarning, embedding_layer, fit
+from lexloom.model.coverage import CoverageWarning
+from lexloom.sklearn import SentenceVectors
+
+from support.corpora import TOPIC_OF, TOPICS, WORDS, save, sentences
+
+KNOWN = list(TOPIC_OF)
+TEXTS = sorted(sentences(300, 11), key=lambda text: max(TOPIC_OF.get(word, "") for word in text.lower()[:-1].split()))
+LABELS = np.array([TOPICS.index(max(TOPIC_OF.get(word, "") for word in text.lower()[:-1].split())) for text in TEXTS])
+
+
+@pytest.fixture(scope="module")
+def emb(published):
+    return published.load()
+
+
+def legacy(words, **options):
+    """A legacy Keras Tokenizer's attributes, and its JSON. The class itself needs TensorFlow."""
+    tables = {
+        "word_index": {word: index for index, word in enumerate(words, 1)},
+        "index_word": dict(enumerate(words, 1)),
+        "word_counts": {word: 1000 - index for index, word in enumerate(words)},
+    }
+    config = options | {key: json.dumps(table) for key, table in tables.items()}
+    return SimpleNamespace(**tables, **options), json.dumps({"class_name": "Tokenizer", "config": config})
+
+
+def test_every_kind_of_vocabulary_gives_the_same_rows(emb, tmp_path):
+    words = ["?", "River", *KNOWN]
+    tokenizer, as_json = legacy([*words, "cut", "off"], num_words=len(words) + 1, oov_token="?")
+    listed = ["", "[UNK]", *words[1:]]
+    layer = SimpleNamespace(get_vocabulary=lambda: np.array(listed), get_config=lambda: {"output_mode": "int"})
+    mapping = {word: np.int64(index) for index, word in reversed(list(enumerate(["<unk>", *words[1:]], 1)))}
+    kinds = [tokenizer, as_json, json.loads(as_json), save(tmp_path / "t.json", json.dumps(as_json)), layer, mapping]
+    weights = emb.matrix(listed).weights
+    assert all(np.array_equal(emb.matrix(kind).weights, weights) for kind in kinds)
+    assert not weights[0].any() and np.array_equal(weights[2:], emb.embed(["river", *KNOWN]))
+    assert 0.5 < np.linalg.norm(weights[1]) < 1.6 and not np.array_equal(emb.matrix(listed, seed=1).weights, weights)
+
+
+def test_gaps_are_zeros_and_a_word_may_claim_row_0(emb):
+    weights = emb.matrix({"fruit": 0, "<pad>": 1, "river": 4}).weights
+    assert np.array_equal(weights[[0, 4]], emb.embed(["fruit", "river"])) and not weights[1:4].any()
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "message"),
+    [
+        ({"a": 1, "b": 1}, "index 1 to both"),
+        (SimpleNamespace(word_index={"a": 1, "b": 2}, index_word={1: "b", 2: "a"}), "contradict"),
+        ({1: "a"}, "each word to an index"),
+        ({"a": -1}, "each word to an index"),
+        ({"a": 10**10}, "limit"),
+        ({"a", "b"}, "no fixed indices"),
+        (Counter("aab"), "counts, not indices"),
+        (["", "[UNK]"], "empty"),
+        ("fruit river", "JSON"),
+    ],
+)
+def test_a_doubtful_vocabulary_is_refused(emb, vocabulary, message):
+    with pytest.raises(lexloom.InputError, match=message):
+        emb.matrix(vocabulary)
+
+
+@pytest.mark.filterwarnings("ignore::lexloom.model.coverage.CoverageWarning")
+def test_missing_words(emb):
+    rows = {
+        way: emb.matrix([*KNOWN, "fruitful", "qqq"], way).weights[-2:] for way in ("form", "noise", "mean", "zeros")
+    }
+    assert np.array_equal(rows["form"][0], emb.embed("fruitful")) and rows["form"][1].any() and not rows["zeros"].any()
+    np.testing.assert_allclose(rows["mean"][0], emb.embed(KNOWN).mean(axis=0), atol=1e-6)
+    assert rows["noise"].all() and abs(rows["noise"][0] @ rows["form"][0]) < 0.8
+    ways = [emb.matrix(KNOWN[: 100 - n] + [f"q{i}" for i in range(n)], "auto").missing for n in (4, 5, 20, 21)]
+    assert ways == ["noise", "mean", "mean", "form"]
+
+
+def test_the_report_warns_of_another_domain_or_tokeniser(emb, published):
+    counts = dict.fromkeys(KNOWN[:7], 10) | {"qqq": 5, "www": 20, "xxx": 5}
+    with pytest.warns(CoverageWarning, match="30% of the tokens .* domain"):
+        report = emb.matrix(list(counts), counts=counts).report
+    assert (report.missing_by_word, report.commonest_missing) == (0.3, ["www", "qqq", "xxx"])
+    with pytest.warns(CoverageWarning, match=r"emb\.tokenize"):
+        emb.matrix(KNOWN + [f"{word}/{word}" for word in WORDS["fruit"]])
+    corpus = save(published.root / "new.txt", " ".join(word for word, count in counts.items() for _ in range(count)))
+    assert published.json("coverage", "model", corpus) == vars(report)
+
+
+def network(emb):
+    matrix, indices = emb.matrix(["", *emb.words]), {word: index for index, word in enumerate(emb.words, 1)}
+    x = keras.utils.pad_sequences([[indices[token] for token in emb.tokenize(text)] for text in TEXTS], 24)
+    keras.utils.set_random_seed(0)
+    layers = [embedding_layer(matrix), keras.layers.GlobalMaxPooling1D(), keras.layers.Dense(64, "relu")]
+    return keras.Sequential([keras.Input((24,)), *layers, keras.layers.Dense(6, "softmax")]), matrix.weights, x
+
+
+def test_two_stages_and_a_saved_model_that_needs_no_lexloom(emb, tmp_path):
+    model, start, x = network(emb)
+    history = fit(model, x, LABELS, epochs=8, batch_size=8, verbose=0)  # the rows are sorted by label
+    assert history["learning_rate"] == [1e-3] * 8 + [1e-4] * 8 and history["val_accuracy"][-1] > 0.9
+    assert history["embedding_cosine"][7] == 1 > history["embedding_cosine"][-1] > 0.95
+    assert not np.array_equal(model.layers[0].get_weights()[0], start)
+    model.save(tmp_path / "model.keras")
+    code = "import sys; sys.modules['lexloom'] = None; import keras\n"
+    code += "print(keras.saving.load_model(sys.argv[1]).count_params())"
+    printed = subprocess.run([sys.executable, "-c", code, tmp_path / "model.keras"], capture_output=True, text=True)
+    assert printed.stdout == f"{model.count_params()}\n"
+
+
+def test_frozen_stays_put_and_stops_early_and_forgetting_is_noticed(emb):
+    model, start, x = network(emb)
+    with pytest.raises(lexloom.InputError, match="a row for each example"):
+        fit(model, x, LABELS[:-1])
+    history = fit(model, x, LABELS, "frozen", validation_data=(x, LABELS[::-1]), patience=1, verbose=0)
+    assert np.array_equal(model.layers[0].get_weights()[0], start) and len(history["loss"]) < 30
+    assert model.evaluate(x, LABELS[::-1], verbose=0)[0] == pytest.approx(min(history["val_loss"]), abs=1e-4)
+    model.layers[0].trainable = True
+    model.compile(keras.optimizers.Adam(0.2), "sparse_categorical_crossentropy")
+    with pytest.warns(ForgettingWarning):
+        model.fit(x, LABELS[::-1], epochs=2, callbacks=[Forgetting()], verbose=0)
+
+
+def test_a_pipeline_cross_validates_pickles_small_and_refuses_another_space(trained):
+    assert (
+        cross_val_score(make_pipeline(SentenceVectors(trained.load()), LogisticRegression()), TEXTS, LABELS).mean()
+        > 0.95
+    )
+    saved = pickle.dumps(
+        make_pipeline(SentenceVectors("model", trained.store), LogisticRegression()).fit(TEXTS, LABELS)
+    )
+    assert len(saved) < 3000 and pickle.loads(saved).score(np.array(TEXTS)[:, None], LABELS) > 0.95
+    trained.train({"dim": 8})
+    trained.json("promote", "model@2")
+    with pytest.raises(lexloom.InputError, match="space"):
+        pickle.loads(saved).predict(TEXTS)
+
+
+def test_a_first_lookup_imports_nothing_heavy(published):
+    heavy = {"polars", "pydantic", "fsspec", "pyarrow", "prefect", "numba", "gensim"}
+    code = f"import sys, lexloom; lexloom.load(sys.argv[1]).neighbors('fruit'); print({heavy} & set(sys.modules))"
+    printed = subprocess.run([sys.executable, "-c", code, published.summary.path], capture_output=True, text=True)
+    assert printed.stdout == "set()\n"
+
+
+def test_the_guides_examples_run(published, monkeypatch):
+    guide = (Path(__file__).parents[2] / "docs/downstream.md").read_text("utf-8")
+    monkeypatch.setenv("LEXLOOM_STORE", str(published.store))
+    names = {"texts": TEXTS, "labels": LABELS % 2}
+    for example in re.findall(r"(?s)```python\n(.*?)```", guide):
+        exec(example.replace('"reviews"', '"model"'), names)
+    assert names["classifier"].score(TEXTS, LABELS % 2) > 0.9 and names["history"]["val_accuracy"][-1] > 0.8

@@ -1,0 +1,142 @@
+"""Against a real Prefect server."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import psutil
+import yaml
+
+from lexloom.settings import check_settings
+
+from support.corpora import save, sentences
+from support.projects import BIN, SMALL, decoded, small_options
+from support.servers import eventually, web_server
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+USERS_FLOW = """
+import sys
+from prefect import flow
+from lexloom.flows import train
+
+@flow(name="nightly")
+def nightly():
+    return train(sys.argv[1], "model", "store", "work", {settings}).version
+
+print(nightly())
+"""
+
+
+def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, prefect_api, monkeypatch):
+    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    command = [sys.executable, "-c", USERS_FLOW.format(settings=SMALL), project.corpus]
+    assert subprocess.run(command, cwd=project.root, capture_output=True, text=True).stdout == "1\n"
+    assert project.cli("run", project.corpus, "--name", "model", *small_options()).returncode == 0
+
+    query = {"flows": {"name": {"any_": ["lexloom-train"]}}, "sort": "START_TIME_DESC", "limit": 2}
+    second, first = httpx.post(f"{prefect_api}/flow_runs/filter", json=query).json()
+    assert first["parent_task_run_id"] and not second["parent_task_run_id"]
+
+    def states(run):
+        found = httpx.post(f"{prefect_api}/task_runs/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
+        finished = [task["state_name"] for task in found if task["state_type"] == "COMPLETED"]
+        return len(finished) == 22 and set(finished)  # three shards through three stages, and thirteen others
+
+    assert eventually(lambda: states(first)) == {"Completed"}
+    assert eventually(lambda: states(second)) == {"Cached"}
+
+
+def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(trained, prefect_api):
+    small = save(trained.root / "small.txt", "\n".join(sentences(180)))
+    assert trained.cli("refresh", small, "--name", "model", PREFECT_API_URL=prefect_api).returncode == 3
+    assert trained.cli("promote", "model@2", PREFECT_API_URL=prefect_api).returncode == 0
+
+    [run] = httpx.post(f"{prefect_api}/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}).json()
+    assert (run["state_type"], run["state_name"]) == ("FAILED", "HeldBack")
+    query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
+    assert "fail     corpus" in httpx.post(f"{prefect_api}/artifacts/filter", json=query).json()[0]["data"]
+
+    def moves():
+        query = {"filter": {"event": {"name": ["lexloom.alias.moved"]}}}
+        payloads = [
+            event["payload"] for event in httpx.post(f"{prefect_api}/events/filter", json=query).json()["events"]
+        ]
+        return {(move["alias"], move["version"]) for move in payloads if move["store"] == str(trained.store)}
+
+    assert eventually(lambda: moves() == {("latest", 2), ("production", 2)})
+
+
+def test_credentials_in_a_url_are_never_recorded(project, prefect_api, tmp_path):
+    with web_server(project.corpus) as address:
+        urls = [f"http://jo:hunter2@{address}/{name}?token=hunter2" for name in ("part-0.txt", "missing.txt")]
+        options = ["--name", "model", "--verbose", *small_options()]
+        results = [project.cli("run", url, *options, PREFECT_API_URL=prefect_api) for url in urls]
+    assert [result.returncode for result in results] == [0, 2]
+    recorded = [httpx.post(f"{prefect_api}/{kind}/filter").text for kind in ("flow_runs", "logs", "artifacts")]
+    assert "part-0.txt" in recorded[0]
+    assert "hunter2" not in "".join(recorded + [result.stdout + result.stderr for result in results])
+    assert b"hunter2" not in decoded(project.store) + decoded(project.work)
+
+
+def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
+    def prefect(*arguments):
+        environment = os.environ | {"PREFECT_API_URL": prefect_api, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        result = subprocess.run(
+            [BIN / "prefect", *arguments], env=environment | places, cwd=trained.root, capture_output=True, timeout=300
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    places = {"LEXLOOM_STORE": str(trained.store), "LEXLOOM_WORK": str(trained.work)}
+    places |= {"LEXLOOM_CORPUS": str(trained.corpus), "LEXLOOM_NAME": "model"}
+    places["LEXLOOM_CONFIG"] = str(save(trained.root / "lexloom.toml", "[refresh]\nreplay = 2\n"))
+    prefect("work-pool", "create", "lexloom", "--type", "process")
+    prefect("--no-prompt", "deploy", "--all", "--prefect-file", DEPLOY / "prefect.yaml")
+    trained.add(7)
+    prefect("deployment", "run", "lexloom-refresh/model-refresh")
+    prefect("worker", "start", "--pool", "lexloom", "--run-once", "--prefetch-seconds", "1")
+    manifest = trained.load().manifest
+    assert (manifest["version"], manifest["parent"], manifest["settings"]["refresh"]["replay"]) == (2, 1, 2)
+
+
+def test_schedule_starts_a_server_and_serves_both_deployments(trained):
+    trained.add(7)
+    with trained.start(
+        "schedule",
+        "corpus",
+        f"--set=vocabulary.block={save(trained.root / 'block.txt', 'fruits').name}",
+        "--name",
+        "model",
+        "--port",
+        "0",
+        "--refresh",
+        "0 3 29 2 *",
+        PREFECT_RUNNER_POLL_FREQUENCY="1",
+    ) as process:
+        address = next(line for line in process.stdout if "Prefect UI" in line).split()[-1]
+        assert "<html" in httpx.get(address, follow_redirects=True, timeout=60).text
+
+        def deployments():
+            found = httpx.post(f"{address}/api/deployments/filter").json()
+            return len(found) == 2 and {deployment["name"]: deployment for deployment in found}
+
+        found = eventually(deployments)
+        assert found["model-refresh"]["schedules"][0]["schedule"]["cron"] == "0 3 29 2 *"
+        httpx.post(f"{address}/api/deployments/{found['model-retrain']['id']}/create_flow_run", json={})
+        eventually((trained.store / "model/aliases/production/2.json").exists)
+        assert (trained.load().dim, trained.load().manifest["parent"]) == (12, None)
+        assert "fruits" not in trained.load()
+        children = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait(60)
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=30)[1])
+
+
+def test_the_example_settings_and_the_compose_file_are_well_formed():
+    assert check_settings(DEPLOY / "lexloom.toml").vocabulary.min_count == 5
+    worker = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["worker"]
+    needed = set(re.findall(r"\$(LEXLOOM_\w+)", (DEPLOY / "prefect.yaml").read_text()))
+    assert needed and needed <= set(worker["environment"])
