@@ -26,7 +26,7 @@ from lexloom.evaluate.scores import Outcomes
 from lexloom.evaluate.set_files import read_sets
 from lexloom.evaluate.sets import AnySet, Labelled, Scored, Tagging
 from lexloom.evaluate.standard import standard_sets
-from lexloom.settings import check_settings
+from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import read_value
 from lexloom.settings.sections import EvaluateSettings
 
@@ -114,9 +114,10 @@ def equal_runs(
     lexloom(["tokenize", *corpus, "-o", tokens := folder / "tokens.txt"], folder, settings)
     same = {key: schedule[key] for key in ("window", "epochs", "sample")} | {"sg": recipe == "skipgram"}
     same |= {"negative": schedule["negatives"], "alpha": schedule["learning_rate"]}
-    checked = check_settings({key: read_value(str(value)) for key, value in settings.items()})
+    given = {key: read_value(str(value)) for key, value in settings.items()}
+    checked = check_settings(given)
     return ours, *gensim_word2vec(
-        tokens, checked.thread_count, checked.dim, min_count=checked.vocabulary.min_count, **same
+        tokens, check_resources(given).thread_count, checked.dim, min_count=checked.vocabulary.min_count, **same
     )
 
 

@@ -55,7 +55,7 @@ def importing():
     print_row("load_word2vec_format", gensim_seconds(file, False), "", "")
     for name, more in {"large": [], "few": ["--words", temporary / "kept.txt"]}.items():
         run = lexloom(["import", file, "--name", name, *more], temporary)
-        reading = load(run.summary["path"]).manifest["stages"]["import"]["seconds"]
+        reading = load(run.summary["path"]).manifest.stages["import"].seconds
         print_row(f"lexloom import, {run.summary['words']:,} words", run.seconds, reading, f"{run.peak_gb:.2f}")
     time_loading(load("large", temporary / "store"))
 

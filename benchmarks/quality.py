@@ -77,7 +77,7 @@ def english_scores(model):
         scores[name] = accuracy(model, *classified(data, name))
         for pooling in () if isinstance(model, Peer) else ("mean", "common"):
             scores[f"{name}, {pooling} pooling"] = accuracy(model, *classified(data, name), pooling)
-    size = model.bytes if isinstance(model, Peer) else sum(file["size"] for file in model.manifest["files"].values())
+    size = model.bytes if isinstance(model, Peer) else sum(file.size for file in model.manifest.files.values())
     return scores | {"MB": size / 1e6, "CPU seconds to train": getattr(model, "cpu_seconds", "")}
 
 

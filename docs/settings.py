@@ -4,6 +4,8 @@ import json
 import sys
 from typing import Literal, get_args, get_origin
 
+from lexloom.settings import Resources, Settings
+from lexloom.settings.fields import Section
 from lexloom.settings.given import all_keys
 
 sys.stdout.reconfigure(encoding="utf-8")
@@ -14,14 +16,27 @@ print("""# Settings
 Give settings in a TOML file with `--config lexloom.toml`, or one at a time with `--set train.epochs=5`, which wins.
 From Python, pass a mapping such as `{"train.epochs": 5}` or `{"train": {"epochs": 5}}`. A wrong key or value is
 refused before any work starts. A list of words is either a list or the path, from the working folder, of a UTF-8 file
-with one entry a line.
+with one entry a line.""")
 
-| Key | Default | Meaning |
-|---|---|---|""")
-for key, field in all_keys():
-    default = "unset" if field.default is None else f"`{json.dumps(field.default)}`"
-    kinds = [field.annotation, *get_args(field.annotation)]
-    choices = [f"`{choice}`" for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
-    listed = f" One of {', '.join(choices)}." if choices else ""
-    meaning = " ".join(field.description.split()).replace("|", "\\|")
-    print(f"| `{key}` | {default} | {meaning}{listed} |")
+
+def print_table(section: type[Section]) -> None:
+    print("\n| Key | Default | Meaning |\n|---|---|---|")
+    for key, field in all_keys(section):
+        default = "unset" if field.default is None else f"`{json.dumps(field.default)}`"
+        kinds = [field.annotation, *get_args(field.annotation)]
+        choices = [f"`{choice}`" for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+        listed = f" One of {', '.join(choices)}." if choices else ""
+        meaning = " ".join(field.description.split()).replace("|", "\\|")
+        print(f"| `{key}` | {default} | {meaning}{listed} |")
+
+
+print("""
+## The model
+
+Each version stores these, and a refresh reuses those of the version in production. So you give a setting once.""")
+print_table(Settings)
+print("""
+## The machine
+
+These are given in the same way, but hold for one run only, since the next may be on another machine.""")
+print_table(Resources)

@@ -10,31 +10,31 @@ from lexloom.errors import InputError
 from lexloom.evaluate.report import sweep_page
 from lexloom.evaluate.stability import stability
 from lexloom.evaluate.sweeps import Point, curve, knee, label, rate, sweep_rows
-from lexloom.flows.corpus import index_corpus
-from lexloom.flows.scoring import trial
-from lexloom.flows.training import Corpus, Given
+from lexloom.flows.training import Given, Paths, trial
 from lexloom.model.embeddings import Embeddings
 from lexloom.operations.checks import check_inputs, check_sweep
 from lexloom.operations.summary import SweepSummary
-from lexloom.runtime.runner import running, watcher
+from lexloom.runtime.runner import running
 from lexloom.runtime.served import served_flow
-from lexloom.settings import check_settings
+from lexloom.runtime.watching import watcher
+from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import given_values
 from lexloom.storage.place import Place, work_address
 from lexloom.storage.runlog import SWEEPS, describe_error
+from lexloom.tasks.preparing import prepare_corpus
 
 __all__ = ["SweepSummary", "sweep"]
 
 
-def _try(point: Point, corpus: Corpus, store: Any, work: Any, given: dict[str, Any]) -> Embeddings | None:
+def _try(point: Point, corpus: Paths, store: Any, work: Any, given: dict[str, Any]) -> Embeddings | None:
     """Each point is a run of its own in the log."""
     runner = model = None
     watcher.get().trying(", ".join(f"{key}={label(value)}" for key, value in point.values.items()))
     try:
-        with running(work, SWEEPS, command="sweep", in_prefect=True) as runner:
+        with running(work, check_resources(given | point.values), SWEEPS, "sweep", in_prefect=True) as runner:
             listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))
-            runner.use(settings := without_blocked(settings))
-            model, point.metrics = trial(runner, index_corpus(runner, listing, settings), settings, sets)
+            runner.record_settings(settings := without_blocked(settings))
+            model, point.metrics = trial(prepare_corpus(listing, settings), settings, sets)
             runner.log.record["metrics"] = {name: asdict(score) for name, score in point.metrics.items()}
     except Exception as error:
         point.error = describe_error(error)
@@ -46,7 +46,7 @@ def _try(point: Point, corpus: Corpus, store: Any, work: Any, given: dict[str, A
 
 @served_flow("lexloom-sweep")
 def sweep(
-    corpus: Corpus,
+    corpus: Paths,
     grid: dict[str, list[Any]],
     store: str | Path | None = None,
     work: str | Path | None = None,

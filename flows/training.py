@@ -1,55 +1,91 @@
-"""The `train` and `refresh` flows."""
+"""The `train` and `refresh` flows, which share one body:
+
+                                      ┌─ count ─ merge ─ SVD ─┐
+read, clean ─ deduplicate ─ tokenise ─┤                       ├─ fuse ─ align ─ evaluate ─ gate ─ report ─ publish
+                                      └─ train CBOW ──────────┘
+"""
 
 from pathlib import Path
 from typing import Any
 
-from lexloom.corpus.files import Sources
-from lexloom.errors import InputError
-from lexloom.flows.pipeline import Mode, Pipeline
-from lexloom.loading import load
-from lexloom.operations.checks import check_run
+from lexloom.evaluate.stability import stability
+from lexloom.model.embeddings import Embeddings
+from lexloom.operations.releasing import Judged, evaluate_production, finish_run, keep_state, publish, reuse_production
+from lexloom.operations.runs import Request, Run, plan_run, start_run
 from lexloom.operations.summary import RunSummary
-from lexloom.runtime.runner import running
 from lexloom.runtime.served import served_flow
-from lexloom.settings import Settings, check_settings
-from lexloom.storage.place import Address
-from lexloom.storage.registry import Registry
-from lexloom.versions.blocking import settle_block_list
+from lexloom.runtime.watching import watcher
+from lexloom.settings import Settings
+from lexloom.tasks.candidates import open_candidate
+from lexloom.tasks.learning import WarmStart, factorize, fit_tables, train_word2vec
+from lexloom.tasks.preparing import Corpus, prepare_corpus
+from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
+from lexloom.tasks.release import EvaluationSets, evaluate, gate, report
+from lexloom.tasks.spaces import Aligned, align
+from lexloom.versions.manifest import Score
+from lexloom.versions.plan import Mode
 
 __all__ = ["RunSummary", "refresh", "train"]
 
-Corpus = str | Path | list[str | Path]
+# Prefect builds a schema from a flow's annotations, so these name only types that it knows.
+Paths = str | Path | list[str | Path]
 Given = Settings | dict[str, Any] | str | Path | None
 
 
-def _run(
-    mode: Mode,
-    corpus: Sources,
-    name: str,
-    store: Address | None,
-    work: Address | None,
-    given: Given,
-    promote: bool,
-    align_to: Address | None = None,
-) -> RunSummary:
-    registry = Registry(store, name)
+def run_pipeline(run: Run) -> RunSummary:
+    settings = run.settings
+    corpus = prepare_corpus(run.files, settings)  # read and clean, deduplicate, tokenise
+    plan = plan_run(run, corpus)
+    if plan.existing and plan.refresh.action == "nothing":
+        return finish_run(run, plan, corpus, plan.existing)
 
-    with running(work, name, command=mode, in_prefect=True) as runner:
-        # Only now: the corpus and production may have changed during the wait for another run.
-        target = load(align_to, store) if align_to else None
-        inherited = registry.current_settings() if mode != "train" else {"dim": target.dim} if target else None
-        settings = check_settings(given, inherited)
-        if target and target.dim != settings.dim:
-            raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
-        listing, settings, sets = check_run(corpus, name, store, work, settings)
-        blocking = settle_block_list(registry, work, settings)
-        runner.use(blocking.settings)
-        return Pipeline(runner, registry, blocking, sets, mode, target).run(listing, promote)
+    learned = reuse_production(run) if plan.refresh.action == "republish" else learn(corpus, settings, plan.start)
+    if plan.existing:  # the work folder may have lost its state
+        keep_state(run, plan, corpus, learned, plan.existing)
+        return finish_run(run, plan, corpus, plan.existing)
+
+    aligned = align(learned.files, corpus.vocabulary, run.production, run.target)
+    model = open_candidate(aligned, corpus, settings)
+    scores = evaluate(model, run.sets, corpus.index)
+    rival = evaluate_production(run, corpus)
+    verdict = gate(model, scores, rival, run.damage or aligned.new_space, corpus.index, run.sets, settings)
+    spread = across_seeds(corpus, settings, run.sets)
+    findings = report(model, run.in_production, learned.curves, settings)
+    version = publish(run, plan, corpus, learned, Judged(model, scores, rival, verdict, spread, findings))
+    return finish_run(run, plan, corpus, version)
+
+
+def learn(corpus: Corpus, settings: Settings, start: WarmStart | None = None) -> Learned:
+    """The diagram's two branches, which sweeps run too. Other recipes than `fused` leave some stages out."""
+    check_capacity(corpus, settings)
+    counts = count_and_merge(corpus, settings) if settings.recipe in ("fused", "svd", "conec") else None
+    svd = factorize(counts, settings, start) if counts and settings.recipe != "conec" else None
+    cbow = train_word2vec(corpus, settings, start) if settings.recipe != "svd" else None
+    vectors = fuse_branches(corpus, counts, svd, cbow)
+    files = fit_tables(corpus, vectors)  # for unseen words, and words in context
+    return Learned.of(files, counts, svd, cbow)
+
+
+def trial(corpus: Corpus, settings: Settings, sets: EvaluationSets) -> tuple[Embeddings, dict[str, Score]]:
+    """Train from scratch and score, with nothing to publish."""
+    model = open_candidate(Aligned(learn(corpus, settings).files), corpus, settings)
+    return model, evaluate(model, sets, corpus.index).facts.scores
+
+
+def across_seeds(corpus: Corpus, settings: Settings, sets: EvaluationSets) -> dict[str, Any] | None:
+    """How far the scores and neighbours depend on the seed, if `evaluate.seeds` asks for that."""
+    if settings.evaluate.seeds == 1:
+        return None
+    trials = []
+    for seed in ((settings.seed + step) % 2**32 for step in range(settings.evaluate.seeds)):
+        watcher.get().trying(f"seed={seed}")
+        trials.append(trial(corpus, settings.model_copy(update={"seed": seed}), sets))
+    return stability(*zip(*trials, strict=True))
 
 
 @served_flow("lexloom-train")
 def train(
-    corpus: Corpus,
+    corpus: Paths,
     name: str,
     store: str | Path | None = None,
     work: str | Path | None = None,
@@ -58,12 +94,13 @@ def train(
     align_to: str | Path | None = None,
 ) -> RunSummary:
     """Train from scratch, reusing cached stages, and publish a version of `name`. It takes `align_to`'s space."""
-    return _run("train", corpus, name, store, work, settings, promote, align_to)
+    with start_run(Request("train", corpus, name, store, work, settings, promote, align_to)) as run:
+        return run_pipeline(run)
 
 
 @served_flow("lexloom-refresh")
 def refresh(
-    corpus: Corpus,
+    corpus: Paths,
     name: str,
     store: str | Path | None = None,
     work: str | Path | None = None,
@@ -74,4 +111,5 @@ def refresh(
 ) -> RunSummary:
     """Take the corpus as it now is and continue from the production version, inheriting its settings."""
     mode: Mode = "forget" if forget else "retrain" if from_scratch else "refresh"
-    return _run(mode, corpus, name, store, work, settings, promote)
+    with start_run(Request(mode, corpus, name, store, work, settings, promote)) as run:
+        return run_pipeline(run)

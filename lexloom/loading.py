@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lexloom._utils.redaction import redacting_errors
 from lexloom.errors import InputError
@@ -12,6 +12,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
 from lexloom.storage.versions import downloaded, local_copy
+from lexloom.versions.manifest import Manifest
 
 if TYPE_CHECKING:
     from lexloom.model.transformer import Transformer
@@ -26,6 +27,11 @@ def _pinned(model: Address, store: Address | None) -> Place | None:
     return named[0].folder(int(named[1])) if named[1].isdecimal() else None
 
 
+def open_stored(folder: Place, stored: dict[str, Any]) -> Embeddings:
+    """Check a version's files, or download them if its store is remote, and open it."""
+    return open_version(local_copy(folder, stored), Manifest.from_json(stored))
+
+
 def load(model: Address, store: Address | None = None, space: str | None = None) -> Embeddings:
     """Open `NAME` (its production version), `NAME@ALIAS`, `NAME@3` or a version's folder.
 
@@ -34,11 +40,9 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
     """
     with redacting_errors():
         if (pinned := _pinned(model, store)) and (earlier := downloaded(pinned)):
-            path, manifest = earlier
+            embeddings = open_version(earlier[0], Manifest.from_json(earlier[1]))
         else:
-            folder, manifest = locate(model, store)
-            path = local_copy(folder, manifest)
-    embeddings = open_version(path, manifest)
+            embeddings = open_stored(*locate(model, store))
     if space is not None and embeddings.space != space:
         raise InputError(
             f"{embeddings.label} is in space {embeddings.space}, not {space}. Load a version of that space."

@@ -19,7 +19,6 @@ from lexloom.storage.versions import (
     check_whole,
     checksum,
     damaged_files,
-    inherited_settings,
     manifest_digest,
     read_manifest,
 )
@@ -94,11 +93,6 @@ class Registry:
             with suppress(LexloomError):
                 if (read_manifest(self.folder(version)) or {}).get("space") == space:
                     yield version
-
-    def current_settings(self) -> dict[str, Any] | None:
-        """Those of the production version, or else of the latest."""
-        version = self.production.last().version or self.latest.last().version
-        return inherited_settings(self.resolve(version)[1]) if version else None
 
     def publish(
         self,

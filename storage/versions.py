@@ -53,12 +53,6 @@ def read_manifest(folder: Place) -> Manifest | None:
     return manifest
 
 
-def inherited_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 1 has its block list among them. That belongs to the model, and is not inherited from one version."""
-    settings = manifest["settings"]
-    return {**settings, "vocabulary": {**settings["vocabulary"], "block": []}}
-
-
 def own_files(manifest: Mapping[str, Any]) -> list[str]:
     """Those that loading needs. Exports are for other tools, and are neither downloaded nor checked then."""
     return [name for name in manifest["files"] if name not in manifest["exports"]]
@@ -72,10 +66,14 @@ def damaged_files(folder: Place, manifest: Mapping[str, Any], kinds: tuple[str, 
         except FileNotFoundError:
             return False
 
-    if kinds == FAST:
-        return [name for name in own_files(manifest) if not is_whole(name)]
-    is_edited = manifest["digest"] != manifest_digest(manifest)
-    return [MANIFEST] * is_edited + [name for name in manifest["files"] if not is_whole(name)]
+    damaged = [name for name in (own_files(manifest) if kinds == FAST else manifest["files"]) if not is_whole(name)]
+    return damaged if manifest["digest"] == manifest_digest(manifest) else [MANIFEST, *damaged]
+
+
+def check_manifest(folder: Place, manifest: Mapping[str, Any]) -> None:
+    """For a reader that needs only the manifest."""
+    if manifest["digest"] != manifest_digest(manifest):
+        raise LexloomError(f"{folder / MANIFEST} does not match its digest. Restore it, or promote another version.")
 
 
 def check_whole(folder: Place, manifest: Mapping[str, Any], shown: Place | None = None) -> None:

@@ -1,9 +1,10 @@
 """Stages from files to tokens and a vocabulary."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -15,94 +16,142 @@ from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_order
 from lexloom.model.folder import VOCABULARY
-from lexloom.runtime.stage import Facts, Keyed, stage, unkeyed
+from lexloom.runtime.runner import current_cache
+from lexloom.runtime.stage import Context, Output, cache_key, stage
+from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
-from lexloom.settings.sections import CorpusSettings, DedupSettings, TextSettings, VocabularySettings
-from lexloom.storage.cache import Cache, Ref, digest_of
+from lexloom.storage.cache import digest_of
 from lexloom.storage.digests import file_digests
 
-
-@stage(
-    "read",
-    version=2,
-    libraries=("polars", "mwparserfromhell", "opencc", "python-stdnum", "rjieba", "selectolax", "w3lib"),
-    per_shard=True,
-)
-def read(
-    out: Path,
-    files: Sequence[CorpusFile],
-    settings: CorpusSettings,
-    text: TextSettings,
-    revision: int,
-    whole_files: bool,
-    threads: int,
-) -> Facts:
-    reading = shards.Reading(files, settings, whole_files)
-    return shards.write_shards(reading, settings.shard_size, Tokenizer(text, revision), out, threads)
+_READERS = "polars", "mwparserfromhell", "opencc", "python-stdnum", "rjieba", "selectolax", "w3lib"
 
 
-def read_group(
-    files: Sequence[CorpusFile], settings: Settings, revision: int, whole_files: bool, threads: int, cache: Cache
-) -> tuple[Ref, bool]:
-    """`read`, keyed by the files' content. Hashing them is part of the task, so that it is retried too."""
-    memory = cache.work / "cache/digests" / f"{digest_of(files[0].path)}.json"
-    digests = file_digests(files, memory)
-    content = [(digest, file.extension, file.compression) for digest, file in zip(digests, files, strict=True)]
-    # Reading only cleans, so a new dictionary entry does not repeat it.
-    cleaning = Keyed(settings.text, settings.text.model_dump(exclude={"protected_terms", "chinese", "dictionary"}))
-    given = {"files": Keyed(files, content), "settings": settings.corpus, "text": cleaning, "threads": unkeyed(threads)}
-    ref, cached = read.run(given | {"revision": revision, "whole_files": whole_files}, cache)
-    return replace(ref, facts=ref.facts | {"digests": digests}), cached
+@dataclass(frozen=True)
+class FileGroup:
+    """The files that one task reads."""
+
+    files: list[CorpusFile]
+
+    @property
+    def size(self) -> Size:
+        return Size(sum(file.size for file in self.files), "B")
+
+    @cached_property
+    def digests(self) -> list[str]:
+        memory = current_cache().work / "cache/digests" / f"{digest_of(self.files[0].path)}.json"
+        return file_digests(self.files, memory)
+
+
+@cache_key.register
+def _by_content(group: FileGroup) -> Any:
+    return [(digest, file.extension, file.compression) for digest, file in zip(group.digests, group.files, strict=True)]
+
+
+@dataclass(frozen=True)
+class Texts:
+    written: shards.Written
+    digests: list[str]  # of the files
+
+    @property
+    def size(self) -> Size:
+        return Size(sum(self.written.shards), "B")
+
+
+@dataclass(frozen=True)
+class TextShard:
+    folder: Output[None]
+    size: Size
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    removed: dict[str, int]  # documents, by reason
+    template_lines: int
+
+
+@dataclass(frozen=True)
+class Tokens:
+    tokens: int
+    documents: int
+    content: int  # a sum of hashes, which does not depend on how the segments are ordered or sharded
+
+    @property
+    def size(self) -> Size:
+        return Size(self.tokens, "tokens")
+
+
+@dataclass(frozen=True)
+class SegmentIndex:
+    word_order: float | None
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: int
+    seen: int  # those that the corpus has, which a word to keep need not be
+    too_few_documents: int  # words that were left out for that reason alone
+
+    @property
+    def size(self) -> Size:
+        return Size(self.words, "words")
+
+
+@stage("read", version=3, libraries=_READERS, per_shard=True)
+def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
+    """Read and clean the files into shards of text."""
+    reading, tokenizer = shards.Reading(group.files, settings.corpus, whole_files), Tokenizer(settings.text, revision)
+    written = shards.write_shards(reading, settings.corpus.shard_size, tokenizer, context.out, context.threads)
+    return Texts(written, group.digests)
 
 
 @stage("deduplicate", version=1)
-def deduplicate(out: Path, texts: list[Path], settings: DedupSettings, threads: int) -> Facts:
-    with TemporaryDirectory(dir=out) as scratch:
-        verdict = dedup.find_duplicates(texts, settings, Path(scratch), threads)
+def deduplicate(context: Context, texts: list[TextShard], settings: Settings) -> Duplicates:
+    """Write the segments to drop from each shard, and the documents and template lines that they belong to."""
+    with TemporaryDirectory(dir=context.out) as scratch:
+        folders = [shard.folder.path for shard in texts]
+        verdict = dedup.find_duplicates(folders, settings.dedup, Path(scratch), context.threads)
     for number, segments in enumerate(verdict.dropped):
-        np.save(out / f"{number}.npy", segments)
-    verdict.removed.write_parquet(out / REMOVED)
-    verdict.templates.write_parquet(out / TEMPLATES)
-    removed = dict(sorted(verdict.removed["reason"].value_counts().rows()))
-    return {"removed": removed, "template_lines": len(verdict.templates)}
+        np.save(context.out / f"{number}.npy", segments)
+    verdict.removed.write_parquet(context.out / REMOVED)
+    verdict.templates.write_parquet(context.out / TEMPLATES)
+    return Duplicates(dict(sorted(verdict.removed["reason"].value_counts().rows())), len(verdict.templates))
 
 
 @stage("removals", version=1)
-def list_removals(out: Path, groups: list[Path], names: list[list[str]], verdict: Path) -> Facts:
-    """Apart from `deduplicate`, because only this depends on the files' names."""
-    tables = read_table(verdict / REMOVED), read_table(verdict / TEMPLATES)
-    removed, templates = explain(list(zip(groups, names, strict=True)), *tables)
-    removed.write_parquet(out / REMOVED)
-    templates.write_parquet(out / TEMPLATES)
-    return {}
+def list_removals(
+    context: Context, groups: list[Output[Texts]], names: list[list[str]], duplicates: Output[Duplicates]
+) -> None:
+    """List what was removed by file and line. This is a stage of its own, because only it needs the files' names."""
+    tables = read_table(duplicates.path / REMOVED), read_table(duplicates.path / TEMPLATES)
+    removed, templates = explain([(group.path, own) for group, own in zip(groups, names, strict=True)], *tables)
+    removed.write_parquet(context.out / REMOVED)
+    templates.write_parquet(context.out / TEMPLATES)
 
 
 @stage("tokenize", version=2, libraries=("polars", "rjieba"), per_shard=True)
-def tokenize(out: Path, segments: Path, owners: Path, dropped: Path, text: TextSettings, revision: int) -> Facts:
-    texts = read_table(segments)["text"]
-    kept = np.delete(np.arange(len(texts)), np.load(dropped))
-    tokenized = Tokenizer(text, revision).encode(texts.gather(kept))
-    documents, frequencies = count_documents(tokenized, np.load(owners)[kept])
+def tokenize(context: Context, text: TextShard, dropped: Output[None], settings: Settings, revision: int) -> Tokens:
+    texts = read_table(text.folder.path / shards.SEGMENTS)["text"]
+    kept = np.delete(np.arange(len(texts)), np.load(dropped.path))
+    tokenized = Tokenizer(settings.text, revision).encode(texts.gather(kept))
+    documents, frequencies = count_documents(tokenized, np.load(text.folder.path / shards.OWNERS)[kept])
     shard = TokenShard.of(tokenized)
-    shard.save(out, **frequencies)
-    # A sum does not depend on how the segments are ordered or sharded.
-    return {"tokens": len(shard.segments.tokens), "content": int(shard.hashes.sum()), "documents": documents}
+    shard.save(context.out, **frequencies)
+    return Tokens(len(shard.segments.tokens), documents, int(shard.hashes.sum()))
 
 
 @stage("index", version=1)
-def index(out: Path, tokens: list[Path]) -> Facts:
-    """What later versions compare their text with."""
-    hashes, held_out = index_segments(map(TokenShard.load, tokens))
-    hashes.write_parquet(out / SEGMENT_HASHES)
-    held_out.write_parquet(out / HELD_OUT)
-    largest = sorted(tokens, key=lambda shard: -(shard / "tokens.npy").stat().st_size)[:8]
-    return {"word_order": word_order(map(TokenShard.load, largest))}
+def index_text(context: Context, tokens: list[Output[Tokens]]) -> SegmentIndex:
+    """Write the segments' hashes and the held-out text, which later versions compare their own text with."""
+    hashes, held_out = index_segments(TokenShard.load(shard.path) for shard in tokens)
+    hashes.write_parquet(context.out / SEGMENT_HASHES)
+    held_out.write_parquet(context.out / HELD_OUT)
+    largest = sorted(tokens, key=lambda shard: -shard.facts.tokens)[:8]
+    return SegmentIndex(word_order(TokenShard.load(shard.path) for shard in largest))
 
 
 @stage("vocabulary", version=2)
-def choose_vocabulary(
-    out: Path, tokens: list[Path], documents: int, settings: VocabularySettings, text: TextSettings
-) -> Facts:
-    words, too_few_documents = vocabulary.choose_words(tokens, documents, settings, text)
-    words.rechunk().write_parquet(out / VOCABULARY)
-    return {"words": len(words), "seen": int((words["count"] > 0).sum()), "too_few_documents": too_few_documents}
+def choose_vocabulary(context: Context, tokens: list[Output[Tokens]], settings: Settings) -> Vocabulary:
+    folders, documents = [shard.path for shard in tokens], sum(shard.facts.documents for shard in tokens)
+    words, too_few_documents = vocabulary.choose_words(folders, documents, settings.vocabulary, settings.text)
+    words.rechunk().write_parquet(context.out / VOCABULARY)
+    return Vocabulary(len(words), int((words["count"] > 0).sum()), too_few_documents)

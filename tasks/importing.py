@@ -1,22 +1,23 @@
 """Give imported vectors the tables that a trained version has."""
 
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lexloom._utils.arrays import Flags, Floats, unit_rows
 from lexloom._utils.spooling import ArrayFile
-from lexloom.corpus.columns import HAN
 from lexloom.corpus.tokens import sample_text
 from lexloom.errors import InputError
 from lexloom.learn import context_map, subwords
-from lexloom.model import probes
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import CONTEXT_MAP, NGRAM_VECTORS, NGRAMS, VECTORS
 from lexloom.settings import Settings
+from lexloom.tasks.corpus_summary import CorpusSummary
+from lexloom.tasks.publishing import new_manifest
+from lexloom.versions.manifest import Imported
 
 FORM_WORDS = 80_000  # later words in a file are rarer, and add more noise and time than n-grams
 
@@ -26,28 +27,17 @@ def as_model(
     words: list[str],
     vectors: Floats,
     space: str,
-    imported: dict[str, Any],
-    corpus: dict[str, Any],
+    imported: Imported,
+    corpus: CorpusSummary | None,
     settings: Settings,
 ) -> Embeddings:
     """With as much of a manifest as is known."""
     lengths = np.linalg.norm(vectors[:: len(words) // 5000 + 1], axis=1)
     if not lengths.any():
-        raise InputError(f"The vectors of {imported['file']} are zeros.")
+        raise InputError(f"The vectors of {imported.file} are zeros.")
     vocabulary = pl.DataFrame({"word": words, "count": np.zeros(len(words), np.int64)})
-    manifest = {
-        "name": "",
-        "version": 0,
-        "space": space,
-        "dim": settings.dim,
-        **corpus,
-        "word_order": None,
-        "imported": imported,
-        "length": float(np.median(lengths[lengths > 0])),
-        "tokenizer": probes.describe(settings.text, vocabulary["word"].str.contains(HAN).any()),
-        "settings": settings.published(),
-    }
-    return Embeddings(folder, manifest, (vocabulary, vectors))
+    manifest = new_manifest(settings, len(words), {}, corpus, space, float(np.median(lengths[lengths > 0])))
+    return Embeddings(folder, replace(manifest, imported=imported), (vocabulary, vectors))
 
 
 def without_rows(folder: Path, words: list[str], vectors: Floats, unwanted: Flags) -> tuple[list[str], Floats]:
@@ -77,7 +67,7 @@ def fit_tables(model: Embeddings, tokens: list[Path], threads: int) -> None:
     np.save(out / NGRAM_VECTORS, table.vectors)
     table.ngrams.to_frame().write_parquet(out / NGRAMS)
     if tokens:
-        total, used = model.manifest["tokens"], np.flatnonzero(counts.to_numpy())
+        total, used = model.manifest.tokens or 1, np.flatnonzero(counts.to_numpy())
         text = sample_text(tokens, words.gather(used), context_map.SAMPLE_TOKENS / total)
         unit, shares = unit_rows(model.vectors[used]), counts.to_numpy()[used] / total
         np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, unit, shares, threads))

@@ -1,6 +1,8 @@
-"""Stages from tokens to vectors. Where there is a `previous`, it is the state of the version to continue from."""
+"""Stages from tokens to vectors."""
 
 import shutil
+from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,115 +18,169 @@ from lexloom.learn import cells, context_map, counting, fusion, merging, subword
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
-from lexloom.runtime.stage import Facts, stage
-from lexloom.settings.sections import Schedule
-from lexloom.storage.checkpoint import Checkpoint
+from lexloom.runtime.stage import Context, Output, stage
+from lexloom.runtime.watching import Size
+from lexloom.settings import Settings
+from lexloom.settings.sections import RefreshSettings, Schedule
+from lexloom.tasks.corpus import Tokens, Vocabulary
+from lexloom.tasks.preparing import Corpus
 
 OUTPUTS, POSITIONS, BASIS = "outputs.npy", "positions.npy", "basis.npy"
 
 
-def _carried_over(previous: Path, file: str, words: pl.Series) -> Floats:
-    return warm.carried_over(np.load(previous / file), read_table(previous / "vocabulary" / VOCABULARY)["word"], words)
+@dataclass(frozen=True)
+class WarmStart:
+    """What a refresh continues from."""
+
+    state: Output[None]  # production's, with a folder for each stage
+    added: int  # tokens since then
+    settings: RefreshSettings
+
+    def rows(self, file: str, words: pl.Series) -> Floats:
+        """A table of the state's, with its rows in the order of these words."""
+        old_words = read_table(self.state.path / "vocabulary" / VOCABULARY)["word"]
+        return warm.carried_over(np.load(self.state.path / file), old_words, words)
+
+
+@dataclass(frozen=True)
+class Counts:
+    cells: int
+    unit: int = 1  # the weight of an adjacent pair
+
+    @property
+    def size(self) -> Size:
+        return Size(self.cells, "cells")
+
+
+@dataclass(frozen=True)
+class Factorized:
+    singular_values: list[float]
+
+
+@dataclass(frozen=True)
+class Trained:
+    held_out_loss: list[float | None]  # after each epoch
 
 
 @stage("count", version=2, per_shard=True)
-def count(out: Path, tokens: Path, stopwords: list[str], window: int, weighting: str, sides: str) -> Facts:
-    weights = counting.distance_weights(window, weighting, sides)
-    return {"cells": counting.count_shard(TokenShard.load(tokens), stopwords, weights, out), "unit": int(weights[0, 0])}
+def count(context: Context, tokens: Output[Tokens], settings: Settings, stopwords: list[str]) -> Counts:
+    """Count one shard's co-occurrences. This needs no vocabulary, so an added file recounts only its own shard."""
+    weights = counting.distance_weights(settings.count.window, settings.count.weighting, settings.count.sides)
+    return Counts(
+        counting.count_shard(TokenShard.load(tokens.path), stopwords, weights, context.out), int(weights[0, 0])
+    )
 
 
 @stage("merge", version=2)
-def merge(
-    out: Path, counts: list[Path], vocabulary: Path, unit: int, sample: float, tfidf: bool, room: float, threads: int
-) -> Facts:
-    """`unit` is the weight of an adjacent pair, and `room` how many bytes of counts may stay in memory."""
-    words = read_table(vocabulary)
-    words.write_parquet(out / cells.WORDS)
-    keep = keep_probabilities(words["count"].to_numpy(), sample)
-    with TemporaryDirectory(dir=out) as scratch:
-        merged = merging.merge_counts(counts, words, unit, keep, tfidf, Shelf(room, Path(scratch)), threads)
-        if not (size := cells.write_cells(merged, out)):
+def merge(context: Context, counts: list[Output[Counts]], vocabulary: Output[Vocabulary], settings: Settings) -> Counts:
+    """Sum the shards' counts of the vocabulary's words."""
+    words = read_table(vocabulary.path / VOCABULARY)
+    words.write_parquet(context.out / cells.WORDS)
+    keep = keep_probabilities(words["count"].to_numpy(), settings.count.sample)
+    folders, unit = [shard.path for shard in counts], counts[0].facts.unit
+    with TemporaryDirectory(dir=context.out) as scratch:
+        shelf = Shelf(context.room, Path(scratch))
+        merged = merging.merge_counts(folders, words, unit, keep, settings.count.tfidf, shelf, context.threads)
+        if not (size := cells.write_cells(merged, context.out)):
             raise InputError(NO_CONTEXTS)
-    return {"cells": size}
+    return Counts(size)
 
 
 @stage("svd", version=4)
-def factorize(out: Path, merged: Path, previous: Path | None, dim: int, seed: int, room: float, threads: int) -> Facts:
-    words = read_table(merged / cells.WORDS)["word"]
-    start = _carried_over(previous, f"svd/{BASIS}", words) if previous else None
-    with TemporaryDirectory(dir=out) as scratch:
-        matrix = svd.Ppmi(merged, Shelf(room, Path(scratch)), threads)
-        basis, values = svd.truncated_svd(matrix, words.to_list(), dim, seed, threads, start)
-    np.save(out / VECTORS, basis[:, :dim])
-    np.save(out / BASIS, basis.astype(np.float16))
-    return {"singular_values": values[:dim].tolist()}
+def factorize(context: Context, counts: Output[Counts], settings: Settings, start: WarmStart | None) -> Factorized:
+    """Take the SVD of the counts' PPMI."""
+    words, dim = read_table(counts.path / cells.WORDS)["word"], settings.dim
+    basis = start.rows(f"svd/{BASIS}", words) if start else None
+    with TemporaryDirectory(dir=context.out) as scratch:
+        matrix = svd.Ppmi(counts.path, Shelf(context.room, Path(scratch)), context.threads)
+        basis, values = svd.truncated_svd(matrix, words.to_list(), dim, settings.seed, context.threads, basis)
+    np.save(context.out / VECTORS, basis[:, :dim])
+    np.save(context.out / BASIS, basis.astype(np.float16))
+    return Factorized(values[:dim].tolist())
 
 
-@stage("train", version=2, libraries=("gensim",), resumable=True)
-def train(
-    out: Path,
-    checkpoint: Checkpoint,
-    checkpoint_seconds: float,
-    tokens: list[Path],
-    vocabulary: Path,
-    previous: Path | None,
-    replay: float | None,
-    dim: int,
-    settings: Schedule,
-    skipgram: bool,
-    seed: int,
-    threads: int,
-) -> Facts:
-    words, counts = read_table(vocabulary)
-    with TemporaryDirectory(dir=out) as scratch:
-        text, hashes, held_out = training_text(tokens, words, Path(scratch))
+def _schedule(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Schedule:
+    full = settings.schedule(corpus.summary.tokens)
+    if start is None:
+        return full
+    epochs, rate = ceil(full.epochs * start.settings.epoch_share), full.learning_rate * start.settings.rate_share
+    return full.model_copy(update={"epochs": epochs, "learning_rate": rate})
+
+
+def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Size:
+    tokens = corpus.summary.tokens
+    if start:
+        tokens = min(tokens, round(start.added * (1 + start.settings.replay)))
+    return Size(tokens * _schedule(corpus, settings, start).epochs, "tokens")
+
+
+@stage("train", version=2, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
+def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None) -> Trained:
+    """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old."""
+    words, counts = corpus.read_vocabulary()
+    schedule, seed, threads = _schedule(corpus, settings, start), settings.seed, context.threads
+    with TemporaryDirectory(dir=context.out) as scratch:
+        text, hashes, held_out = training_text([shard.path for shard in corpus.shards], words, Path(scratch))
         is_absent = ~text.words_present(len(words))
-        if previous:
-            inputs, outputs = (_carried_over(previous, f"train/{name}", words) for name in (VECTORS, OUTPUTS))
-            start = Weights(inputs, outputs, np.load(previous / "train" / POSITIONS))
+        if start:
+            inputs, outputs = (start.rows(f"train/{name}", words) for name in (VECTORS, OUTPUTS))
+            first = Weights(inputs, outputs, np.load(start.state.path / "train" / POSITIONS))
             is_new_word = warm.start_new_words(inputs, outputs, words, text, threads)
-            is_new = ~np.isin(hashes, read_table(previous / "index" / SEGMENT_HASHES)["hash"].to_numpy())
+            is_new = ~np.isin(hashes, read_table(start.state.path / "index" / SEGMENT_HASHES)["hash"].to_numpy())
             kept = warm.steps_to_keep(text, is_new, counts.to_numpy(), is_new_word)
-            text = text.take(warm.choose_segments(text, is_new, is_new_word, replay or 0, seed))
+            text = text.take(warm.choose_segments(text, is_new, is_new_word, start.settings.replay, seed))
         else:
-            start = word2vec.initial_weights(len(words), dim, settings.window, seed)
-        training = word2vec.Training(text, counts.to_numpy(), settings, seed, threads, Path(scratch), skipgram)
-        weights, losses = word2vec.train_word2vec(training, start, held_out, checkpoint, checkpoint_seconds)
-    for table, before in zip(weights[:2], start, strict=False) if previous else []:
-        table -= (1 - kept) * (table - before)
+            first = word2vec.initial_weights(len(words), settings.dim, schedule.window, seed)
+        is_skipgram = settings.recipe == "skipgram"
+        training = word2vec.Training(text, counts.to_numpy(), schedule, seed, threads, Path(scratch), is_skipgram)
+        weights, losses = word2vec.train_word2vec(
+            training, first, held_out, context.checkpoint, settings.checkpoint_seconds
+        )
+    if start:
+        for table, before in (weights.inputs, first.inputs), (weights.outputs, first.outputs):
+            table -= (1 - kept) * (table - before)
     weights.inputs[is_absent] = weights.outputs[is_absent] = 0
     for name, table in zip((VECTORS, OUTPUTS, POSITIONS), weights, strict=True):
-        np.save(out / name, np.ascontiguousarray(table))
-    return {"held_out_loss": losses}
+        np.save(context.out / name, np.ascontiguousarray(table))
+    return Trained(losses)
 
 
 @stage("fuse", version=6)
-def fuse(out: Path, vocabulary: Path, trained: Path, factorized: Path, merged: Path, threads: int) -> Facts:
-    views = trained / VECTORS, trained / OUTPUTS, factorized / VECTORS
-    np.save(out / VECTORS, fusion.fuse(read_table(vocabulary), *views, merged, threads))
-    return {}
+def fuse(
+    context: Context,
+    vocabulary: Output[Vocabulary],
+    counts: Output[Counts],
+    factorized: Output[Factorized],
+    trained: Output[Trained],
+) -> None:
+    """Join CBOW, the SVD and each word's form into one vector."""
+    views = trained.path / VECTORS, trained.path / OUTPUTS, factorized.path / VECTORS
+    words = read_table(vocabulary.path / VOCABULARY)
+    np.save(context.out / VECTORS, fusion.fuse(words, *views, counts.path, context.threads))
 
 
 @stage("conec", version=1)
-def encode_contexts(out: Path, trained: Path, merged: Path, threads: int) -> Facts:
-    base = unit_rows(np.load(trained / VECTORS))
-    means = fusion.context_means(merged, base, threads)
-    np.save(out / VECTORS, means)
-    np.save(out / BASE_VECTORS, base)
-    np.save(out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
-    return {}
+def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Trained]) -> None:
+    """Give each word the mean of its contexts' CBOW vectors."""
+    base = unit_rows(np.load(trained.path / VECTORS))
+    means = fusion.context_means(counts.path, base, context.threads)
+    np.save(context.out / VECTORS, means)
+    np.save(context.out / BASE_VECTORS, base)
+    np.save(context.out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
 
 
 @stage("tables", version=5)
-def fit_tables(out: Path, vocabulary: Path, learned: Path, tokens: list[Path], total: int, threads: int) -> Facts:
-    """The final vectors, and the two tables that give unseen words theirs."""
-    words, counts = read_table(vocabulary)
-    vectors, table = subwords.complete(words, np.load(learned / VECTORS), threads)
+def fit_tables(context: Context, corpus: Corpus, learned: Output[object]) -> None:
+    """Write the final vectors, and the two tables that give unseen words theirs."""
+    (words, counts), tokens, out = corpus.read_vocabulary(), corpus.summary.tokens, context.out
+    vectors, table = subwords.complete(words, np.load(learned.path / VECTORS), context.threads)
     np.save(out / VECTORS, vectors)
     np.save(out / NGRAM_VECTORS, table.vectors)
     table.ngrams.to_frame().write_parquet(out / NGRAMS)
-    text = sample_text(tokens, words, context_map.SAMPLE_TOKENS / total)
-    np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors, counts.to_numpy() / total, threads))
-    for name in {BASE_VECTORS, LENGTHS} & {file.name for file in learned.iterdir()}:
-        shutil.copyfile(learned / name, out / name)
-    return {}
+    text = sample_text([shard.path for shard in corpus.shards], words, context_map.SAMPLE_TOKENS / tokens)
+    np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors, counts.to_numpy() / tokens, context.threads))
+    for name in {BASE_VECTORS, LENGTHS} & set(learned.ref.files):
+        shutil.copyfile(learned.path / name, out / name)
+
+
+TRAINER = [train_word2vec.version, factorize.version]  # a refresh continues only from what these made

@@ -1,6 +1,8 @@
-"""Put a version in the store, and what a refresh needs of it in the work folder."""
+"""Describe a new model, and put it in the store as a version."""
 
+import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -8,76 +10,93 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lexloom.corpus.blocking import BlockList
 from lexloom.evaluate.report import write_documents
 from lexloom.formats.writing import write_for_version
+from lexloom.model import probes
 from lexloom.model.alignment import strongest_directions
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import PROJECTION, SOURCES, WORDS
-from lexloom.storage.cache import Cache, Ref
-from lexloom.storage.cleanup import state_entry
+from lexloom.runtime.runner import Runner
+from lexloom.settings import Settings
 from lexloom.storage.place import draft_folder
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import Manifest
+from lexloom.tasks.corpus_summary import LISTED, CorpusSummary
+from lexloom.versions.catalog import find_version, manifest_of
+from lexloom.versions.manifest import FileRecord, Manifest
+from lexloom.versions.promotion import format_gates
+
+_SET_BY_THE_STORE = "format", "name", "version", "created", "files", "digest"
 
 
-def publish_files(
-    cache: Cache,
-    registry: Registry,
-    model: Embeddings,
-    files: Mapping[str, Path],
-    details: Mapping[str, Any],
-    findings: Mapping[str, Any],
-    formats: Sequence[str],
+def new_manifest(
+    settings: Settings,
+    words: int,
+    digests: Mapping[str, str],
+    corpus: CorpusSummary | None,
+    space: str | None = None,
+    length: float = 1,
 ) -> Manifest:
-    """With what every version gets besides. One that is given no projection is the first of its space."""
-    with draft_folder(cache.drafts) as draft:
-        exports = [file.name for file in write_for_version(model, formats, draft)]
-        (draft / WORDS).write_bytes("".join(f"{word}\n" for word in model.words).encode())
-        if PROJECTION not in files:
-            np.save(draft / PROJECTION, strongest_directions(model.vectors))
-        files = {**files, **{file.name: file for file in draft.iterdir()}}
-        details = {**details, "lexloom": version("lexloom"), "checks": findings["checks"], "exports": exports}
-        return registry.publish(files, details, lambda manifest: write_documents(manifest, findings, draft))
+    """What is known of a model before it is judged, given its files' `digests`. With no `space`, it starts one."""
+    manifest = Manifest(
+        files={name: FileRecord(digest) for name, digest in digests.items()},
+        space=space or uuid.uuid4().hex[:12],
+        length=length,
+        words=words,
+        dim=settings.dim,
+        tokenizer=probes.describe(settings.text),
+        settings=settings.published(),
+    )
+    if corpus is None:
+        return manifest
+    cleaning = corpus.cleaning.first(LISTED)
+    return replace(
+        manifest,
+        tokens=corpus.tokens,
+        documents=corpus.documents,
+        template_lines=corpus.template_lines,
+        columns=corpus.columns,
+        cleaning=cleaning.renamed(BlockList(settings.vocabulary.block, settings.text).hide),
+    )
 
 
-def publish(
-    cache: Cache,
-    registry: Registry,
-    model: Embeddings,
-    outputs: list[Ref],
-    sources: Sequence[dict[str, str]],
-    details: Mapping[str, Any],
-    findings: Mapping[str, Any],
-) -> Manifest:
-    """`sources` has each corpus `file` and its `digest`."""
+@dataclass(frozen=True)
+class Draft:
+    """A version that lacks only its number."""
+
+    model: Embeddings
+    manifest: Manifest
+    files: Mapping[str, Path]
+    sources: Sequence[tuple[str, str]]  # each corpus file's name and digest
+    findings: Mapping[str, Any]  # for the report
+
+
+def publish_draft(runner: Runner, registry: Registry, draft: Draft, settings: Settings) -> Manifest:
+    """Add the files that every version has. One that has no projection yet is the first of its space."""
     # A retry must not publish again what the first try did publish.
-    if earlier := registry.find(details["fingerprint"]):
+    if earlier := find_version(registry, draft.manifest.fingerprint):
         return earlier
-    files = {name: cache.fetch(output if output.part else output / name) for output in outputs for name in output.files}
-    with draft_folder(cache.drafts) as draft:
-        pl.DataFrame(sources).write_parquet(draft / SOURCES)
-        formats = details["settings"]["export"]["formats"]
-        return publish_files(cache, registry, model, files | {SOURCES: draft / SOURCES}, details, findings, formats)
-
-
-def find_state(cache: Cache, manifest: Mapping[str, Any]) -> Ref | None:
-    state = cache.find(state_entry(manifest["name"], manifest["version"]))
-    # One work folder may serve several stores, which number their versions alike.
-    return state if state and state.facts["fingerprint"] == manifest["fingerprint"] else None
-
-
-def save_state(cache: Cache, manifest: Manifest, parts: Mapping[str, Ref], facts: Mapping[str, Any]) -> None:
-    """Hard links, so that deleting the cache does not end warm refreshes. Each part gets a folder."""
-
-    def fill(out: Path) -> dict[str, Any]:
-        for folder, ref in parts.items():
-            (out / folder).mkdir()
-            source = cache.fetch(ref)
-            for name in ref.files:
-                (out / folder / name).hardlink_to(source if ref.part else source / name)
-        return {"fingerprint": manifest["fingerprint"], **facts}
-
-    state, entry = find_state(cache, manifest), state_entry(manifest["name"], manifest["version"])
-    if not state or state.facts["entries"] != facts["entries"]:
-        (cache.work / entry).remove()
-        cache.build(entry, fill)
+    with draft_folder(runner.cache.drafts) as folder:
+        exports = [file.name for file in write_for_version(draft.model, settings.export.formats, folder)]
+        (folder / WORDS).write_bytes("".join(f"{word}\n" for word in draft.model.words).encode())
+        names, digests = zip(*draft.sources, strict=True)
+        shown = BlockList(settings.vocabulary.block, settings.text).hide(names)
+        pl.DataFrame({"file": shown, "digest": digests}).write_parquet(folder / SOURCES)
+        if PROJECTION not in draft.files:
+            np.save(folder / PROJECTION, strongest_directions(draft.model.vectors))
+        production = manifest_of(registry, registry.production.last().version)
+        manifest = replace(
+            draft.manifest,
+            lexloom=version("lexloom"),
+            exports=tuple(exports),
+            words=len(draft.model),
+            gates=[*draft.manifest.gates, *format_gates(production)],
+            checks=draft.findings["checks"],
+            stages=dict(runner.stages),
+        )
+        details = {key: value for key, value in manifest.to_json().items() if key not in _SET_BY_THE_STORE}
+        files = {**draft.files, **{file.name: file for file in folder.iterdir()}}
+        stored = registry.publish(
+            files, details, lambda numbered: write_documents(Manifest.from_json(numbered), draft.findings, folder)
+        )
+    return Manifest.from_json(stored)

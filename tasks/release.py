@@ -1,97 +1,127 @@
-"""Stages from vectors to a version that is ready to publish."""
+"""Stages that judge a model before it is published."""
 
 import json
-import shutil
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lexloom.corpus.columns import read_table
+from lexloom.corpus.hashing import hash_texts
 from lexloom.corpus.tokens import HELD_OUT
 from lexloom.evaluate import evaluation, gates
 from lexloom.evaluate.report import gather_findings
 from lexloom.evaluate.sets import AnySet, WordSet
-from lexloom.learn.linalg import product
-from lexloom.model import alignment
-from lexloom.model.context import rotated_map
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS
-from lexloom.runtime.stage import Facts, stage
-from lexloom.settings.sections import GateSettings
+from lexloom.runtime.stage import Context, Output, cache_key, stage
+from lexloom.settings import Settings
+from lexloom.versions.manifest import Gate, Score
 
 FINDINGS = "findings.json"
 
 
+@dataclass(frozen=True)
+class EvaluationSets:
+    """The user's own."""
+
+    all: Sequence[AnySet]
+
+    @cached_property
+    def digests(self) -> list[int]:
+        digests: list[int] = hash_texts(map(ascii, self.all)).tolist()
+        return digests
+
+    @property
+    def of_words(self) -> list[WordSet]:
+        return [each for each in self.all if isinstance(each, WordSet)]
+
+    @property
+    def of_texts(self) -> list[AnySet]:
+        return [each for each in self.all if not isinstance(each, WordSet)]
+
+
+@cache_key.register
+def _by_digests(sets: EvaluationSets) -> Any:
+    return sets.digests
+
+
+@cache_key.register
+def _by_files(model: Embeddings) -> Any:
+    about = model.manifest
+    files = {name: file.xxh3_128 for name, file in about.files.items()}
+    return [files, cache_key(about.tokenizer), about.tokens, about.word_order]
+
+
+@dataclass(frozen=True)
+class Scores:
+    scores: dict[str, Score]
+    tasks: list[str]  # the sets of texts whose points on each item are saved, in this order, for the gates
+
+
+@dataclass(frozen=True)
+class Verdict:
+    gates: list[Gate]
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Production, as the gates compare a new model with it."""
+
+    model: Embeddings
+    scores: Output[Scores]
+    index: Output[None] | None  # of its own corpus, if the work folder still has that
+
+
 @stage("evaluate", version=3, libraries=("gensim", "scikit-learn"))  # gensim's release decides the standard sets
-def evaluate(out: Path, model: Embeddings, sets: list[AnySet], sample: Path) -> Facts:
-    """The `scores`, and the names of the `tasks` whose points are saved for the gates."""
-    words = evaluation.score_sets(model, [each for each in sets if isinstance(each, WordSet)])
-    tasks = evaluation.score_sets(model, [each for each in sets if not isinstance(each, WordSet)])
+def evaluate(context: Context, model: Embeddings, sets: EvaluationSets, index: Output[object]) -> Scores:
+    words, tasks = evaluation.score_sets(model, sets.of_words), evaluation.score_sets(model, sets.of_texts)
     scores = {
-        **evaluation.unlabelled_scores(model, read_table(sample / HELD_OUT)["words"]),
+        **evaluation.unlabelled_scores(model, read_table(index.path / HELD_OUT)["words"]),
         **evaluation.standard_scores(model),
         **{name: outcomes.score for name, outcomes in (words | tasks).items()},
     }
     gating = [name for name, outcomes in tasks.items() if not outcomes.is_advisory]
     for number, name in enumerate(gating):
-        np.save(out / f"{number}.npy", tasks[name].points)
-    return {"scores": {name: asdict(score) for name, score in scores.items()}, "tasks": gating}
-
-
-@stage("align", version=3)
-def align(out: Path, vocabulary: Path, model: Path, targets: list[Embeddings], threads: int) -> Facts:
-    """The first of the `targets` decides the space. Writes nothing if there is an obstacle."""
-    ours = alignment.Space(read_table(vocabulary)["word"], np.load(model / VECTORS))
-    theirs = list(map(alignment.space_of, targets))
-    if not (obstacle := alignment.obstacle(ours, theirs[0])):
-        rotation = alignment.rotation(ours, *theirs)
-        for file in model.iterdir():
-            if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS):
-                rows = np.load(file, mmap_mode="r")
-                scale = targets[0].manifest["length"] if file.name == VECTORS else 1
-                np.save(out / file.name, product(rows, scale * rotation, threads, np.empty(rows.shape, rows.dtype)))
-            elif file.name in (NGRAMS, LENGTHS):
-                shutil.copyfile(file, out / file.name)
-        shutil.copyfile(targets[0].folder / PROJECTION, out / PROJECTION)
-        np.save(out / CONTEXT_MAP, rotated_map(np.load(model / CONTEXT_MAP), rotation))
-    return {"obstacle": obstacle}
+        np.save(context.out / f"{number}.npy", tasks[name].points)
+    return Scores(scores, gating)
 
 
 @stage("gate", version=2, libraries=("gensim",))
 def gate(
-    out: Path,
+    context: Context,
     model: Embeddings,
-    production: Embeddings | None,
-    unaligned: str | None,
-    samples: list[Path],
-    sets: list[AnySet],
-    tasks: list[str],
-    evaluated: list[Path],
-    settings: GateSettings,
-) -> Facts:
-    """`samples` are this corpus's held-out text and production's, so that a damaged corpus cannot set its own test."""
-    held_out = pl.concat([read_table(sample / HELD_OUT) for sample in samples]).unique("hash", maintain_order=True)
+    scores: Output[Scores],
+    rival: Rival | None,
+    new_space: str | None,
+    index: Output[object],
+    sets: EvaluationSets,
+    settings: Settings,
+) -> Verdict:
+    """`new_space` says why the model is not in production's space, if it is not."""
+    # Production's held-out text counts too, so that a damaged corpus cannot set its own test.
+    samples = [index, rival.index] if rival and rival.index else [index]
+    held_out = pl.concat(read_table(each.path / HELD_OUT) for each in samples).unique("hash", maintain_order=True)
     points = {
-        name: (np.load(evaluated[-1] / f"{number}.npy"), np.load(evaluated[0] / f"{number}.npy"))
-        for number, name in enumerate(tasks)
+        name: (np.load(rival.scores.path / f"{number}.npy"), np.load(scores.path / f"{number}.npy"))
+        for number, name in enumerate(scores.facts.tasks)
+        if rival
     }
-    evidence = gates.Evidence(held_out["words"], [each for each in sets if isinstance(each, WordSet)], points)
-    return {"gates": [asdict(found) for found in gates.judge(model, production, unaligned, evidence, settings)]}
+    evidence = gates.Evidence(held_out["words"], sets.of_words, points)
+    return Verdict(gates.judge(model, rival.model if rival else None, new_space, evidence, settings.gates))
 
 
 @stage("report", version=2, libraries=("matplotlib",))
 def report(
-    out: Path,
-    model: Embeddings,
-    production: Embeddings | None,
-    probes: list[str],
-    opposites: list[tuple[str, str]],
-    curves: dict[str, Any],
-) -> Facts:
-    (out / FINDINGS).write_text(
-        json.dumps(gather_findings(model, production, probes, opposites, curves)), encoding="utf-8"
-    )
-    return {}
+    context: Context, model: Embeddings, production: Embeddings | None, curves: dict[str, Any], settings: Settings
+) -> None:
+    """Write what the report shows of the vectors. The page itself needs the version's number, so it comes later."""
+    findings = gather_findings(model, production, settings.evaluate.probes, settings.evaluate.opposites, curves)
+    (context.out / FINDINGS).write_text(json.dumps(findings), encoding="utf-8")
+
+
+def read_findings(findings: Output[None]) -> dict[str, Any]:
+    found: dict[str, Any] = json.loads((findings.path / FINDINGS).read_bytes())
+    return found

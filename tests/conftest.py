@@ -46,18 +46,17 @@ def trained(published, tmp_path):
 def tokenize(tmp_path):
     """Gives the lines of `lexloom tokenize` for a corpus, with the summary in `tokenize.summary`."""
     from lexloom.corpus.tokens import TokenShard
-    from lexloom.flows.corpus import tokenize_corpus
     from lexloom.operations.checks import find_corpus
     from lexloom.runtime.runner import running
-    from lexloom.settings import check_settings
+    from lexloom.settings import check_resources, check_settings
+    from lexloom.tasks.preparing import tokenize_corpus
 
     def lines(corpus, changes=None):
         settings, work = check_settings(changes), tmp_path / "work"
-        with running(work, threads=settings.thread_count) as runner:
-            listing = find_corpus(corpus, tmp_path / "store", work, settings)
-            shards, lines.summary, _ = tokenize_corpus(runner, listing, settings)
-            lines.stages = runner.stages
-            return b"".join(TokenShard.load(runner.cache.fetch(s)).text() for s in shards).decode().splitlines()
+        with running(work, check_resources(changes)) as runner:
+            tokenized = tokenize_corpus(find_corpus(corpus, tmp_path / "store", work, settings), settings)
+            lines.summary, lines.stages = tokenized.summary, runner.stages
+            return b"".join(TokenShard.load(shard.path).text() for shard in tokenized.shards).decode().splitlines()
 
     return lines
 

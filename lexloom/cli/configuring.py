@@ -17,8 +17,10 @@ def given_settings(config: Path | None, assignments: list[str] | None) -> dict[s
 
 
 def apply_settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
-    from lexloom.settings import check_settings
+    """Check what was given, and limit this process's threads before the libraries that use them load."""
+    from lexloom.settings import check_resources, check_settings
+    from lexloom.versions.catalog import current_settings
 
-    settings = check_settings(given, inherit_from.current_settings() if inherit_from else None)
-    limit_threads(settings.thread_count)
+    settings = check_settings(given, current_settings(inherit_from) if inherit_from else None)
+    limit_threads(check_resources(given).thread_count)
     return settings

@@ -17,23 +17,22 @@ def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, A
     from lexloom.evaluate.comparison import describe_drift
     from lexloom.model.differences import changed_files, changed_settings
     from lexloom.model.folder import SOURCES
+    from lexloom.versions.catalog import inherited_settings
 
-    before = old.manifest["metrics"]
+    before = {name: score.value for name, score in old.manifest.metrics.items()}
     return {
         "old": old.label,
         "new": new.label,
         "same_space": old.space == new.space,
         "files": changed_files(*(dict(read_table(model.folder / SOURCES).rows()) for model in (old, new))),
-        "settings": changed_settings(old.manifest["settings"], new.manifest["settings"]),
-        "scores": {
-            name: [before.get(name, {}).get("value"), s["value"]] for name, s in new.manifest["metrics"].items()
-        },
+        "settings": changed_settings(inherited_settings(old.manifest), inherited_settings(new.manifest)),
+        "scores": {name: [before.get(name), score.value] for name, score in new.manifest.metrics.items()},
         **describe_drift(old, new, most),
     }
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
-    from lexloom.operations.summary import some
+    from lexloom.tasks.corpus_summary import some
 
     yield f"{found['old']} → {found['new']}" + ("" if found["same_space"] else ", which is in another space")
     for kind, names in found["files"].items():
@@ -63,7 +62,7 @@ def diff(
     from lexloom.loading import load
 
     new = load(other or model, store)
-    if not other and new.manifest["compared_with"] is None:
+    if not other and new.manifest.compared_with is None:
         raise InputError(f"{new.label} had no version before it in production. Name two versions.")
-    found = _differences(load(model if other else f"{new.name}@{new.manifest['compared_with']}", store), new, k)
+    found = _differences(load(model if other else f"{new.name}@{new.manifest.compared_with}", store), new, k)
     print_json(found) if as_json else print(*_lines(found), sep="\n")

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from lexloom._utils.progress import reporting_to
 from lexloom.cli.process import last_steps
-from lexloom.operations.summary import StageSummary
-from lexloom.runtime.runner import Size, Watcher, watcher
+from lexloom.runtime.watching import Size, Watcher, watcher
+from lexloom.versions.manifest import StageSummary
 
 
 class _RateColumn(ProgressColumn):

@@ -12,7 +12,7 @@ from lexloom.cli.process import prepare_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
-    from lexloom.evaluate.scores import Score
+    from lexloom.versions.manifest import Score
 
 Paths = list[str] | None
 
@@ -30,12 +30,13 @@ def _score_rows(scores: Mapping[str, "Score"], indent: str = "") -> Iterator[lis
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
+    from lexloom._utils.records import from_json
     from lexloom._utils.tables import aligned
-    from lexloom.evaluate.scores import scores_of
     from lexloom.evaluate.stability import stability_lines
+    from lexloom.versions.manifest import Score
 
     header = [found["model"], "score", "95% interval", "known", "measure", ""]
-    yield from aligned([header, *_score_rows(scores_of(found["metrics"]))])
+    yield from aligned([header, *_score_rows(from_json(dict[str, Score], found["metrics"]))])
     yield from ["", *stability_lines(found["stability"])] if found["stability"] else []
     near = [[probe["word"], ", ".join(word for word, _ in probe["neighbors"]) or "-"] for probe in found["probes"]]
     yield from ["", *aligned([["probe", "nearest words"], *near])] if near else []
@@ -77,13 +78,19 @@ def evaluate(
     given = given_settings(config, assignments) | {
         f"evaluate.{key}": v for key, v in options.items() if v not in (None, [])
     }
-    threads = apply_settings(given).thread_count
+    retrain = None
+    if apply_settings(given).evaluate.seeds > 1:
+        from lexloom.flows.training import across_seeds  # which loads the trainer
+
+        retrain = across_seeds
     from lexloom.cli.display import progress_bars
     from lexloom.loading import load_encoder
-    from lexloom.operations.evaluating import inspect
+    from lexloom.operations.evaluating import evaluate_model
+    from lexloom.settings import check_resources
 
     with progress_bars():
-        found = inspect(load_encoder(model, store, threads), corpus, store, work, given)
+        encoder = load_encoder(model, store, check_resources(given).thread_count)
+        found = evaluate_model(encoder, corpus, store, work, given, retrain)
     print_json(found) if as_json else print(*_lines(found), sep="\n")
 
 

@@ -97,9 +97,10 @@ def import_vectors(
         skip_undecodable,
     )
     with progress_bars():
-        result = importing.import_vectors(file, name, store, work, given, corpus, wanted, trust_pickle)
-    left_out = "".join(f", {count:,} {why} left out" for why, count in result["left_out"].items())
-    report_untrained(result, f"{result['words']:,} words{left_out}", as_json)
+        summary, imported = importing.import_vectors(file, name, store, work, given, corpus, wanted, trust_pickle)
+    left_out = "".join(f", {count:,} {why} left out" for why, count in imported.left_out.items())
+    more = {"format": imported.format, "left_out": imported.left_out}
+    report_untrained(summary, f"{summary.words:,} words{left_out}", more, as_json)
 
 
 def coverage(

@@ -14,14 +14,11 @@ if TYPE_CHECKING:
     from lexloom.storage.registry import Registry
 
 
-def _failed_gates(manifest: dict[str, Any]) -> list[str]:
-    return [gate["name"] for gate in manifest["gates"] if gate["status"] == "fail"]
-
-
 def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> None:
     """List a model's versions."""
     from lexloom.storage.aliases import LATEST, ROLLBACK
     from lexloom.storage.registry import Registry
+    from lexloom.versions.catalog import manifests
 
     registry = Registry(store, name)
     present, aliased = registry.versions(), registry.aliased()
@@ -29,8 +26,9 @@ def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> N
         registry.resolve(LATEST)  # says which models there are
     keys = "version", "created", "space", "parent", "words", "tokens", "metrics"
     rows = {
-        manifest["version"]: {key: manifest[key] for key in keys} | {"failed_gates": _failed_gates(manifest)}
-        for manifest in registry.manifests()
+        manifest.version: {key: value for key, value in manifest.to_json().items() if key in keys}
+        | {"failed_gates": [gate.name for gate in manifest.failed_gates]}
+        for manifest in manifests(registry)
     }
     listed: list[dict[str, Any]] = [
         rows.get(version, {"version": version, "unreadable": True})
@@ -58,25 +56,25 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     """Show a version: its size, scores, gates and settings."""
     from lexloom.storage.registry import locate
 
-    folder, manifest = locate(model, store)
+    folder, stored = locate(model, store)
     if as_json:
-        return print_json(manifest | {"path": str(folder)})
-    from lexloom.evaluate.gates import Gate
-    from lexloom.evaluate.scores import scores_of
+        return print_json(stored | {"path": str(folder)})
     from lexloom.model.differences import unusual_settings
     from lexloom.operations.summary import describe_scores, gate_lines
+    from lexloom.versions.catalog import inherited_settings
+    from lexloom.versions.manifest import Manifest
 
+    manifest = Manifest.from_json(stored)
+    corpus = f", from {manifest.tokens:,} tokens" if manifest.tokens else ""
+    start = f"from version {manifest.parent}" if manifest.parent else "from scratch"
     print(
-        f"{manifest['name']}@{manifest['version']}, published {manifest['created']}",
-        f"  size     {manifest['words']:,} words × {manifest['dim']} dimensions"
-        + (f", from {tokens:,} tokens" if (tokens := manifest["tokens"]) else ""),
-        f"  space    {manifest['space']}",
-        f"  imported {manifest['imported']['file']}"
-        if "imported" in manifest
-        else f"  trained  {f'from version {parent}' if (parent := manifest['parent']) else 'from scratch'}",
-        f"  scores   {describe_scores(scores_of(manifest['metrics']))}",
-        f"  settings {unusual_settings(manifest['settings']) or 'the defaults'}",
-        *gate_lines(Gate(**gate) for gate in manifest["gates"]),
+        f"{manifest.label}, published {manifest.created}",
+        f"  size     {manifest.words:,} words × {manifest.dim} dimensions{corpus}",
+        f"  space    {manifest.space}",
+        f"  imported {manifest.imported.file}" if manifest.imported else f"  trained  {start}",
+        f"  scores   {describe_scores(manifest.metrics)}",
+        f"  settings {unusual_settings(inherited_settings(manifest)) or 'the defaults'}",
+        *gate_lines(manifest.gates),
         f"  version  {folder}",
         sep="\n",
     )
@@ -118,18 +116,20 @@ def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> Non
 def promote(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     """Put a version in production, whatever its gates said. This ends the hold after a rollback."""
     from lexloom.storage.registry import Registry, locate, split_model
+    from lexloom.versions.catalog import manifest_of
+    from lexloom.versions.manifest import Manifest
 
-    folder, manifest = locate(model, store)
-    registry = Registry(store, manifest["name"])
-    if not split_model(model, store) and str(registry.folder(manifest["version"])) != str(folder):
+    folder, stored = locate(model, store)
+    manifest = Manifest.from_json(stored)
+    registry = Registry(store, manifest.name)
+    if not split_model(model, store) and str(registry.folder(manifest.version)) != str(folder):
         raise InputError(f"{folder} is not in the store {registry.store}. Check --store.")
-    spaces = {other["version"]: other["space"] for other in registry.manifests()}
-    move = registry.promote(manifest["version"])
-    is_new_space = spaces.get(move.previous, manifest["space"]) != manifest["space"]
-    note = " It is in another space: retrain what uses it." * is_new_space
-    note += f" It already was, and is not held. For the newest: {registry.name}@latest" * (
-        move.previous == move.version
-    )
+    move = registry.promote(manifest.version)
+    before, note = manifest_of(registry, move.previous), ""
+    if before and before.space != manifest.space:
+        note = " It is in another space: retrain what uses it."
+    if move.previous == move.version:
+        note = f" It already was, and is not held. For the newest: {registry.name}@latest"
     _report(registry, move, as_json, note)
 
 

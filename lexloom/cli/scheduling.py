@@ -38,17 +38,18 @@ def schedule(
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
     from lexloom.operations.checks import check_run, lasting_address
-    from lexloom.settings import check_settings
+    from lexloom.settings import check_resources, check_settings
     from lexloom.settings.given import flatten, read_values
     from lexloom.settings.sections import SET_KINDS
     from lexloom.storage.place import store_address, work_address
     from lexloom.storage.registry import Registry
     from lexloom.versions.blocking import settle_block_list
+    from lexloom.versions.catalog import current_settings
 
     places = {"store": lasting_address(store_address(store)), "work": lasting_address(work_address(work))}
     sources = list(map(lasting_address, corpus))
     values = read_values(config, assignments or [])
-    settings = check_settings(values, Registry(store, name).current_settings())
+    settings = check_settings(values, current_settings(Registry(store, name)))
     settings = check_run(corpus, name, store, work, settings).settings
     # Runs start in another folder, and read a file of words anew each time.
     lists = [key for key, value in flatten(settings.model_dump()) if isinstance(value, tuple)]
@@ -61,7 +62,7 @@ def schedule(
     if not isinstance(values.get("vocabulary.block"), str):
         values.pop("vocabulary.block", None)
     parameters = {"corpus": sources, "name": name, **places, "settings": values}
-    limit_threads(settings.thread_count)
+    limit_threads(check_resources(values).thread_count)
     home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()
     api = prepare_prefect(verbose=True, lasting=(home, port))
     _check_times([refresh, retrain], timezone)

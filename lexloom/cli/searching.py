@@ -33,8 +33,8 @@ def index(
         raise InputError(f"{ignored[0]} has no effect on an index. Only threads and the settings under corpus do.")
     signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))  # so that the draft, with its text, is removed
     from lexloom.cli.display import progress_bar
-    from lexloom.operations.summary import file_lines
     from lexloom.search.building import build_index
+    from lexloom.tasks.corpus_summary import file_lines
 
     with progress_bar("index"):
         about = build_index(model, corpus, output, store, given, exact, work).about

@@ -25,7 +25,7 @@ from lexloom.cli.process import HELD_BACK, prepare_prefect, quiet_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
-    from lexloom.operations.summary import RunSummary
+    from lexloom.operations.summary import RunSummary, UntrainedSummary
 
 DEMO_CORPUS = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 DEMO_SETTINGS = ["dim=100"]
@@ -144,20 +144,22 @@ def tokenize(
     as_json: AsJson = False,
 ) -> None:
     """Write the cleaned, deduplicated tokens that a run starts from, a line per segment."""
-    settings = apply_settings(given_settings(config, assignments))
+    settings = apply_settings(given := given_settings(config, assignments))
     from lexloom.cli.display import progress_bars
     from lexloom.cli.output import check_output, written
     from lexloom.corpus.tokens import TokenShard
-    from lexloom.flows.corpus import tokenize_corpus
     from lexloom.operations.checks import find_corpus
     from lexloom.runtime.runner import running
+    from lexloom.settings import check_resources
+    from lexloom.tasks.preparing import tokenize_corpus
 
     listing = find_corpus(corpus, store, work, settings)
     check_output(output, [file.path for file in listing.files], as_json)
-    with progress_bars(), running(work, threads=settings.thread_count) as runner, written(output) as file:
-        shards, summary, _ = tokenize_corpus(runner, listing, settings)
-        for shard in shards:
-            file.write(TokenShard.load(runner.cache.fetch(shard)).text())
+    with progress_bars(), running(work, check_resources(given)), written(output) as file:
+        tokenized = tokenize_corpus(listing, settings)
+        for shard in tokenized.shards:
+            file.write(TokenShard.load(shard.path).text())
+    summary = tokenized.summary
     if as_json:
         print(summary.model_dump_json(indent=2))
     else:
@@ -182,22 +184,18 @@ def extend(
     apply_settings(given)
     quiet_prefect()
     from lexloom.cli.display import progress_bars
-    from lexloom.loading import load
     from lexloom.operations.extending import extend
 
     with progress_bars():
-        result = extend(load(model, store), corpus, name, m, store, work, given)
-    report_untrained(result, f"{result['added']:,} words added", as_json)
+        summary, added = extend(model, corpus, name, m, store, work, given)
+    read = summary.corpus.model_dump(include={"documents", "tokens"}) if summary.corpus else {}
+    report_untrained(summary, f"{added:,} words added", {"added": added, **read}, as_json)
 
 
-def report_untrained(result: dict[str, Any], what: str, as_json: bool) -> None:
-    from lexloom.operations.summary import CorpusSummary
-
-    start, state = "Published" if result["published"] else "Nothing new: this is", result["reason"] or "in production"
-    lines = [f"{start} {result['name']}@{result['version']}, with {what}: {state}"]
-    if result["corpus"]:
-        lines += CorpusSummary(**result["corpus"]).corpus_lines()
-    lines += [f"  warning  {warning}" for warning in result["warnings"]]
-    print_json(result) if as_json else print(*lines, f"  version  {result['path']}", sep="\n")
-    if result["held_back"]:
+def report_untrained(summary: "UntrainedSummary", what: str, more: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(summary.model_dump() | more)
+    else:
+        print(*summary.lines(what), sep="\n")
+    if summary.held_back:
         sys.exit(HELD_BACK)

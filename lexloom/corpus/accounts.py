@@ -1,24 +1,41 @@
 """What reading and cleaning did to a corpus's files, for its summary and its report."""
 
-from collections.abc import Mapping, Sequence
-
-from pydantic import BaseModel
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 from lexloom.errors import InputError
 
 LARGE_SHARE = 0.1
 
 
-class CleanedFile(BaseModel):
+@dataclass(frozen=True)
+class Documents:
+    read: int
+    kept: int
+    removed: dict[str, int]  # by reason
+
+
+@dataclass(frozen=True)
+class CleanedFile:
     file: str
     share: float  # of its characters
     mostly: str  # the step that took most
 
 
-class Cleaning(BaseModel):
+@dataclass(frozen=True)
+class Cleaning:
     characters: int  # that were read
     removed: dict[str, int]  # characters, by step
     files: list[CleanedFile]  # that lost a large share, the largest first
+    more_files: int = 0  # that did too, but are not listed
+
+    def first(self, count: int) -> Self:
+        return replace(self, files=self.files[:count], more_files=self.more_files + len(self.files[count:]))
+
+    def renamed(self, rename: Callable[[list[str]], list[str]]) -> Self:
+        names = rename([each.file for each in self.files])
+        return replace(self, files=[replace(each, file=name) for each, name in zip(self.files, names, strict=True)])
 
 
 def cleaning_of(names: Sequence[str], read: Sequence[int], removed: Mapping[str, Sequence[int]]) -> Cleaning:

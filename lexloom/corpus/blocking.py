@@ -2,14 +2,14 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lexloom._utils.arrays import Flags
-from lexloom.corpus.chinese import HAN_RUN
+from lexloom.corpus.chinese import HAN_RUN, simplify
 from lexloom.corpus.placeholders import PRIVATE
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
@@ -31,7 +31,16 @@ def _stems(word: str) -> set[str]:
     small = word.lower()
     runs = [] if small.endswith("n't") else _LETTERS.findall(small) + _LETTERS.findall(word)
     singulars = [run[:-1] for run in runs if run.endswith("s") and len(run) > MIN_PLURAL]
-    return {word, small, word.removesuffix("'s"), small.removesuffix("'s"), *runs, *singulars}
+    # A format 1 digest is of the word as its model spelled it, which may have had a capital.
+    whole = {word, small, small.capitalize()}
+    return {*whole, *(each.removesuffix("'s") for each in whole), *runs, *singulars}
+
+
+def _folded(words: list[str]) -> list[str]:
+    """With one kind of apostrophe and one Chinese script, since an import's words are spelled in any way."""
+    return [
+        word if word.isascii() else simplify(unicodedata.normalize("NFKC", word).replace("’", "'")) for word in words
+    ]
 
 
 def _is_telling(word: str) -> bool:
@@ -53,7 +62,9 @@ class BlockList:
         if self.phrases and text.pretokenized:
             raise InputError(f"vocabulary.block lists {self.phrases[0]!r}, which is not one word. List single words.")
         self._spellings = {*self._as_tokens(plain), *(found[0] for found in tokens if len(found) == 1)} - {""}
-        self._words = {word.lower() for word in self._spellings}
+        small = [word.lower() for word in _folded(sorted(self._spellings))]
+        # People also run a name's parts together, as in an account's name.
+        self._words = {word.replace("_", joiner) for word in small for joiner in ("_", "-", ".", "")}
 
     def __bool__(self) -> bool:
         return bool(self._words or self._digests)
@@ -61,14 +72,14 @@ class BlockList:
     def _as_tokens(self, entries: Sequence[str]) -> list[str]:
         if not entries:
             return []
-        return self._tokenizer.spelled(pl.Series(entries)).str.replace_all(" ", "_").to_list()
+        return self._tokenizer.spelled(pl.Series(list(entries))).str.replace_all(" ", "_").to_list()
 
     def _is_listed(self, word: str) -> bool:
         return word.lower() in self._words or (bool(self._digests) and _digest(word) in self._digests)
 
     def lists(self, entries: Sequence[str]) -> list[bool]:
         """Whether each is itself on the list."""
-        return [self._is_listed(word) for word in self._as_tokens(entries)]
+        return [self._is_listed(word) for word in _folded(self._as_tokens(entries))]
 
     def without(self, entries: Sequence[str]) -> list[str]:
         """The entries of another list that are not on this one."""
@@ -84,6 +95,7 @@ class BlockList:
         words = list(words)
         if not self:
             return np.zeros(len(words), bool)
+        words = _folded(words)
         found = [set(filter(self._is_listed, _stems(word))) for word in words]
         is_covered = np.array(list(map(bool, found)), bool)
         if telling := [word.lower() for word in self._words.union(*found) if _is_telling(word)]:
@@ -94,10 +106,9 @@ class BlockList:
         """Whether each of these strings, which would be published as they are, has a blocked word."""
         return list(self.covers(self._as_tokens(texts))) if self else [False] * len(texts)
 
-    def hide_files(self, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Rows about files as they may be published, with no `file` that is named after a blocked word."""
-        mentions = self.mentions([row["file"] for row in rows])
-        return [row | {"file": PRIVATE} if found else row for row, found in zip(rows, mentions, strict=True)]
+    def hide(self, names: Sequence[str]) -> list[str]:
+        """Files' names as they may be published, which is without those that have a blocked word."""
+        return [PRIVATE if found else name for name, found in zip(names, self.mentions(names), strict=True)]
 
 
 def without_blocked(settings: Settings) -> Settings:

@@ -42,11 +42,12 @@ _ESCAPED_AGAIN = "&(?:amp;|#0*38;|#[xX]0*26;){2,}"  # in one step, where each wo
 _PAGE = r"(?i)\A\s*(?:<\?xml[^<>]*>\s*)?<(?:!doctype html|html)[^<>]*>\s*<"
 # Each has a pass of its own. As alternatives of one pattern, unclosed ones would take quadratic time.
 _HIDDEN_IN_PAGE = r"(?is)<script[\s>].*?</script\s*>", r"(?is)<style[\s>].*?</style\s*>", r"(?s)<!--.*?-->"
-_HIDDEN = r"<!--.*?-->", r"(?i)<!doctype [^<>\n]*>|<\?xml [^<>\n]*>"
+_NO_BREAK = r"(?:[^<\n]|<[^bBpP/\n]|</[^pP\n]|<[bB][^rR\n])"  # anything but a line's end, <br> or <p>
+_HIDDEN = rf"<!--{_NO_BREAK}*?-->", r"(?i)<!doctype [^<>\n]*>|<\?xml [^<>\n]*>"
 # A script or style sheet is known by how it ends. One of several lines has its opening tag on a line of its own.
 _CODE_LINE = r"(?:[^<\n]|<[^s/\n])"
 _OPEN_CODE, _CLOSE_CODE = r"<(?:script|style)(?: [^<>\n]*)?>", "</(?:script|style)>"
-_CODE_IN_LINE = rf"(?i){_OPEN_CODE}(?:{_CODE_LINE}*[;}})])? *{_CLOSE_CODE}"
+_CODE_IN_LINE = rf"(?i){_OPEN_CODE}(?:{_CODE_LINE}*(?:[;}}]|\w\([^ ()\n]*\)))? *{_CLOSE_CODE}"
 _CODE_BLOCK = rf"(?im)(^|>)[ \t]*{_OPEN_CODE}[ \t]*(?:\n[ \t]*(?:[^<\s]|<!){_CODE_LINE}*)+\n?[ \t]*{_CLOSE_CODE}"
 
 
@@ -131,9 +132,9 @@ def strip_tags(texts: pl.Series) -> pl.Series:
     if len(pages):
         visible = _blanked(texts.gather(pages), _HIDDEN_IN_PAGE)
         texts = texts.clone().scatter(pages, [_without_tags(page, is_page=True) for page in visible])
+    # The commonest tag by far is removed here, so that most texts need no Python.
+    texts = texts.str.replace_all(_ESCAPED_AGAIN, "&amp;").str.replace_all(r"([^`])(?:<br ?/>)+", "${1}\n\n")
     if texts.str.contains(f"(?i){_CLOSE_CODE}").any():
         texts = texts.str.replace_all(_CODE_IN_LINE, " ").str.replace_all(_CODE_BLOCK, "${1} ")
-    texts = texts.str.replace_all(_ESCAPED_AGAIN, "&amp;")
-    # The commonest tag by far is removed here, so that most texts need no Python.
-    texts = _blanked(texts, _HIDDEN).str.replace_all(r"([^`])(?:<br ?/>)+", "${1}\n\n")
+    texts = _blanked(texts, _HIDDEN)
     return rewrite_matching(texts, "</?[A-Za-z][^<]*>", _without_tags)

@@ -7,6 +7,7 @@ Beside the shards, `rejected.parquet` lists the records that gave no document.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -172,8 +173,18 @@ def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Ite
         yield parts
 
 
-def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder: Path, threads: int) -> dict[str, Any]:
-    """Shards go in the subfolders 0, 1, … Gives their bytes, and what was read and removed."""
+@dataclass(frozen=True)
+class Written:
+    shards: list[int]  # each one's bytes
+    documents: int  # that were read
+    removed: dict[str, int]  # documents, by reason
+    skipped: dict[str, int]  # entries that are no documents, by reason
+    columns: list[tuple[str, ...]]  # for each file
+    characters: dict[str, list[int]]  # for each file: those `read`, and those that each step of cleaning removed
+
+
+def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder: Path, threads: int) -> Written:
+    """Shards go in the subfolders 0, 1, and so on."""
     sizes, read = [], 0
     for number, parts in enumerate(_shards(reading.cleaned(tokenizer, threads), shard_size)):
         documents, segments = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
@@ -188,11 +199,5 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
     rejected = reading.rejected()
     rejected.write_parquet(folder / REJECTED)
     removed = dict(sorted(rejected["reason"].value_counts().rows()))
-    return {
-        "shards": sizes,
-        "documents": read + len(rejected),
-        "removed": removed,
-        "skipped": reading.skipped,
-        "columns": reading.columns,
-        "characters": {name: totals.tolist() for name, totals in reading.characters.items()},
-    }
+    characters = {name: totals.tolist() for name, totals in reading.characters.items()}
+    return Written(sizes, read + len(rejected), removed, dict(reading.skipped), reading.columns, characters)

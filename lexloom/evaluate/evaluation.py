@@ -9,10 +9,11 @@ from lexloom._utils import progress
 from lexloom.corpus.tokens import segments_of
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer
-from lexloom.evaluate.scores import ENGLISH_ONLY, Outcomes, Score
+from lexloom.evaluate.scores import ENGLISH_ONLY, Outcomes
 from lexloom.evaluate.sets import AnySet, Scored, WordSet
 from lexloom.evaluate.standard import is_chinese, standard_sets
 from lexloom.model.embeddings import Embeddings
+from lexloom.versions.manifest import Score
 
 COVERAGE, HELD_OUT = "coverage", "held_out"
 WANTED_COVERAGE = 0.9
@@ -46,7 +47,7 @@ def standard_scores(model: Embeddings) -> dict[str, Score]:
 def coverage_score(known: int, tokens: int) -> Score:
     """A count of the whole text, so it has no interval."""
     share = known / max(tokens, 1)
-    notes = (f"under {WANTED_COVERAGE:.0%}",) * (share < WANTED_COVERAGE)
+    notes = (f"under {WANTED_COVERAGE:.0%}",) if share < WANTED_COVERAGE else ()
     return Score(100 * share, known, tokens, unit="% of tokens", notes=notes)
 
 
@@ -60,7 +61,7 @@ def held_out_score(model: Embeddings, text: pl.Series) -> Score:
 
 def unlabelled_scores(model: Embeddings, held_out: pl.Series) -> dict[str, Score]:
     """On the corpus that the model was trained on."""
-    coverage = coverage_score(int(model.vocabulary["count"].sum()), model.manifest["tokens"] or 0)
+    coverage = coverage_score(int(model.vocabulary["count"].sum()), model.manifest.tokens or 0)
     return {COVERAGE: coverage, HELD_OUT: held_out_score(model, held_out)}
 
 

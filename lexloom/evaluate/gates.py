@@ -1,8 +1,7 @@
 """The checks that decide whether a new version goes into production."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,21 +16,14 @@ from lexloom.evaluate.sets import WordSet
 from lexloom.evaluate.standard import is_chinese, standard_sets
 from lexloom.model.lookup import Lookup
 from lexloom.settings.sections import GateSettings
+from lexloom.versions.manifest import Gate
 
 RELATIVE = "corpus", "vocabulary", "word_order", "held_out", "analogy", "wordsim353", "simlex999", "drift"
-CORPUS_FACTS = "tokens", "word_order"
 STANDARD_ERRORS = 3
 MIN_ITEMS, MIN_GROUPS = 100, 5
 MAX_MEAN_COSINE = 0.995
 MIN_WORD_ORDER = 0.5
 DRIFT_WITHIN = 30
-
-
-@dataclass(frozen=True)
-class Gate:
-    name: str
-    status: Literal["pass", "fail", "skipped"]
-    reason: str
 
 
 class Evidence(NamedTuple):
@@ -79,9 +71,8 @@ def _on_shared_words(
 
 def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: GateSettings) -> Iterator[Gate]:
     pair, allowed = compare(production, model), settings.max_score_drop
-    (tokens, order), (tokens_before, order_before) = (
-        [m.manifest[key] for key in CORPUS_FACTS] for m in (model, production)
-    )
+    tokens, tokens_before = model.manifest.tokens or 0, production.manifest.tokens
+    order, order_before = model.manifest.word_order, production.manifest.word_order
     for name, now, before, what in [
         ("corpus", tokens, tokens_before, "as many tokens as production"),
         ("vocabulary", len(pair.words), len(production), "of production's words"),

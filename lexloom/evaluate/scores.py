@@ -2,38 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from lexloom._utils.arrays import Floats, Integers
+from lexloom.versions.manifest import Score
 
 RANK = "median rank"
 Z = 1.96  # for 95%
 MIN_ITEMS, MIN_COVERAGE, LOW_COVERAGE = 10, 0.1, 0.5
 TOO_LITTLE, LOW, ADVISORY = "too little coverage", "low coverage", "advisory"
 ENGLISH_ONLY = "not applicable: the set is English"
-
-
-@dataclass(frozen=True)
-class Score:
-    value: float | None  # out of 100, except for a rank. None if too little is known
-    known: int
-    items: int  # pairs, questions or new words; or a text set's tokens
-    low: float | None = None
-    high: float | None = None
-    unit: str = ""
-    notes: tuple[str, ...] = ()
-    parts: dict[str, "Score"] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> Self:
-        parts = {name: cls.of(part) for name, part in stored["parts"].items()}
-        return cls(**{**stored, "notes": tuple(stored["notes"]), "parts": parts})
-
-    @property
-    def coverage(self) -> float:
-        return self.known / max(self.items, 1)
 
 
 def standard_error(points: Floats, groups: Integers) -> float:
@@ -85,12 +65,14 @@ class Outcomes:
 
     @property
     def score(self) -> Score:
-        parts, notes = {name: part.score for name, part in self.parts.items()}, (ADVISORY,) * self.is_advisory
+        parts = {name: part.score for name, part in self.parts.items()}
+        notes: tuple[str, ...] = (ADVISORY,) if self.is_advisory else ()
         if len(self.points) < MIN_ITEMS or self.known < self.least_coverage * self.items:
             why = TOO_LITTLE if self.known < self.items else f"under {MIN_ITEMS} items"
             return Score(None, self.known, self.items, unit=self.unit, notes=(why, *notes))
         value, low, high = self._estimate()
-        notes = (LOW,) * (self.known < LOW_COVERAGE * self.items) + notes
+        if self.known < LOW_COVERAGE * self.items:
+            notes = (LOW, *notes)
         return Score(value, self.known, self.items, low, high, self.unit, notes, parts)
 
 
@@ -101,8 +83,3 @@ class Ranks(Outcomes):
         reach = min(Z / 2 / np.sqrt(len(self.points)), 0.5)
         middle, low, high = np.quantile(self.points, [0.5, 0.5 - reach, 0.5 + reach]).tolist()
         return middle, low, high
-
-
-def scores_of(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Score]:
-    """From a manifest's `metrics`."""
-    return {name: Score.of(score) for name, score in stored.items()}

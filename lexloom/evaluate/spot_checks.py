@@ -10,8 +10,8 @@ from lexloom._utils.arrays import unit_rows
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.stopwords import stopwords
 from lexloom.evaluate.evaluation import COVERAGE
-from lexloom.evaluate.scores import Score
 from lexloom.model.embeddings import Embeddings
+from lexloom.versions.manifest import Score
 
 SHOWN, CLOSE = 8, 10  # neighbours
 CHOSEN, CHOSEN_RANKS = 12, (60, 3000)

@@ -7,8 +7,8 @@ from typing import Any
 
 from lexloom.evaluate.comparison import compare
 from lexloom.evaluate.evaluation import COVERAGE
-from lexloom.evaluate.scores import Score
 from lexloom.model.embeddings import Embeddings
+from lexloom.versions.manifest import Score
 
 
 def stability(models: Sequence[Embeddings], scores: Sequence[Mapping[str, Score]]) -> dict[str, Any]:

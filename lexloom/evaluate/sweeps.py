@@ -10,7 +10,8 @@ import numpy as np
 
 from lexloom._utils.tables import Row
 from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
-from lexloom.evaluate.scores import RANK, Score
+from lexloom.evaluate.scores import RANK
+from lexloom.versions.manifest import Score
 
 
 @dataclass

@@ -1,8 +1,6 @@
 """A version of the `conec` recipe, which has its own way with context."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +9,7 @@ from lexloom.model.context import Reach, neighbour_sums, sums_by_word
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, LENGTHS
 from lexloom.model.lookup import Found, Rows
+from lexloom.versions.manifest import Manifest
 
 
 class Conec(Embeddings):
@@ -33,5 +32,5 @@ class Conec(Embeddings):
         return unit_rows(max(m, 1e-9) * everywhere + max(1 - m, 1e-9) * local)[tokens]
 
 
-def open_version(folder: Path, manifest: Mapping[str, Any], rows: Rows | None = None) -> Embeddings:
-    return (Conec if BASE_VECTORS in manifest["files"] else Embeddings)(folder, manifest, rows)
+def open_version(folder: Path, manifest: Manifest, rows: Rows | None = None) -> Embeddings:
+    return (Conec if BASE_VECTORS in manifest.files else Embeddings)(folder, manifest, rows)

@@ -55,7 +55,7 @@ class Embeddings(Lookup):
 
     @cached_property
     def _context_map(self) -> Floats:
-        if not self.manifest["tokens"]:
+        if not self.manifest.tokens:
             raise InputError(f"{self.label} knows nothing of contexts. {_NO_CORPUS}")
         return np.asarray(self._array(CONTEXT_MAP))
 
@@ -135,7 +135,7 @@ class Embeddings(Lookup):
         """
         if pooling not in get_args(Pooling):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
-        if pooling in BY_FREQUENCY and not self.manifest["tokens"]:
+        if pooling in BY_FREQUENCY and not self.manifest.tokens:
             warnings.warn(f"{self.label} has no frequencies, so all words weigh the same. {_NO_CORPUS}", stacklevel=2)
         parts = [self.pool(self.tokenizer.encode_texts(batch), pooling) for batch in text_batches(texts)]
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
@@ -145,7 +145,7 @@ class Embeddings(Lookup):
         words, tokens, offsets = texts
         listed = words.to_list()
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
-        if pooling in BY_FREQUENCY and self.manifest["tokens"]:
+        if pooling in BY_FREQUENCY and self.manifest.tokens:
             table *= word_weights(listed, self._shares[places], pooling)[:, None]
         is_usable = filled_rows(table)[tokens]
         return pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling)

@@ -18,6 +18,7 @@ from lexloom.errors import InputError
 from lexloom.model.context import sums_by_word
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
 from lexloom.model.sentences import word_weights
+from lexloom.versions.manifest import Manifest
 
 if TYPE_CHECKING:  # these are imported at their first use, which a known word does not need
     from lexloom.corpus.tokenizer import Tokenizer
@@ -50,22 +51,21 @@ def keyed_vectors(words: list[str], vectors: Floats) -> Any:
 class Lookup:
     """Queries are cleaned and tokenised as the corpus was."""
 
-    def __init__(self, folder: Path, manifest: Mapping[str, Any], rows: Rows | None = None) -> None:
-        """`rows` are a vocabulary and its vectors, to use in place of the folder's."""
-        self.folder, self.manifest, self._rows = folder, manifest, rows
-        self.name: str = manifest["name"]
-        self.version: int = manifest["version"]
-        self.space: str = manifest["space"]
-        self.label = f"{self.name}@{self.version}"
+    def __init__(self, folder: Path, manifest: Manifest | Mapping[str, Any], rows: Rows | None = None) -> None:
+        """`rows` are a vocabulary and its vectors, to use in place of the folder's. Pickles hold JSON manifests."""
+        self.manifest = manifest if isinstance(manifest, Manifest) else Manifest.from_json(manifest)
+        self.folder, self._rows = folder, rows
+        self.name, self.version, self.label = self.manifest.name, self.manifest.version, self.manifest.label
+        self.space = self.manifest.space
         self.vectors: Floats = rows[1] if rows else self._array(VECTORS)
         self.words: list[str] = (
             rows[0]["word"].to_list() if rows else (folder / WORDS).read_bytes().decode().split("\n")[:-1]
         )
         self._places = dict(zip(self.words, range(len(self.words)), strict=True))
-        self._length: float = manifest["length"]  # of the space's vectors: 1, or an import's median
+        self._length = self.manifest.length  # of the space's vectors: 1, or an import's median
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder, self.manifest, self._rows)
+        return type(self), (self.folder, self.manifest.to_json(), self._rows)
 
     def __repr__(self) -> str:
         return f"<Embeddings {self.label}: {len(self):,} words, {self.dim} dimensions>"
@@ -94,7 +94,7 @@ class Lookup:
     def tokenizer(self) -> Tokenizer:
         from lexloom.model.probes import CheckedTokenizer
 
-        return CheckedTokenizer(self.manifest["tokenizer"], self._places)
+        return CheckedTokenizer(self.manifest.tokenizer, self._places)
 
     @cached_property
     def _ngrams(self) -> NgramTable:
@@ -120,7 +120,7 @@ class Lookup:
     @cached_property
     def _shares(self) -> Floats:
         """Each word's share of the corpus, and last, at -1, an unseen word's."""
-        shares: Floats = np.append(self.vocabulary["count"].to_numpy(), 0) / (self.manifest["tokens"] or 1)
+        shares: Floats = np.append(self.vocabulary["count"].to_numpy(), 0) / (self.manifest.tokens or 1)
         return shares
 
     @cached_property
@@ -129,7 +129,7 @@ class Lookup:
 
     def _token_places(self, tokens: Sequence[str]) -> Integers:
         places = np.fromiter(map(self._places.get, tokens, repeat(-1)), np.int64, len(tokens))
-        if "imported" in self.manifest:  # whose tokeniser is not known, so that "New York" must find new_york
+        if self.manifest.imported:  # whose tokeniser is not known, so that "New York" must find new_york
             for at in np.flatnonzero(places < 0).tolist():
                 places[at] = self._loose_places.get(_loosely(tokens[at]), -1)
         return places
@@ -203,17 +203,16 @@ class Lookup:
     def _nearest(self, vectors: Floats, k: int, without: Sequence[Sequence[int]]) -> list[Neighbors]:
         if k < 0:
             raise InputError(f"k is how many neighbours to give, so it cannot be {k}.")
-        lengths = self._lengths if "imported" in self.manifest or self._length != 1 else None
+        lengths = self._lengths if self.manifest.imported or self._length != 1 else None
         most = k + max(map(len, without), default=0)
         rows, cosines = largest_products(unit_rows(vectors.astype(np.float32)), np.asarray(self.vectors), most, lengths)
-        return [
-            [(self.words[row], cosine) for row, cosine in zip(*best, strict=True) if row not in excluded][
-                : k * is_filled
-            ]
-            for *best, excluded, is_filled in zip(
-                rows.tolist(), cosines.tolist(), without, filled_rows(vectors), strict=True
-            )
-        ]
+        found = []
+        for *best, excluded, is_filled in zip(
+            rows.tolist(), cosines.tolist(), without, filled_rows(vectors), strict=True
+        ):
+            nearest = [(self.words[row], cosine) for row, cosine in zip(*best, strict=True) if row not in excluded]
+            found.append(nearest[:k] if is_filled else [])
+        return found
 
     def nearest(self, vector: Floats, k: int = 10, without: Iterable[str] = ()) -> Neighbors:
         """The words nearest to any vector, and their cosines. Empty for zeros."""

@@ -1,13 +1,13 @@
 """Strings whose tokens a version stores, to notice a library upgrade that changes them."""
 
 import warnings
-from collections.abc import Container, Mapping
-from typing import Any
+from collections.abc import Container
 
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.tokenizer import Tokenized, Tokenizer
 from lexloom.settings.sections import TextSettings
+from lexloom.versions.manifest import TokenizerRecord
 
 PROBES = [
     "The Ｃ++ coder's iPhone-15 can't play 3.5mm café naïveté, says the U.S. <b>well-known</b> R&amp;D 👍🏽",
@@ -21,32 +21,26 @@ class TokenizerChanged(UserWarning):
     """Queries may no longer be split as the corpus was."""
 
 
-def describe(settings: TextSettings, has_han: bool = True, revision: int = REVISION) -> dict[str, Any]:
-    """What a manifest holds of the tokeniser. How it splits Chinese is nothing to a model with no Han in it."""
+def describe(settings: TextSettings, revision: int = REVISION) -> TokenizerRecord:
+    """What a manifest holds of the tokeniser."""
     from importlib.metadata import version  # slow to import, and not needed to load a model
 
-    probes = [probe for probe in PROBES if has_han or not HAN_RUN.search(probe)]
-    tokens = Tokenizer(settings, revision).tokenize_all(probes)
-    return {
-        "revision": revision,
-        "settings": settings.model_dump(mode="json"),
-        "probes": dict(zip(probes, tokens, strict=True)),
-        "libraries": {name: version(name) for name in ("polars", "opencc", "rjieba")},
-    }
-
-
-def revision_of(description: Mapping[str, Any]) -> int:
-    """Format 1 does not store it, since there was only one."""
-    return int(description.get("revision", 1))
+    tokens = Tokenizer(settings, revision).tokenize_all(PROBES)
+    libraries = {name: version(name) for name in ("polars", "opencc", "rjieba")}
+    return TokenizerRecord(
+        settings.model_dump(mode="json"), dict(zip(PROBES, tokens, strict=True)), libraries, revision
+    )
 
 
 class CheckedTokenizer(Tokenizer):
     """A version's tokeniser. It tries the Chinese probes only once it meets Chinese, which is slow to load."""
 
-    def __init__(self, description: Mapping[str, Any], known: Container[str] = ()) -> None:
-        super().__init__(TextSettings(**description["settings"]), revision_of(description), known)
+    def __init__(self, record: TokenizerRecord, known: Container[str] = ()) -> None:
+        # A newer release may have added settings. Had they changed any token, the version's format would say so.
+        settings = {key: value for key, value in record.settings.items() if key in TextSettings.model_fields}
+        super().__init__(TextSettings(**settings), record.revision, known)
         self._as_stored = Tokenizer(self.settings, self.revision)  # the probes were tokenised with no known words
-        self._untried: dict[str, list[str]] = dict(description["probes"])
+        self._untried: dict[str, list[str]] = dict(record.probes)
 
     def encode_texts(self, texts: list[str]) -> Tokenized:
         has_han = bool(self._untried) and any(HAN_RUN.search(text) for text in texts if not text.isascii())

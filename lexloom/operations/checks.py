@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 
 from lexloom._utils.redaction import redact
 from lexloom.corpus.files import Listing, Sources, find_files, identity
-from lexloom.corpus.hashing import hash_texts
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import with_canonical_keep
 from lexloom.errors import InputError
 from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
 from lexloom.evaluate.set_files import files_of, read_sets
-from lexloom.evaluate.sets import AnySet, names_of
+from lexloom.evaluate.sets import names_of
 from lexloom.evaluate.standard import standard_sets
+from lexloom.model.embeddings import Embeddings
 from lexloom.settings import Settings, check_settings
 from lexloom.settings.sections import SET_KINDS, EvaluateSettings
 from lexloom.storage.place import Address, Place, store_address, work_address
 from lexloom.storage.registry import check_name
+from lexloom.tasks.release import EvaluationSets
+from lexloom.versions.catalog import inherited_settings
 
 MAX_POINTS = 1000
 
@@ -52,17 +54,17 @@ def _checked_sets(settings: EvaluateSettings, listing: Listing) -> EvaluateSetti
 class Inputs(NamedTuple):
     listing: Listing
     settings: Settings
-    sets: list[AnySet]
+    sets: EvaluationSets
 
 
-def digests_of(sets: list[AnySet]) -> list[int]:
-    digests: list[int] = hash_texts(map(ascii, sets)).tolist()
-    return digests
-
-
-def finish_of(settings: Settings, sets: list[AnySet]) -> list[Any]:
-    """What decides a version's scores, report and exports, for its fingerprint."""
-    return [settings.evaluate.model_dump(exclude=set(SET_KINDS)), digests_of(sets), settings.export.formats]
+def settings_for(model: Embeddings, given: dict[str, Any]) -> Settings:
+    """The model's own, apart from its sets, whose files are its owner's, and from how its corpus was saved."""
+    owners = "corpus.", *(f"evaluate.{key}" for key in (*SET_KINDS, "seeds"))
+    own = {key: value for key, value in inherited_settings(model.manifest).items() if not key.startswith(owners)}
+    settings = check_settings(given, own)
+    if settings.text != model.tokenizer.settings:
+        raise InputError(f"{model.label} keeps its tokeniser. Leave out the settings under text.")
+    return settings
 
 
 def check_inputs(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
@@ -72,7 +74,7 @@ def check_inputs(corpus: Sources, store: Address | None, work: Address | None, s
     sets = read_sets(evaluate)
     Place.at(work_address(work)).prepare("--work")
     settings = settings.model_copy(update={"vocabulary": vocabulary, "evaluate": evaluate})
-    return Inputs(listing, settings, sets)
+    return Inputs(listing, settings, EvaluationSets(sets))
 
 
 def check_run(corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
@@ -100,7 +102,7 @@ def check_sweep(
         with suppress(InputError):
             check_settings(given | values)
             break
-    sets = check_inputs(corpus, store, work, check_settings(given | values)).sets
+    sets = check_inputs(corpus, store, work, check_settings(given | values)).sets.all
     known = [HELD_OUT, COVERAGE, *HALVES, *(name for each in [*standard_sets(), *sets] for name in names_of(each))]
     if wrong := [name for name in metrics if name not in known or name.startswith("new_words/")]:
         raise InputError(

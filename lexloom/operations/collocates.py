@@ -6,9 +6,10 @@ from tempfile import TemporaryDirectory
 from lexloom.errors import InputError
 from lexloom.learn.svd import strongest_contexts
 from lexloom.model.embeddings import Embeddings
+from lexloom.runtime.runner import using_cache
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Address, Place, work_address
-from lexloom.tasks.publishing import find_state
+from lexloom.tasks.states import find_state
 
 
 def collocates(model: Embeddings, word: str, k: int, work: Address | None) -> list[tuple[str, float, float]]:
@@ -16,14 +17,13 @@ def collocates(model: Embeddings, word: str, k: int, work: Address | None) -> li
     label, place = model.label, Place.at(work_address(work))
     if (number := model.index(word)) is None:
         raise InputError(f"{word!r} is not in the vocabulary of {label}, so it has no counts.")
-    if "imported" in model.manifest:
+    if model.manifest.imported:
         raise InputError(f"{label} has no counts, since it was imported.")
-    if (recipe := model.manifest["settings"]["recipe"]) in ("cbow", "skipgram"):
+    if (recipe := model.manifest.settings["recipe"]) in ("cbow", "skipgram"):
         raise InputError(f"{label} has no counts, since its recipe is {recipe}. Train with recipe fused or svd.")
-    with TemporaryDirectory() as scratch:
-        cache = Cache(place, Path(scratch))
-        state = find_state(cache, model.manifest)
-        merged = cache.find(state.facts["counts"]) if state else None
+    with TemporaryDirectory() as scratch, using_cache(cache := Cache(place, Path(scratch))):
+        state = find_state(model.manifest)
+        merged = cache.find(state.facts.counts) if state and state.facts.counts else None
         if not merged:
             raise InputError(f"The counts of {label} are not in {place}. Check --work, or repeat its run for them.")
         found = strongest_contexts(cache.fetch(merged), number, k)

@@ -1,6 +1,6 @@
 """Publish a model with a new corpus's unseen words added. Nothing is trained, so this needs no Prefect."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,56 +9,75 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
-from lexloom.evaluate.evaluation import own_scores, standard_scores
-from lexloom.flows.corpus import choose_vocabulary, content_of, tokenize_corpus
+from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, own_scores, standard_scores
+from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import VECTORS, VOCABULARY
-from lexloom.operations.checks import check_run, finish_of
-from lexloom.operations.evaluating import settings_for
-from lexloom.operations.untrained import outcome_of, publish_untrained
+from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
+from lexloom.operations.checks import check_run, settings_for
+from lexloom.operations.summary import UntrainedSummary
+from lexloom.operations.untrained import finish_untrained, publish_untrained
 from lexloom.runtime.runner import running
-from lexloom.settings import GivenSettings
+from lexloom.runtime.stage import cache_key
+from lexloom.settings import GivenSettings, Settings, check_resources
 from lexloom.settings.given import given_values
 from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import own_files
+from lexloom.tasks.corpus import choose_vocabulary
 from lexloom.tasks.extending import without_blocked_words
+from lexloom.tasks.preparing import TokenizedCorpus, tokenize_corpus
 from lexloom.versions.blocking import settle_block_list
+from lexloom.versions.catalog import find_version
+from lexloom.versions.fingerprint import origin_of
+
+
+def _publishable_words(corpus: TokenizedCorpus, settings: Settings) -> pl.Series:
+    unlimited = settings.model_copy(update={"vocabulary": settings.vocabulary.model_copy(update={"max_size": None})})
+    return read_table(choose_vocabulary(corpus.shards, unlimited).path / VOCABULARY)["word"]
+
+
+def _extended(base: Embeddings, corpus: TokenizedCorpus, m: float, allowed: pl.Series) -> Embeddings:
+    shards = (TokenShard.load(shard.path) for shard in corpus.shards)
+    parts = (Tokenized(shard.words, *shard.segments) for shard in shards)
+    return base.extend_by_tokens(parts, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
 
 
 def extend(
-    base: Embeddings,
-    corpus: Sources,
+    model: Address,
+    sources: Sources,
     name: str,
     m: float,
     store: Address | None,
     work: Address | None,
     given: GivenSettings,
-) -> dict[str, Any]:
-    listing, settings, sets = check_run(corpus, name, store, work, settings_for(base, given_values(given)))
-    registry = Registry(store, name)
+) -> tuple[UntrainedSummary, int]:
+    """Gives what was published, and how many words it adds."""
+    registry, values, base = Registry(store, name), given_values(given), load(model, store)
+    listing, settings, sets = check_run(sources, name, store, work, settings_for(base, values))
     blocking = settle_block_list(registry, work, settings, base.manifest)
     settings = blocking.settings
-    unlimited = settings.model_copy(update={"vocabulary": settings.vocabulary.model_copy(update={"max_size": None})})
-    with running(work, threads=settings.thread_count) as runner, draft_folder(runner.cache.drafts) as draft:
-        base = without_blocked_words(base, settings, draft, runner.threads)
+    with (
+        running(work, check_resources(values)) as runner,
+        draft_folder(runner.cache.drafts) as copied,
+        draft_folder(runner.cache.drafts) as changed,
+    ):
+        base = without_blocked_words(base, settings, copied, runner.threads)
         # The corpus is read by the newest rules, whatever the base's queries are, since those mask the most.
-        shards, summary, _ = tokenize_corpus(runner, listing, settings)
-        allowed = read_table(runner.cache.fetch(choose_vocabulary(runner, shards, unlimited) / VOCABULARY))["word"]
-        words = digest_of([base.words, allowed.to_list()])
-        fingerprint = digest_of([base.manifest["files"], content_of(shards), m, words, finish_of(settings, sets)])
-        manifest = earlier = registry.find(fingerprint)
-        if manifest is None:
-            parts = (Tokenized(s.words, *s.segments) for s in map(TokenShard.load, map(runner.cache.fetch, shards)))
-            model = base.extend_by_tokens(parts, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
-            with draft_folder(runner.cache.drafts) as changed:
-                np.save(changed / VECTORS, model.vectors)
-                model.vocabulary.write_parquet(changed / VOCABULARY)
-                files = {file: base.folder / file for file in own_files(base.manifest)}
-                files |= {file.name: file for file in changed.iterdir()}
-                details = {"fingerprint": fingerprint, "extends": base.label}
-                scores = standard_scores(model) | own_scores(model, sets)
-                manifest = publish_untrained(runner, registry, model, files, details, scores, blocking)
-    added = {"added": manifest["words"] - len(base), **summary.model_dump(include={"documents", "tokens"})}
-    return outcome_of(registry, manifest, not earlier, blocking) | added | {"corpus": summary.model_dump()}
+        corpus = tokenize_corpus(listing, settings)
+        allowed = _publishable_words(corpus, settings)
+        inputs = digest_of([cache_key(base), base.words, corpus.content, allowed.to_list(), m])
+        fingerprint = origin_of(inputs, settings, sets.digests, "extend")
+        version = earlier = find_version(registry, fingerprint)
+        if version is None:
+            extended = _extended(base, corpus, m, allowed)
+            np.save(changed / VECTORS, extended.vectors)
+            extended.vocabulary.write_parquet(changed / VOCABULARY)
+            files = {file: base.folder / file for file in base.manifest.own_files}
+            files |= {file.name: file for file in changed.iterdir()}
+            # The base's words and counts are still there, so its scores on its own corpus still describe them.
+            kept = {name: score for name, score in base.manifest.metrics.items() if name in (COVERAGE, HELD_OUT)}
+            scores = (kept if m == 1 else {}) | standard_scores(extended) | own_scores(extended, sets.all)
+            manifest = replace(base.manifest, fingerprint=fingerprint, extends=base.label, metrics=scores)
+            trained_on = read_table(base.folder / SOURCES).rows()
+            version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
+        return finish_untrained(registry, version, not earlier, blocking, corpus.summary), version.words - len(base)

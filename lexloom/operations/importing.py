@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
-
-import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.files import CorpusFile, Listing, Sources, find_files
@@ -15,28 +13,29 @@ from lexloom.corpus.tokens import TokenShard, index_segments, word_counts
 from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError
 from lexloom.evaluate.evaluation import own_scores, standard_scores, unlabelled_scores
-from lexloom.evaluate.sets import AnySet
 from lexloom.formats.reading import read_vectors
 from lexloom.formats.rows import Wanted
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
+from lexloom.model.folder import VECTORS, VOCABULARY
 from lexloom.model.spelling import settings_for_keys
-from lexloom.operations.checks import Inputs, check_inputs, finish_of
-from lexloom.operations.summary import CORPUS_KEYS, CorpusSummary
-from lexloom.operations.untrained import outcome_of, publish_untrained
-from lexloom.runtime.runner import Runner, Size, running
-from lexloom.settings import check_settings
+from lexloom.operations.checks import check_inputs
+from lexloom.operations.summary import UntrainedSummary
+from lexloom.operations.untrained import finish_untrained, publish_untrained
+from lexloom.runtime.runner import current_runner, running
+from lexloom.runtime.watching import Size
+from lexloom.settings import Settings, check_resources, check_settings
 from lexloom.storage.cache import digest_file, digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import Manifest
 from lexloom.tasks import importing
-from lexloom.versions.blocking import Blocking, settle_block_list
+from lexloom.tasks.release import EvaluationSets
+from lexloom.versions.blocking import settle_block_list
+from lexloom.versions.catalog import find_version
+from lexloom.versions.fingerprint import origin_of
+from lexloom.versions.manifest import Imported, Score
 
-
-def _step(runner: Runner, name: str, size: Size, *works: Callable[[], Any]) -> list[Any]:
-    """Side by side, and with no cache."""
-    return runner.run(name, [(size, partial(lambda work: (work(), False), work)) for work in works])
+if TYPE_CHECKING:
+    from lexloom.tasks.preparing import TokenizedCorpus
 
 
 def _the_file(source: str) -> CorpusFile:
@@ -51,33 +50,28 @@ def _digest(file: CorpusFile) -> str:
         return digest_file(raw)
 
 
-def _read_corpus(runner: Runner, inputs: Inputs) -> tuple[list[Path], int, CorpusSummary | None]:
-    """Its token shards, their content's digest, and what became of its text."""
-    from lexloom.flows.corpus import content_of, tokenize_corpus  # loads Numba, which few words do not need
+def _read_corpus(listing: Listing, settings: Settings) -> "TokenizedCorpus":
+    from lexloom.tasks.preparing import tokenize_corpus  # loads Numba, which few words do not need
 
-    shards, summary, _ = tokenize_corpus(runner, inputs.listing, inputs.settings)
-    return list(map(runner.cache.fetch, shards)), content_of(shards), summary
+    return tokenize_corpus(listing, settings)
 
 
-def _publish(
-    runner: Runner,
-    registry: Registry,
-    model: Embeddings,
-    tokens: list[Path],
-    fingerprint: str,
-    sets: list[AnySet],
-    blocking: Blocking,
-) -> Manifest:
+def _complete(
+    model: Embeddings, corpus: "TokenizedCorpus | None", sets: EvaluationSets
+) -> tuple[Embeddings, dict[str, Score]]:
+    """Give the model the counts and tables that a trained one has, and score it."""
+    runner, tokens = current_runner(), [shard.path for shard in corpus.shards] if corpus else []
     if tokens:
         model = importing.with_counts(model, total_counts(map(word_counts, tokens)))
     model.vocabulary.write_parquet(model.folder / VOCABULARY)
-    fitting = partial(importing.fit_tables, model, tokens, runner.threads)
-    _, scores = _step(runner, "tables", Size(len(model), "words"), fitting, partial(standard_scores, model))
+    works: list[Callable[[], Any]] = [
+        partial(importing.fit_tables, model, tokens, runner.threads),
+        partial(standard_scores, model),
+    ]
+    _, scores = runner.run_uncached("tables", Size(len(model), "words"), *works)
     if tokens:
         scores = unlabelled_scores(model, index_segments(map(TokenShard.load, tokens))[1]["words"]) | scores
-    scores |= own_scores(model, sets)
-    files = {path.name: path for path in model.folder.iterdir()}
-    return publish_untrained(runner, registry, model, files, {"fingerprint": fingerprint}, scores, blocking)
+    return model, scores | own_scores(model, sets.all)
 
 
 def import_vectors(
@@ -86,35 +80,43 @@ def import_vectors(
     store: Address | None,
     work: Address | None,
     given: dict[str, Any],
-    corpus: Sources | None,
+    sources: Sources | None,
     wanted: Wanted,
     trust_pickle: bool,
-) -> dict[str, Any]:
-    registry, file, settings = Registry(store, name), _the_file(source), check_settings(given)
+) -> tuple[UntrainedSummary, Imported]:
+    """`sources` is a corpus, for the words' frequencies and contexts."""
+    registry, file = Registry(store, name), _the_file(source)
     registry.store.prepare("--store")
-    check_inputs(corpus or source, store, work, settings)
-    with running(work, name, settings.thread_count, "import") as runner, draft_folder(runner.cache.drafts) as draft:
-        reading = partial(read_vectors, file, draft / VECTORS, wanted, trust_pickle)
-        (kind, words, vectors), digest = _step(runner, "import", Size(file.size, "B"), reading, partial(_digest, file))
+    check_inputs(sources or source, store, work, check_settings(given))
+    with running(work, check_resources(given), name, "import") as runner, draft_folder(runner.cache.drafts) as draft:
+        works: list[Callable[[], Any]] = [
+            partial(read_vectors, file, draft / VECTORS, wanted, trust_pickle),
+            partial(_digest, file),
+        ]
+        (kind, words, vectors), digest = runner.run_uncached("import", Size(file.size, "B"), *works)
         settings = check_settings(settings_for_keys(words) | given | {"dim": vectors.shape[1]})
-        listing, settings, sets = check_inputs(corpus or source, store, work, settings)
+        listing, settings, sets = check_inputs(sources or source, store, work, settings)
         blocking = settle_block_list(registry, work, settings)
-        runner.use(settings := blocking.settings)
-        tokens, content, summary = _read_corpus(runner, Inputs(listing, settings, sets)) if corpus else ([], 0, None)
+        runner.record_settings(settings := blocking.settings)
+        corpus = _read_corpus(listing, settings) if sources else None
+        summary = corpus.summary if corpus else None
+
+        space, label = digest_of([digest, digest_of(words)])[:12], Listing([file]).label(file)
         blocked = BlockList(settings.vocabulary.block, settings.text)
-        facts = summary.for_manifest(blocked) if summary else dict.fromkeys(CORPUS_KEYS)
-        space = digest_of([digest, digest_of(words)])[:12]
-        sources = blocked.hide_files([{"file": Listing([file]).label(file), "digest": digest}])
         if (is_blocked := blocked.covers(words)).any():
             words, vectors = importing.without_rows(draft, words, vectors, is_blocked)
-        lasting = settings.text.model_dump(), REVISION, finish_of(settings, sets)
-        fingerprint = digest_of([space, digest_of(words), content, lasting])
-        if not (manifest := (earlier := registry.find(fingerprint))):
-            imported = {"file": sources[0]["file"], "format": kind, "left_out": dict(wanted.left_out)}
-            model = importing.as_model(draft, words, vectors, space, imported, facts, settings)
-            pl.DataFrame(sources).write_parquet(draft / SOURCES)
-            manifest = _publish(runner, registry, model, tokens, fingerprint, sets, blocking)
-        runner.log.record |= {key: manifest[key] for key in ("version", "words", "metrics")}
-    left_out = dict(wanted.left_out + Counter(blocked=int(is_blocked.sum())))
-    about = {"format": kind, "left_out": left_out, "corpus": summary and summary.model_dump()}
-    return outcome_of(registry, manifest, not earlier, blocking) | about
+        left_out = dict(wanted.left_out + Counter(blocked=int(is_blocked.sum())))
+        imported = Imported(blocked.hide([label])[0], kind, left_out)
+        inputs = digest_of([space, words, corpus.content if corpus else 0, settings.text.model_dump(), REVISION])
+        fingerprint = origin_of(inputs, settings, sets.digests, "import")
+
+        version = earlier = find_version(registry, fingerprint)
+        if version is None:
+            model = importing.as_model(draft, words, vectors, space, imported, summary, settings)
+            model, scores = _complete(model, corpus, sets)
+            manifest = replace(model.manifest, fingerprint=fingerprint, metrics=scores)
+            files = {path.name: path for path in draft.iterdir()}
+            version = publish_untrained(registry, model, manifest, files, [(label, digest)], blocking)
+        metrics = {name: asdict(score) for name, score in version.metrics.items()}
+        runner.log.record |= {"version": version.version, "words": version.words, "metrics": metrics}
+        return finish_untrained(registry, version, not earlier, blocking, summary), imported

@@ -1,28 +1,19 @@
 """What a run reports, as data and for a person."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
 from rich.filesize import decimal
 
 from lexloom._utils.tables import aligned
-from lexloom.corpus.accounts import Cleaning
-from lexloom.corpus.blocking import BlockList
 from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
-from lexloom.evaluate.gates import Gate
-from lexloom.evaluate.scores import TOO_LITTLE, Score
+from lexloom.evaluate.scores import TOO_LITTLE
 from lexloom.evaluate.stability import stability_lines
 from lexloom.evaluate.sweeps import Point, sweep_rows
 from lexloom.model.folder import REPORT
-
-LISTED = 10
-CORPUS_KEYS = "documents", "tokens", "template_lines", "columns", "cleaning"  # of a manifest
-
-
-def some(items: Iterable[object]) -> str:
-    names = list(map(str, items))
-    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED:,} more" if len(names) > LISTED else "")
+from lexloom.tasks.corpus_summary import CorpusSummary
+from lexloom.versions.manifest import Gate, Score
 
 
 def describe_scores(metrics: Mapping[str, Score]) -> str:
@@ -37,70 +28,6 @@ def describe_scores(metrics: Mapping[str, Score]) -> str:
 
 def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
     return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in gates)
-
-
-def file_lines(columns: Mapping[str, int], skipped: Sequence[str], ignored: Sequence[str]) -> Iterator[str]:
-    """Which columns of a corpus's tables were read, and which of its files were not."""
-    if counted := [f"{name!r} in {files:,} {'file' if files == 1 else 'files'}" for name, files in columns.items()]:
-        yield f"  columns  {some(counted)}"
-    if skipped:
-        yield f"  skipped  {some(skipped)}: of no known format"
-    if ignored:
-        yield f"  skipped  {some(ignored)}: a name that starts with _ is read only if you give it"
-
-
-class StageSummary(BaseModel):
-    tasks: int
-    cached: int
-    seconds: float
-    cpu_seconds: float
-    peak_mb: int = 0
-
-    def __add__(self, other: "StageSummary") -> "StageSummary":
-        sums = {key: round(value + getattr(other, key), 3) for key, value in self}
-        return StageSummary(**sums | {"peak_mb": max(self.peak_mb, other.peak_mb)})
-
-
-class Documents(BaseModel):
-    read: int
-    kept: int
-    removed: dict[str, int]  # by reason
-
-
-class CorpusSummary(BaseModel):
-    documents: Documents
-    tokens: int
-    template_lines: int  # distinct ones
-    removed_path: str  # a Parquet file of the removed documents, with templates.parquet beside it
-    columns: dict[str, int]  # how many tables gave their text from each
-    cleaning: Cleaning
-    skipped_records: dict[str, int]  # that are no documents, such as a wiki's redirects
-    dictionary_faults: list[str]
-    skipped_files: list[str]  # of no known format
-    ignored_files: list[str]  # whose names start with an underscore
-    stages: dict[str, StageSummary]
-
-    def for_manifest(self, blocked: BlockList) -> dict[str, Any]:
-        """What a manifest says of the corpus. It names only the few files that cleaning took most from."""
-        facts = self.model_dump(include=set(CORPUS_KEYS))
-        files = facts["cleaning"]["files"]
-        facts["cleaning"] |= {"files": blocked.hide_files(files[:LISTED]), "more_files": len(files[LISTED:])}
-        return facts
-
-    def corpus_lines(self) -> Iterator[str]:
-        documents = self.documents
-        reasons = documents.removed | {"template_lines": self.template_lines}
-        yield f"  corpus   {self.tokens:,} tokens in {documents.kept:,} of {documents.read:,} documents"
-        yield from file_lines(self.columns, self.skipped_files, self.ignored_files)
-        if cleaned := [f"{each.share:.0%} of {each.file} ({each.mostly})" for each in self.cleaning.files]:
-            yield f"  cleaning removed {some(cleaned)}"
-        if removed := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in reasons.items() if count]:
-            yield f"  removed  {', '.join(removed)}\n           {self.removed_path}"
-        if skipped := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in self.skipped_records.items()]:
-            yield f"  skipped  {', '.join(skipped)}"
-        yield from (f"  warning  text.dictionary: {fault}" for fault in self.dictionary_faults[:LISTED])
-        if more := self.dictionary_faults[LISTED:]:
-            yield f"  warning  text.dictionary has {len(more):,} more such lines, which --json lists."
 
 
 class RunSummary(CorpusSummary):
@@ -149,6 +76,31 @@ class RunSummary(CorpusSummary):
         if self.older_versions:
             yield f"Versions {', '.join(map(str, self.older_versions))} may still hold words of the forgotten text."
             yield f"Once this one is in production, delete them with: lexloom gc {self.name} --keep 0"
+
+
+class UntrainedSummary(BaseModel):
+    """Of an import or an extension. The fields mean what they do in `RunSummary`."""
+
+    name: str
+    version: int
+    space: str
+    words: int
+    dim: int
+    promoted: bool
+    held_back: bool
+    reason: str | None
+    published: bool
+    path: str
+    warnings: list[str]
+    corpus: CorpusSummary | None
+
+    def lines(self, what: str) -> Iterator[str]:
+        """`what` says which words it has."""
+        start = "Published" if self.published else "Nothing new: this is"
+        yield f"{start} {self.name}@{self.version}, with {what}: {self.reason or 'in production'}"
+        yield from self.corpus.corpus_lines() if self.corpus else []
+        yield from (f"  warning  {warning}" for warning in self.warnings)
+        yield f"  version  {self.path}"
 
 
 class SweepSummary(BaseModel):

@@ -1,61 +1,70 @@
 """Publish a version that no run trained: an extension, or an import."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from lexloom.evaluate.gates import space_gate
 from lexloom.evaluate.report import gather_findings
-from lexloom.evaluate.scores import Score
 from lexloom.model.embeddings import Embeddings
-from lexloom.runtime.runner import Runner
+from lexloom.operations.summary import UntrainedSummary
+from lexloom.runtime.events import announce
+from lexloom.runtime.runner import current_runner
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import Manifest
-from lexloom.tasks.publishing import publish_files
+from lexloom.tasks.corpus_summary import CorpusSummary
+from lexloom.tasks.publishing import Draft, publish_draft
 from lexloom.versions.blocking import Blocking
-from lexloom.versions.promotion import format_gates, settle
+from lexloom.versions.manifest import Gate, Manifest
+from lexloom.versions.promotion import move_aliases
 
-OWN_KEYS = "format", "name", "version", "created", "files", "digest"
+
+def _gates(manifest: Manifest, production: Manifest | None) -> list[Gate]:
+    """It is not rotated, so it must already have production's space. Nor may it undo a newer version."""
+    is_alike = production is None or production.space == manifest.space
+    gates = [space_gate(None if is_alike else "it was not rotated into production's")]
+    if production and manifest.extends and manifest.name == production.name and manifest.extends != production.label:
+        reason = f"it extends {manifest.extends}, so it lacks what production, {production.label}, has added since"
+        gates.append(Gate("base", "fail", reason))
+    return gates
 
 
 def publish_untrained(
-    runner: Runner,
     registry: Registry,
     model: Embeddings,
+    manifest: Manifest,
     files: Mapping[str, Path],
-    details: Mapping[str, Any],
-    scores: Mapping[str, Score],
+    sources: Sequence[tuple[str, str]],
     blocking: Blocking,
 ) -> Manifest:
-    """It is not rotated, so its gates only ask whether it has production's space and format."""
-    settings = blocking.settings
-    current = registry.production.last().version
-    is_alike = not current or registry.resolve(current)[1]["space"] == model.space
-    details = {key: value for key, value in model.manifest.items() if key not in OWN_KEYS} | {
-        **details,
-        "inputs": details["fingerprint"],
-        "parent": None,
-        "compared_with": current,
-        "words": len(model),
-        "gates": [
-            asdict(space_gate(None if is_alike else "it was not rotated into production's")),
-            *format_gates(registry),
-        ],
-        "block_list": blocking.id,
-        "metrics": {name: asdict(score) for name, score in scores.items()},
-        "stability": None,
-        "stages": {name: stage.model_dump() for name, stage in runner.stages.items()},
-    }
+    """The `manifest` has the model's fingerprint and scores."""
+    current, settings = registry.production.last().version, blocking.settings
+    production = Manifest.from_json(registry.resolve(current)[1]) if current else None
+    manifest = replace(
+        manifest,
+        block_list=blocking.id,
+        inputs=manifest.fingerprint,
+        origin=manifest.fingerprint,
+        parent=None,
+        compared_with=current,
+        gates=_gates(manifest, production),
+        stability=None,
+    )
     findings = gather_findings(model, None, settings.evaluate.probes, settings.evaluate.opposites, {})
-    return publish_files(runner.cache, registry, model, files, details, findings, settings.export.formats)
+    return publish_draft(current_runner(), registry, Draft(model, manifest, files, sources, findings), settings)
 
 
-def outcome_of(registry: Registry, manifest: Manifest, published: bool, blocking: Blocking) -> dict[str, Any]:
-    return {
-        "warnings": blocking.warnings,
-        **{key: manifest[key] for key in ("name", "version", "space", "words", "dim")},
-        **settle(registry, manifest, promote=True)._asdict(),
-        "published": published,
-        "path": str(registry.folder(manifest["version"])),
-    }
+def finish_untrained(
+    registry: Registry, version: Manifest, published: bool, blocking: Blocking, corpus: CorpusSummary | None
+) -> UntrainedSummary:
+    return UntrainedSummary(
+        name=version.name,
+        version=version.version,
+        space=version.space,
+        words=version.words,
+        dim=version.dim,
+        **move_aliases(registry, version, True, announce)._asdict(),
+        published=published,
+        path=str(registry.folder(version.version)),
+        warnings=blocking.warnings,
+        corpus=corpus,
+    )

@@ -3,96 +3,83 @@
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from lexloom.operations.summary import StageSummary
 from lexloom.runtime.cluster import RemoteJob
 from lexloom.runtime.jobs import Job, run_jobs
-from lexloom.runtime.memory import PeakMemory
-from lexloom.runtime.stage import Stage
-from lexloom.settings import Settings
-from lexloom.storage.cache import Cache, Ref
+from lexloom.runtime.memory import PeakMemory, room_for_counts
+from lexloom.runtime.watching import Size, Watcher, watcher
+from lexloom.settings import Resources, Settings
+from lexloom.storage.cache import Cache
 from lexloom.storage.lease import lease
 from lexloom.storage.place import Address, Place, work_address
 from lexloom.storage.runlog import NO_MODEL, RunLog
+from lexloom.versions.manifest import StageSummary
 
 Result = TypeVar("Result")
 
-
-class Size(NamedTuple):
-    """How much work a job is, for a progress bar."""
-
-    amount: float
-    unit: str
-
-
-class Watcher:
-    """Is told how the stages go. This one does nothing with it."""
-
-    def waiting(self) -> None: ...
-    def trying(self, what: str) -> None: ...
-    def started(self, stage: str, size: Size) -> None: ...
-    def advanced(self, amount: float) -> None: ...
-    def finished(self, stage: str, summary: StageSummary) -> None: ...
-
-
-watcher: ContextVar[Watcher] = ContextVar("watcher", default=Watcher())  # noqa: B039
+_runner: ContextVar["Runner"] = ContextVar("runner")
+_cache: ContextVar[Cache] = ContextVar("cache")
 
 
 class Runner:
-    def __init__(self, cache: Cache, log: RunLog, threads: int, in_prefect: bool) -> None:
-        self.cache, self.log, self.threads, self._in_prefect = cache, log, threads, in_prefect
+    def __init__(self, cache: Cache, log: RunLog, resources: Resources, in_prefect: bool, held: Any) -> None:
+        self.cache, self.log, self.lease = cache, log, held
+        self._resources, self._in_prefect = resources, in_prefect
+        self.threads = resources.thread_count
+        self.room = 0.0  # the bytes of counts that may stay in memory
         self.stages: dict[str, StageSummary] = {}
-        self.versions: list[tuple[str, int]] = []
         self._stopping = threading.Event()
-        self._cluster: str | None = None
 
-    def use(self, settings: Settings) -> None:
-        self.threads, self._cluster = settings.thread_count, settings.dask_scheduler if self._in_prefect else None
-        self.log.update(settings=settings.published())
+    def record_settings(self, settings: Settings) -> None:
+        self.log.update(settings=settings.published() | self._resources.model_dump())
 
-    def one(self, stage: Stage, size: Size, /, **arguments: Any) -> Ref:
-        return self.each(stage, [(size, arguments)])[0]
+    def reserve_memory(self, words: int, tokens: int, dim: int) -> None:
+        """Refuse a vocabulary that cannot fit, and leave the rest of the memory to the counts."""
+        self.room = room_for_counts(words, tokens, dim, self._resources)
 
-    def each(self, stage: Stage, calls: Sequence[tuple[Size, Mapping[str, Any]]]) -> list[Ref]:
-        return self.calls(stage, [(size, partial(stage.run, given)) for size, given in calls])
+    def run_uncached(self, name: str, size: Size, *works: Callable[[], Result]) -> list[Result]:
+        """Run work that has no output in the cache as a stage, with its task, its retries and its timing."""
+        return self._run(name, [(size, partial(self._uncached, work)) for work in works])
 
-    def calls(self, stage: Stage, calls: Sequence[tuple[Size, Callable[[Cache], tuple[Ref, bool]]]]) -> list[Ref]:
-        self.versions.append((stage.name, stage.version))
-        if not (stage.per_shard and self._cluster):
-            return self.run(stage.name, [(size, partial(call, self.cache)) for size, call in calls])
+    def _uncached(self, work: Callable[[], Result]) -> tuple[Result, bool]:
+        with using_cache(self.cache):
+            return work(), False
+
+    def run_cached(
+        self, name: str, calls: Sequence[tuple[Size, Callable[[Cache], tuple[Result, bool]]]], per_shard: bool
+    ) -> list[Result]:
+        """Each call is given the cache, and returns its result and whether that was there already."""
+        cluster = self._resources.dask_scheduler
+        if not (per_shard and cluster and self._in_prefect):
+            return self._run(name, [(size, partial(call, self.cache)) for size, call in calls])
         (self.log.marks / ".probe").touch()  # by which a worker knows that it sees the same folder
-        remote = [
-            (size, RemoteJob(call, self.cache.work, self.cache.owner, self.log.marks).run) for size, call in calls
-        ]
-        outputs = self.run(stage.name, remote, self._cluster)
-        for output in outputs:
-            self.log.note(output.entry)
-        return outputs
+        shared = self.cache.work, self.cache.owner, self.log.marks
+        return self._run(name, [(size, RemoteJob(call, *shared).run) for size, call in calls], cluster)
 
-    def run(
+    def _run(
         self, name: str, calls: Sequence[tuple[Size, Callable[[], tuple[Result, bool]]]], cluster: str | None = None
     ) -> list[Result]:
         watching = watcher.get()
-        watching.started(name, Size(sum(size.amount for size, _ in calls), calls[0][0].unit))
+        watching.started(name, Size.total(size for size, _ in calls))
         started, cpu = time.perf_counter(), time.process_time()
         jobs = [Job(call, self._listener(watching, size)) for size, call in calls]
         with PeakMemory() as peak:
             outcomes = run_jobs(name, jobs, self.threads, self._in_prefect, cluster, self._stopping)
         seconds, cpu = round(time.perf_counter() - started, 3), round(time.process_time() - cpu, 3)
-        cached = sum(cached for _, cached in outcomes)
-        summary = StageSummary(tasks=len(jobs), cached=cached, seconds=seconds, cpu_seconds=cpu, peak_mb=peak.megabytes)
+        summary = StageSummary(len(jobs), sum(cached for _, cached in outcomes), seconds, cpu, peak.megabytes)
         self.stages[name] = self.stages[name] + summary if name in self.stages else summary
-        self.log.record["stages"] = {name: stage.model_dump() for name, stage in self.stages.items()}
+        self.log.record["stages"] = {name: asdict(stage) for name, stage in self.stages.items()}
         watching.finished(name, summary)
         return [result for result, _ in outcomes]
 
@@ -109,19 +96,46 @@ class Runner:
         return listen
 
 
+def current_runner() -> Runner:
+    """The one that `running` made. Like a Prefect task, a stage finds its run by itself."""
+    return _runner.get()
+
+
+def current_cache() -> Cache:
+    return _cache.get()
+
+
+@contextmanager
+def using_cache(cache: Cache) -> Iterator[None]:
+    """Inside a task, whose thread or machine does not have the run's context."""
+    token = _cache.set(cache)
+    try:
+        yield
+    finally:
+        _cache.reset(token)
+
+
 @contextmanager
 def running(
-    work: Address | None, name: str = NO_MODEL, threads: int = 1, command: str | None = None, in_prefect: bool = False
+    work: Address | None,
+    resources: Resources,
+    name: str = NO_MODEL,
+    command: str | None = None,
+    in_prefect: bool = False,
 ) -> Iterator[Runner]:
-    """Wait for the model's lease. Stages share the cache whether or not they are Prefect tasks."""
+    """Wait for the model's lease, and let stages run. They share the cache whether or not they are Prefect tasks."""
     place = Place.at(work_address(work))
     place.prepare("--work")
     with (
-        lease(place, name, watcher.get().waiting),
+        lease(place, name, watcher.get().waiting) as held,
         (log := RunLog(place, name, command)).recording(),
         TemporaryDirectory(prefix="lexloom-") as scratch,
         threadpool_limits(1, "blas"),  # the library spreads BLAS calls over its own threads
+        using_cache(cache := Cache(place, Path(scratch), name, log.note)),
     ):
-        cache = Cache(place, Path(scratch), name, log.note)
         shutil.rmtree(cache.drafts, ignore_errors=True)  # a killed run's
-        yield Runner(cache, log, threads, in_prefect)
+        token = _runner.set(runner := Runner(cache, log, resources, in_prefect, held))
+        try:
+            yield runner
+        finally:
+            _runner.reset(token)

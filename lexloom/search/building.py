@@ -5,6 +5,7 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ from lexloom.search import files
 from lexloom.search.index import Encoder, Index, tokenizer_of
 from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
-from lexloom.settings import GivenSettings, Settings, check_settings
+from lexloom.settings import GivenSettings, Settings, check_resources, check_settings
 from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
 
 EXACT_UP_TO = 50_000  # passages
@@ -63,10 +64,7 @@ def _origin(encoder: Encoder, model: object, store: Address | None) -> dict[str,
     place = Place.at(store_address(store))
     is_named = isinstance(model, str) and "/" not in model and not place.local
     folder = place / encoder.name / "versions" / encoder.version if is_named else encoder.folder
-    return about | {
-        "digest": encoder.manifest["digest"],
-        "folder": redact(str(model if "://" in str(model) else folder)),
-    }
+    return about | {"digest": encoder.manifest.digest, "folder": redact(str(model if "://" in str(model) else folder))}
 
 
 def _write(
@@ -136,21 +134,22 @@ def build_index(
     if "://" in str(folder):
         raise InputError("An index is mapped from a local disk. Build it there, then copy it.")
     checked, target = check_settings(settings), Path(folder).expanduser().resolve()
+    resources = check_resources(settings)
     _check_target(target)
     with redacting_errors():
         places = [store_address(store), work_address(work)]
         listing = find_files(corpus, places, any_extension=bool(checked.corpus.format))
-        encoder = load_encoder(model, store, checked.threads or 0) if isinstance(model, str | os.PathLike) else model
+        encoder = load_encoder(model, store, resources.threads or 0) if isinstance(model, str | os.PathLike) else model
         tokenizer = encoder.tokenizer if isinstance(encoder, Embeddings) else Tokenizer(checked.text)
         # Order numbers and addresses are what people search for.
         unmasked = tokenizer.settings.model_copy(update={"mask_private": False, "mask_patterns": ()})
-        own = probes.describe(unmasked, revision=tokenizer.revision)
+        own = asdict(probes.describe(unmasked, tokenizer.revision))
         about = {"format": files.FORMAT, "id": uuid.uuid4().hex, **_origin(encoder, model, store), "tokenizer": own}
         with draft_folder(target.parent) as draft:
             about |= _write(draft, encoder, listing, checked, about)
             about["exact"] = about["passages"] <= EXACT_UP_TO if exact is None else exact
             if not about["exact"]:
-                _write_graph(draft, np.asarray(np.load(draft / files.VECTORS, "r")), checked.thread_count)
+                _write_graph(draft, np.asarray(np.load(draft / files.VECTORS, "r")), resources.thread_count)
             about |= {
                 "skipped_files": listing.skipped,
                 "ignored_files": listing.ignored,

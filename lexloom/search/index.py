@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow
 
 from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, unit_rows
+from lexloom._utils.records import from_json
 from lexloom._utils.redaction import redact
 from lexloom.corpus.columns import whole_characters
 from lexloom.corpus.tokenizer import Tokenized
@@ -24,6 +25,7 @@ from lexloom.model.transformer import Transformer
 from lexloom.search import files
 from lexloom.search.keywords import Keywords
 from lexloom.storage.place import Address
+from lexloom.versions.manifest import TokenizerRecord
 
 Encoder = Embeddings | Transformer
 Method = Literal["hybrid", "reranked", "vectors", "keywords"]
@@ -91,7 +93,9 @@ def read_about(folder: Path) -> dict[str, Any]:
 
 def tokenizer_of(about: dict[str, Any], encoder: Encoder | None) -> CheckedTokenizer:
     """The same for an index's passages and its queries."""
-    return CheckedTokenizer(about["tokenizer"], set(encoder.words) if isinstance(encoder, Embeddings) else ())
+    return CheckedTokenizer(
+        from_json(TokenizerRecord, about["tokenizer"]), set(encoder.words) if isinstance(encoder, Embeddings) else ()
+    )
 
 
 class Index:
@@ -137,7 +141,7 @@ class Index:
             model = load(about["folder"])
         except (LexloomError, OSError):
             model = load(about["model"], store)
-        if model.manifest["digest"] != about["digest"]:
+        if model.manifest.digest != about["digest"]:
             raise LexloomError("another version of that name built the index")
         return model
 

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import re
+from enum import Enum, auto
 from pathlib import Path
 from typing import Annotated
 
@@ -58,6 +59,24 @@ def _usable_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Patterns = Annotated[Names, AfterValidator(_usable_patterns)]
+
+
+class Effect(Enum):
+    """What changing a setting does to a model."""
+
+    TEXT = auto()  # It counts only through the text and the words that it leaves.
+    WORDS = auto()  # It adds or removes words, which a warm refresh does anyway.
+    TRAINING = auto()  # The vectors must be trained from scratch.
+    REFRESH = auto()  # It decides how a warm refresh trains.
+    RELEASE = auto()  # It changes the scores, gates, report or exports, and no vector.
+    NONE = auto()  # It changes no output.
+
+
+class Reaches:
+    """Declares, in a field's annotation, a setting's effect and the stages that may read it."""
+
+    def __init__(self, effect: Effect, *stages: str) -> None:
+        self.effect, self.stages = effect, stages
 
 
 class Section(BaseModel):

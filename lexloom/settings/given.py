@@ -4,14 +4,16 @@ import difflib
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from lexloom.errors import InputError
 from lexloom.settings.fields import Section
+from lexloom.settings.resources import Resources
 from lexloom.settings.sections import Settings
 
+Checked = TypeVar("Checked", bound=Section)
 GivenSettings = Settings | Mapping[str, Any] | str | Path | None
 
 
@@ -53,17 +55,29 @@ def given_values(given: GivenSettings) -> dict[str, Any]:
     return dict(flatten(given.model_dump(exclude_unset=True) if isinstance(given, Settings) else given or {}))
 
 
+def check_resources(given: GivenSettings) -> Resources:
+    """The machine's resources among what was given."""
+    return _validated(Resources, {key: v for key, v in given_values(given).items() if key in Resources.model_fields})
+
+
 def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Settings:
-    """A wrong key or value is an `InputError`."""
-    keys, old, new = list(dict(all_keys())), given_values(inherited), given_values(given)
+    """The model's settings among what was given. A wrong key or value is an `InputError`."""
+    keys, new = list(dict(all_keys())), given_values(given)
+    check_resources(new)
     tree: dict[str, Any] = {}
-    for key, value in (old | new).items():
-        if key not in keys:
-            raise InputError(f"There is no setting {key!r}. Did you mean {_nearest_key(key, keys)!r}?")
-        section, _, name = key.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
+    for key, value in (given_values(inherited) | new).items():
+        if key in keys:
+            section, _, name = key.rpartition(".")
+            (tree.setdefault(section, {}) if section else tree)[name] = value
+        elif key not in Resources.model_fields:
+            nearest = _nearest_key(key, [*keys, *Resources.model_fields])
+            raise InputError(f"There is no setting {key!r}. Did you mean {nearest!r}?")
+    return _validated(Settings, tree)
+
+
+def _validated(kind: type[Checked], values: Mapping[str, Any]) -> Checked:
     try:
-        return Settings.model_validate(tree)
+        return kind.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))

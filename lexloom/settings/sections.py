@@ -1,11 +1,13 @@
-"""Every setting, with its default and its help."""
+"""Every setting of a model, with its default, its help, and what it reaches."""
 
-import os
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lexloom.settings.fields import Encoding, Names, Patterns, Section, SetPaths, WordList, WordPairs
+from lexloom.settings.fields import Effect, Encoding, Names, Patterns, Reaches, Section, SetPaths, WordList, WordPairs
+
+# Reading only cleans, so a new word list or way of splitting does not repeat it.
+_TOKENS = "tokenize", "vocabulary"
 
 
 class CorpusSettings(Section):
@@ -35,13 +37,13 @@ class TextSettings(Section):
     """Replace URLs, e-mail and IP addresses, keys, and phone, card and identity numbers with placeholders."""
     mask_patterns: Patterns = ()
     """Python regular expressions whose matches become `<private>`. The patterns themselves are published."""
-    protected_terms: WordList = ()
+    protected_terms: Annotated[WordList, Reaches(Effect.WORDS, *_TOKENS)] = ()
     """Terms to keep as one token, such as `SK-II`, `T恤` or `New York`."""
     simplify: bool = True
     """Convert traditional Chinese to simplified."""
-    chinese: Literal["words", "characters"] = "words"
+    chinese: Annotated[Literal["words", "characters"], Reaches(Effect.TRAINING, *_TOKENS)] = "words"
     """What a Chinese token is."""
-    dictionary: WordList = ()
+    dictionary: Annotated[WordList, Reaches(Effect.WORDS, *_TOKENS)] = ()
     """More words for the Chinese segmenter, each perhaps with its frequency and tag, as in jieba's files."""
     pretokenized: bool = False
     """Split at whitespace and change nothing, except to mask what is private."""
@@ -68,11 +70,11 @@ class VocabularySettings(Section):
     if the corpus has fewer than 20; or 1 if `min_count` is 1, which asks for every word."""
     max_size: int | None = Field(None, ge=1)
     """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
-    keep: WordList = ()
+    keep: Annotated[WordList, Reaches(Effect.WORDS, "vocabulary")] = ()
     """Words to keep whatever their count, and in however few documents they stand."""
-    block: WordList = ()
+    block: Annotated[WordList, Reaches(Effect.TEXT, "vocabulary")] = ()
     """Words or names to add to the model's block list, which is private. They stay out of all its later versions."""
-    unblock: WordList = ()
+    unblock: Annotated[WordList, Reaches(Effect.TEXT)] = ()
     """Words to take off the model's block list. `["*"]` empties it."""
 
 
@@ -85,9 +87,9 @@ class CountSettings(Section):
     """The weight of a context at distance d: 1/d, falling in a straight line, or 1."""
     stopwords: WordList | None = None
     """Words that are passed over as contexts. Unset: short English and Chinese lists. `[]`: none."""
-    tfidf: bool = False
+    tfidf: Annotated[bool, Reaches(Effect.TRAINING, "merge")] = False
     """Scale each context by log(1 + words / words that have that context)."""
-    sample: float = Field(1e-4, ge=0, lt=1)
+    sample: Annotated[float, Reaches(Effect.TRAINING, "merge")] = Field(1e-4, ge=0, lt=1)
     """Words with a larger share of the corpus are scaled down, as by word2vec's subsampling. 0 is off."""
 
 
@@ -125,7 +127,7 @@ class Schedule(Section):
 
 
 class RefreshSettings(Section):
-    max_change: float = Field(0.3, ge=0)
+    max_change: Annotated[float, Reaches(Effect.NONE)] = Field(0.3, ge=0)
     """Train from scratch once this share of the text has been added or removed since the last full training."""
     replay: float = Field(1.5, ge=0)
     """Old text to train on again, as a multiple of the new."""
@@ -142,24 +144,24 @@ class EvaluateSettings(Section):
     similarity: SetPaths = ()
     """Files, folders or globs of word pairs with scores. An entry may be `{path = "…", encoding = "cp1252"}`."""
     analogy: SetPaths = ()
-    """Likewise, of questions `a b c d`."""
+    """Sets of analogy questions, `a b c d`, given in the same way."""
     classification: SetPaths = ()
-    """Of labelled texts."""
+    """Sets of labelled texts, on which a classifier is fitted and tested."""
     clustering: SetPaths = ()
-    """Of labelled texts."""
+    """Sets of labelled texts, whose clusters are compared with their labels."""
     matching: SetPaths = ()
-    """Of sentence pairs with scores."""
+    """Sets of sentence pairs with scores."""
     tagging: SetPaths = ()
-    """Of tokens with tags."""
+    """Sets of tokens with tags."""
     senses: SetPaths = ()
     """Folders of words in sentences, with their senses."""
     new_words: SetPaths = ()
-    """Of words with a sentence each."""
-    probes: WordList = ()
+    """Sets of words with a sentence each."""
+    probes: Annotated[WordList, Reaches(Effect.RELEASE, "report")] = ()
     """Words whose neighbours the report shows. They are published. Unset: a dozen common ones."""
-    opposites: WordPairs = ()
+    opposites: Annotated[WordPairs, Reaches(Effect.RELEASE, "report")] = ()
     """Pairs such as `"hot cold"`, to flag if they are close neighbours. They are published."""
-    seeds: int = Field(1, ge=1, le=20)
+    seeds: Annotated[int, Reaches(Effect.RELEASE)] = Field(1, ge=1, le=20)
     """With more than 1, also train with the following seeds, to show how stable the scores and neighbours are."""
 
 
@@ -183,31 +185,27 @@ class GateSettings(Section):
 
 
 class Settings(Section):
-    recipe: Literal["fused", "cbow", "skipgram", "svd", "conec"] = "fused"
+    recipe: Annotated[Literal["fused", "cbow", "skipgram", "svd", "conec"], Reaches(Effect.TRAINING, "train")] = "fused"
     """`fused` joins CBOW, counts and word form. `conec` is Horn's context encoder. The others stand alone."""
-    dim: int = Field(200, ge=1, le=4096)
+    dim: Annotated[int, Reaches(Effect.TRAINING, "svd", "train")] = Field(200, ge=1, le=4096)
     """The length of a vector."""
-    seed: int = Field(1, ge=0, lt=2**32)
+    seed: Annotated[int, Reaches(Effect.TRAINING, "svd", "train")] = Field(1, ge=0, lt=2**32)
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
-    threads: int | None = Field(None, ge=1)
-    """The most threads at work. Unset: one for each core."""
-    memory_gb: float | None = Field(None, gt=0)
-    """The memory that a run may take. Counts that do not fit go to disk.
-    Unset: what the vocabulary needs and 0.6 GB for counts, up to the machine's."""
-    dask_scheduler: str | None = None
-    """Read, tokenise and count on the Dask cluster at this address, such as `tcp://10.0.0.5:8786`."""
-    checkpoint_seconds: float = Field(10, ge=0)
+    checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train")] = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""
-    corpus: CorpusSettings = Field(default_factory=CorpusSettings)
-    text: TextSettings = Field(default_factory=TextSettings)
-    dedup: DedupSettings = Field(default_factory=DedupSettings)
-    vocabulary: VocabularySettings = Field(default_factory=VocabularySettings)
-    count: CountSettings = Field(default_factory=CountSettings)
-    train: TrainSettings = Field(default_factory=TrainSettings)
-    refresh: RefreshSettings = Field(default_factory=RefreshSettings)
-    evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
-    export: ExportSettings = Field(default_factory=ExportSettings)
-    gates: GateSettings = Field(default_factory=GateSettings)
+    corpus: Annotated[CorpusSettings, Reaches(Effect.TEXT, "read")] = Field(default_factory=CorpusSettings)
+    text: Annotated[TextSettings, Reaches(Effect.TRAINING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
+    dedup: Annotated[DedupSettings, Reaches(Effect.TEXT, "deduplicate")] = Field(default_factory=DedupSettings)
+    vocabulary: Annotated[VocabularySettings, Reaches(Effect.TRAINING, "vocabulary")] = Field(
+        default_factory=VocabularySettings
+    )
+    count: Annotated[CountSettings, Reaches(Effect.TRAINING, "count")] = Field(default_factory=CountSettings)
+    train: Annotated[TrainSettings, Reaches(Effect.TRAINING, "train")] = Field(default_factory=TrainSettings)
+    refresh: Annotated[RefreshSettings, Reaches(Effect.REFRESH)] = Field(default_factory=RefreshSettings)
+    # A set counts by its content, and not by its path.
+    evaluate: Annotated[EvaluateSettings, Reaches(Effect.NONE)] = Field(default_factory=EvaluateSettings)
+    export: Annotated[ExportSettings, Reaches(Effect.RELEASE)] = Field(default_factory=ExportSettings)
+    gates: Annotated[GateSettings, Reaches(Effect.RELEASE, "gate")] = Field(default_factory=GateSettings)
 
     @model_validator(mode="after")
     def _trainer_has_the_options(self) -> Self:
@@ -235,8 +233,3 @@ class Settings(Section):
             "weight_decay": 0.3 if self.train.engine == "native" and self.recipe == "fused" else 0,
         }
         return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))
-
-    @property
-    def thread_count(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or cores or 1

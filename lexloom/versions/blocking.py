@@ -1,7 +1,7 @@
 """A model's block list as a run needs it: what was blocked before, with this run's changes, and on record."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from lexloom.corpus.blocking import BlockList, without_blocked
 from lexloom.errors import InputError
@@ -9,6 +9,8 @@ from lexloom.settings import Settings
 from lexloom.storage.blocklists import BlockRecords
 from lexloom.storage.place import Address, Place, work_address
 from lexloom.storage.registry import Registry
+from lexloom.versions.catalog import manifests
+from lexloom.versions.manifest import Manifest
 
 EVERY_WORD = "*"
 
@@ -19,9 +21,9 @@ class Blocking(NamedTuple):
     warnings: list[str]
 
 
-def _format_1_entries(manifests: Iterable[Mapping[str, Any]], after: int = 0) -> set[str]:
-    old = (manifest for manifest in manifests if manifest["format"] == 1 and manifest["version"] > after)
-    return {entry for manifest in old for entry in manifest["settings"]["vocabulary"]["block"]}
+def _format_1_entries(versions: Iterable[Manifest], after: int = 0) -> set[str]:
+    old = (manifest for manifest in versions if manifest.format == 1 and manifest.version > after)
+    return {entry for manifest in old for entry in manifest.settings["vocabulary"]["block"]}
 
 
 def _recorded(records: BlockRecords, identity: str, settings: Settings) -> list[str] | None:
@@ -60,7 +62,7 @@ def _changed(earlier: set[str], settings: Settings) -> list[str]:
 
 
 def settle_block_list(
-    registry: Registry, work: Address | None, settings: Settings, base: Mapping[str, Any] | None = None
+    registry: Registry, work: Address | None, settings: Settings, base: Manifest | None = None
 ) -> Blocking:
     """It is recorded before any training, so it holds whatever becomes of the run.
 
@@ -71,12 +73,12 @@ def settle_block_list(
     notice = records.last
     recorded = _recorded(records, notice.id, settings) if notice.id else []
     is_supplied = recorded is None
-    earlier = {*(recorded or []), *_format_1_entries(registry.manifests(), 0 if is_supplied else notice.latest)}
-    if base and base["name"] != registry.name:
-        own = BlockRecords(registry.store, folder, base["name"])
+    earlier = {*(recorded or []), *_format_1_entries(manifests(registry), 0 if is_supplied else notice.latest)}
+    if base and base.name != registry.name:
+        own = BlockRecords(registry.store, folder, base.name)
         if not own.last.number:
-            earlier |= _format_1_entries([base, *registry.sibling(base["name"]).manifests()])
-        if identity := own.last.id if own.last.number else base.get("block_list"):
+            earlier |= _format_1_entries([base, *manifests(registry.sibling(base.name))])
+        if identity := own.last.id if own.last.number else base.block_list:
             earlier |= set(_recorded(own, identity, settings) or [])
     words = _changed(earlier, settings)
     whole = settings.vocabulary.model_copy(update={"block": tuple(words), "unblock": ()})

@@ -1,11 +1,12 @@
-"""Move the aliases after a run, and tell Prefect."""
+"""Whether a published version goes into production."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from lexloom.runtime.events import announce
-from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK
+from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Move
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import FORMAT, Manifest
+from lexloom.storage.versions import FORMAT
+from lexloom.versions.manifest import Gate, Manifest
 
 FORMAT_GATE = "format"
 
@@ -16,35 +17,41 @@ class Outcome(NamedTuple):
     reason: str | None = None  # why it is not in production
 
 
-def format_gates(registry: Registry) -> list[dict[str, str]]:
+def format_gates(production: Manifest | None) -> list[Gate]:
     """A failed gate if production has an older format, since its consumers may have a lexloom that reads no other."""
-    version = registry.production.last().version
-    older = next((each["format"] for each in registry.manifests() if each["version"] == version), FORMAT)
+    if production is None or production.format == FORMAT:
+        return []
     reason = (
-        f"it has format {FORMAT}, which a lexloom that only reads production's format {older} refuses to load. "
-        "Upgrade lexloom in all the model's consumers first"
+        f"it has format {FORMAT}, which a lexloom that only reads production's format {production.format} refuses to "
+        "load. Upgrade lexloom in all the model's consumers first"
     )
-    return [{"name": FORMAT_GATE, "status": "fail", "reason": reason}] if older < FORMAT else []
+    return [Gate(FORMAT_GATE, "fail", reason)]
 
 
-def settle(registry: Registry, manifest: Manifest, promote: bool) -> Outcome:
-    """Also for a version that was published earlier, whose run may have died before this step."""
-    version, last = manifest["version"], registry.production.last()
+def _failure(manifest: Manifest) -> str:
+    reason = "it failed " + "; ".join(f"{gate.name} ({gate.reason})" for gate in manifest.failed_gates)
+    if any(gate.name == FORMAT_GATE for gate in manifest.failed_gates):
+        reason += f". Once they are upgraded, run: lexloom promote {manifest.label}"
+    return reason
+
+
+def move_aliases(
+    registry: Registry, manifest: Manifest, promote: bool, announce: Callable[[Registry, str, Move | None], None]
+) -> Outcome:
+    """This is also done for a version that was published earlier, whose run may have died before this step."""
+    version, last = manifest.version, registry.production.last()
     announce(registry, LATEST, registry.latest.advance(version))
     if last.version == version:
         return Outcome(True)
-    if failed := [f"{gate['name']} ({gate['reason']})" for gate in manifest["gates"] if gate["status"] == "fail"]:
-        reason = f"it failed {'; '.join(failed)}"
-        if any(gate["name"] == FORMAT_GATE for gate in manifest["gates"]):
-            reason += f". Once they are upgraded, run: lexloom promote {registry.name}@{version}"
-        return Outcome(False, True, reason)
+    if manifest.failed_gates:
+        return Outcome(False, True, _failure(manifest))
     if not promote:
         return Outcome(False, False, "it is a candidate")
     if last.action == ROLLBACK:
         return Outcome(False, True, f"production is held at version {last.version} since a rollback")
     if any(move.version == version for move in registry.production.history()):
         return Outcome(False, False, f"version {last.version} has replaced it")
-    if last.version == manifest["compared_with"] and (move := registry.production.move(last, version, "publish")):
+    if last.version == manifest.compared_with and (move := registry.production.move(last, version, "publish")):
         announce(registry, PRODUCTION, move)
         return Outcome(True)
     return Outcome(False, True, "production is no longer the version that it was aligned and gated against")

@@ -41,6 +41,9 @@ def test_nothing_is_removed_across_paragraphs(tmp_path, tokenize, gap, first, la
         ("if a<b and c=d>e", "if a b and c d e"),
         ("under <10 ppm and >5", "under 10 ppm and 5"),
         ("<div>", "div"),
+        ("Best <!-- really<br /><br />two<br>three<p>Settings --> Battery", "best really two three settings battery"),
+        ("Best <!-- really<br>Settings --> Battery", "best really settings battery"),
+        ("The <style> tag has rules (like color) </style> ends it", "the tag has rules like color ends it"),
     ],
 )
 def test_a_tag_that_is_written_about_stays(text, expected):

@@ -147,7 +147,7 @@ def test_other_encodings_work_when_named(tmp_path, tokenize, encoding, name, lay
 )
 def test_bad_records_are_skipped_on_request_and_counted(tmp_path, tokenize, name, content):
     assert tokenize(save(tmp_path / name, content), {"corpus.skip_bad_records": True}) == ["first one", "last one"]
-    assert tokenize.summary.documents.model_dump() == {"read": 3, "kept": 2, "removed": {"bad_record": 1}}
+    assert vars(tokenize.summary.documents) == {"read": 3, "kept": 2, "removed": {"bad_record": 1}}
 
 
 @pytest.mark.parametrize("filler", [b"\n", b"a b ", b"a"])

@@ -37,9 +37,9 @@ def assert_absent(folder, *words):
         ("Ann", ["ann", "Ann", "ann's", "ann_lee", "ann2024", "ann.com"], ["annual", "channel", "anna"]),
         ("smith", ["smiths", "smith's"], ["smithy", "blacksmith"]),
         ("don", ["don's"], ["don't"]),
-        ("O'Brien", ["o'brien", "o'brien's"], ["o", "o'clock"]),
-        ("Ann Lee", ["ann_lee", "ann_lee's"], ["ann", "lee"]),
-        ("張偉", ["张伟", "张伟说"], ["张", "伟大"]),
+        ("O'Brien", ["o'brien", "o'brien's", "O’Brien’s"], ["o", "o'clock"]),
+        ("Ann Lee", ["ann_lee", "ann_lee's", "Ann-Lee", "AnnLee"], ["ann", "lee"]),
+        ("張偉", ["张伟", "张伟说", "張偉"], ["张", "伟大"]),
     ],
 )
 def test_the_forms_of_a_blocked_word(entry, covered, spared):
@@ -52,7 +52,7 @@ def test_nothing_in_the_store_gives_it_away(named):
     named.train({"vocabulary.block": ["Kowalczyk"], "export.formats": "glove", **lists})
     assert_absent(named.store, NAME)
     assert_absent(named.work / "runs", NAME)
-    assert OTHER in named.load() and named.load().manifest["settings"]["vocabulary"]["keep"] == ["fruit"]
+    assert OTHER in named.load() and named.load().manifest.settings["vocabulary"]["keep"] == ["fruit"]
     with pytest.raises(InputError, match="mask_patterns names a blocked word"):
         named.refresh({"text.mask_patterns": [r"\bKowalczyk\b"]})
 

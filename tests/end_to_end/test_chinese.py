@@ -1,6 +1,5 @@
 """A Chinese model, and what its version stores of the text."""
 
-import json
 import random
 import shutil
 
@@ -13,7 +12,7 @@ from lexloom.evaluate.scores import ENGLISH_ONLY
 from lexloom.model.probes import TokenizerChanged
 
 from support.corpora import save_records
-from support.projects import Project
+from support.projects import Project, edit_manifest
 
 FRUIT = ["蘋果", "香蕉", "葡萄", "西瓜", "草莓", "菠萝", "樱桃", "柠檬"]
 COMPUTING = ["电脑", "软件", "芯片", "键盘", "云原生", "数据库", "New York", "Python"]
@@ -49,9 +48,11 @@ def test_nothing_private_is_stored(chinese):
 
 def test_a_changed_segmenter_is_noticed(chinese, tmp_path):
     copy = shutil.copytree(chinese.summary.path, tmp_path / "copy")
-    manifest = json.loads((copy / "manifest.json").read_text())
-    list(manifest["tokenizer"]["probes"].values())[-1][:2] = ["他来", "到"]
-    (copy / "manifest.json").write_text(json.dumps(manifest))
+
+    def change(manifest):
+        list(manifest["tokenizer"]["probes"].values())[-1][:2] = ["他来", "到"]
+
+    edit_manifest(copy, change)
     with pytest.warns(TokenizerChanged, match="installed libraries give"):
         lexloom.load(copy).tokenize("苹果")
 

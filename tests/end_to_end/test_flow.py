@@ -1,5 +1,4 @@
 import asyncio
-import json
 import shutil
 from pathlib import Path
 
@@ -93,7 +92,7 @@ def test_what_is_deleted_from_the_cache_is_rebuilt(trained, pattern):
 def test_one_thread_gives_the_same_bytes_under_any_file_names(project, published):
     (project.corpus / "part-0.txt").rename(project.corpus / "z.txt")
     project.train()
-    ours, theirs = project.load().manifest["files"], published.load().manifest["files"]
+    ours, theirs = project.load().manifest.files, published.load().manifest.files
     assert [name for name in ours if ours[name] != theirs[name] and name != "README.md"] == [
         "sources.parquet",
         "report.html",
@@ -133,7 +132,7 @@ def test_vocabulary_settings(project):
     assert table["count"].is_sorted(descending=True)
     assert table.tail(2).rows() == [("fruitling", 1), ("riverless", 0)]
     assert blocked not in embeddings and "secret" not in embeddings
-    assert blocked not in json.dumps(embeddings.manifest).lower()
+    assert blocked not in str(embeddings.manifest).lower()
     np.testing.assert_allclose(np.linalg.norm(embeddings.vectors, axis=1), 1, rtol=1e-5)
 
 

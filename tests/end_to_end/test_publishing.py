@@ -8,15 +8,16 @@ import threading
 import numpy as np
 import pytest
 
+from lexloom.errors import LexloomError
 from lexloom.evaluate import gates
-from lexloom.flows import pipeline
 from lexloom.learn import fusion
+from lexloom.operations import releasing
 from lexloom.storage import lease
 from lexloom.storage.place import Place
 from lexloom.storage.registry import Registry
 
 from support.corpora import save, sentences
-from support.projects import recomputed
+from support.projects import edit_manifest, recomputed
 
 
 def failed(summary):
@@ -213,8 +214,8 @@ def test_verify_names_a_damaged_record(trained, file, old, new):
 
 
 def test_gc_spares_a_version_whose_run_has_yet_to_move_the_aliases(trained, monkeypatch):
-    real = pipeline.settle
-    monkeypatch.setattr(pipeline, "settle", lambda *given: trained.json("gc", "--keep", "0") and real(*given))
+    real = releasing.move_aliases
+    monkeypatch.setattr(releasing, "move_aliases", lambda *given: trained.json("gc", "--keep", "0") and real(*given))
     assert trained.train({"seed": 2}).version == trained.load().version == 2
 
 
@@ -223,3 +224,36 @@ def test_gc_spares_the_work_of_another_store(trained):
     trained.train({"seed": 2})
     trained.json("gc", "--store", store)
     assert recomputed(trained.train({"seed": 2})) == set()
+
+
+def test_an_edited_manifest_is_neither_loaded_nor_inherited(trained):
+    file = trained.store / "model/versions/1/manifest.json"
+    file.write_text(file.read_text().replace('"lowercase": true', '"lowercase": false'))
+    for use in trained.load, trained.refresh:
+        with pytest.raises(LexloomError, match=r"manifest\.json .*does not match"):
+            use()
+
+
+def test_keys_that_a_newer_release_added_are_ignored(trained):
+    def add_keys(manifest):
+        for part in manifest, manifest["tokenizer"], manifest["tokenizer"]["settings"], manifest["settings"]["text"]:
+            part["novel"] = 1
+        for part in manifest["metrics"]["coverage"], manifest["gates"][0], manifest["files"]["vectors.npy"]:
+            part["novel"] = 1
+
+    before = trained.load().encode("Fruits, unseenish")
+    edit_manifest(trained.load().folder, add_keys)
+    assert np.array_equal(trained.load().encode("Fruits, unseenish"), before)
+    assert trained.cli("show", "model").returncode == 0
+    trained.add(7)
+    assert trained.refresh().warm
+
+
+def test_an_extension_does_not_replace_a_newer_production_version(trained):
+    corpus = save(trained.root / "new.txt", "\n".join(f"{line} qqq" for line in sentences(9, 5)))
+    trained.add(7)
+    trained.refresh()
+    result = trained.cli("extend", "model@1", corpus, "--name", "model")
+    assert result.returncode == 3 and "it extends model@1" in result.stdout and trained.load().version == 2
+    assert trained.json("extend", "model", corpus, "--name", "model")["promoted"]
+    assert trained.load().manifest.metrics["held_out"] == trained.load("model@2").manifest.metrics["held_out"]

@@ -1,14 +1,17 @@
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from lexloom.flows.release import open_production
 from lexloom.learn import word2vec
+from lexloom.runtime.runner import using_cache
+from lexloom.runtime.stage import STAGES
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Place
 from lexloom.storage.registry import Registry
+from lexloom.tasks.spaces import open_production
 
 from support.corpora import TOPIC_OF, WORDS, save, sentences, topic_purity
 from support.projects import Project, decoded, recomputed
@@ -24,7 +27,7 @@ def test_a_refresh_continues_in_the_same_space_and_inherits_settings(trained):
     assert (summary.version, summary.warm, summary.promoted, summary.dim) == (2, True, True, 12)
     assert {(summary.stages[name].tasks, summary.stages[name].cached) for name in ("read", "count")} == {(4, 3)}
     old, new = trained.load("model@1"), trained.load()
-    assert (new.space, new.manifest["parent"]) == (old.space, 1)
+    assert (new.space, new.manifest.parent) == (old.space, 1)
     assert mean_cosine(old, new) > 0.95 and topic_purity(new) > 0.95
 
     again = trained.refresh()
@@ -50,7 +53,8 @@ def test_retraining_is_rotated_into_productions_space(trained):
 
 def test_the_anchor_is_the_oldest_served_version_that_is_left(trained):
     def anchor():
-        found = open_production(registry, Cache(Place.at(trained.work), trained.root)).anchor
+        with using_cache(Cache(Place.at(trained.work), trained.root)):
+            found = open_production(registry).anchor
         return found and found.version
 
     registry = Registry(trained.store, "model")
@@ -187,7 +191,31 @@ def test_training_resumes_from_its_checkpoint_with_the_same_result(project, publ
     assert not (project.work / "checkpoints/model").exists()
 
 
-def test_it_says_when_a_setting_found_no_version_to_last_in(trained):
-    assert not trained.refresh({"threads": 2}).warnings
-    summary = trained.refresh({"gates.max_loss": 0.1})
-    assert not summary.published and "will not inherit gates.max_loss" in summary.warnings[0]
+def test_changed_gates_last_although_no_text_is_new(trained):
+    assert not trained.refresh({"threads": 2}).published
+    summary = trained.refresh({"gates.max_loss": 0.1, "evaluate.probes": ["fruit"]})
+    assert (summary.version, summary.promoted, summary.warnings) == (2, True, [])
+    assert not {"count", "svd", "train"} & set(summary.stages)
+    assert np.array_equal(trained.load().vectors, trained.load("model@1").vectors)
+    assert not trained.refresh().published
+    trained.add(7)
+    assert trained.refresh().warm and trained.load().manifest.settings["gates"]["max_loss"] == 0.1
+
+
+def test_a_run_says_when_a_setting_found_no_version_to_last_in(trained):
+    summary = trained.train({"refresh.replay": 2})
+    assert not summary.published and "will not inherit refresh.replay" in summary.warnings[0]
+
+
+def test_the_machines_resources_are_not_inherited(project):
+    project.train({"threads": 64, "memory_gb": 9})
+    assert not {"threads", "memory_gb", "dask_scheduler"} & set(project.load().manifest.settings)
+    project.add(7)
+    project.refresh()
+    assert [run["settings"]["memory_gb"] for run in project.json("runs")] == [9, None]
+
+
+def test_retraining_publishes_what_an_upgraded_trainer_made(trained, monkeypatch):
+    assert not trained.refresh({"threads": 1}, from_scratch=True).published
+    monkeypatch.setitem(STAGES, "fuse", replace(STAGES["fuse"], version=999))
+    assert trained.refresh({"threads": 1}, from_scratch=True).published

@@ -9,9 +9,9 @@ import pytest
 
 import lexloom
 from lexloom.errors import InputError
-from lexloom.storage.versions import manifest_digest
 
 from support.corpora import save, save_records, sentences
+from support.projects import edit_manifest
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 # The tokens of the first revision, and those of the second.
@@ -32,13 +32,6 @@ def released(project):
     return project
 
 
-def edit_manifest(project, change):
-    file = project.store / "model/versions/1/manifest.json"
-    manifest = json.loads(file.read_text())
-    change(manifest)
-    file.write_text(json.dumps(manifest | {"digest": manifest_digest(manifest)}))
-
-
 def assert_revision(model, revision):
     for text, expected in REVISED.items():
         assert " ".join(model.tokenize(text)) == expected[revision - 1]
@@ -49,14 +42,12 @@ def test_the_first_version_of_a_new_format_waits_for_its_consumers(released):
     result = released.cli("refresh", "corpus", "--name", "model", "--json")
     reason = json.loads(result.stdout)["reason"]
     assert result.returncode == 3 and "Upgrade lexloom in all" in reason and reason.endswith("lexloom promote model@2")
-    assert [gate["name"] for gate in released.load("model@2").manifest["gates"] if gate["status"] == "fail"] == [
-        "format"
-    ]
+    assert [gate.name for gate in released.load("model@2").manifest.gates if gate.status == "fail"] == ["format"]
     released.add(7)
     assert released.refresh().held_back and released.load().version == 1
     released.json("promote", "model@3")
     released.add(8)
-    assert released.refresh().promoted and released.load().manifest["format"] == 2
+    assert released.refresh().promoted and released.load().manifest.format == 2
     assert_revision(released.load(), 2)
     assert_revision(released.load("model@1"), 1)
 
@@ -78,11 +69,11 @@ def test_a_block_list_of_format_1_still_counts(released):
         ]
         manifest["settings"]["text"]["protected_terms"] = ["Zofia Nowak"]
 
-    edit_manifest(released, block)
+    edit_manifest(released.store / "model/versions/1", block)
     save(released.corpus / "a.txt", "\n".join(f"{line} Zofia Nowak fruits's" for line in sentences(9, 5)))
     model = released.load(f"model@{released.refresh().version}")
     assert not {"fruits", "fruits's", "zofia", "zofia_nowak"} & set(model.words)
-    assert "sha256:" not in json.dumps(model.manifest) and "zofia" not in json.dumps(model.manifest).lower()
+    assert "sha256:" not in str(model.manifest) and "zofia" not in str(model.manifest).lower()
     released.refresh({"vocabulary.unblock": ["Fruits"]})
     model = released.load(f"model@{released.train().version}")
     assert "fruits" in model and not {"zofia", "zofia_nowak"} & set(model.words)
@@ -95,7 +86,7 @@ def test_a_refresh_takes_no_other_column_unless_it_is_told_to(project):
     message = r"b\.csv: its text seems to be in 'review'.*\"text\|review\""
     with pytest.raises(InputError, match=message):
         project.refresh()
-    edit_manifest(project, lambda manifest: manifest.pop("columns"))  # as in format 1
+    edit_manifest(project.load().folder, lambda manifest: manifest.pop("columns"))  # as in format 1
     with pytest.raises(InputError, match=message):
         project.refresh(from_scratch=True)
     assert project.refresh({"corpus.text_columns": ["text|review"]}).columns == {"text": 1, "review": 1}

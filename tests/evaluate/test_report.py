@@ -83,7 +83,7 @@ def test_the_model_cards_lines_load_the_version(project, monkeypatch):
     card, names = (project.folder / "README.md").read_text("utf-8"), {}
     monkeypatch.setenv("LEXLOOM_STORE", str(project.store))
     exec(re.search(r"(?s)```python\n(.*?)```", card)[1], names)
-    assert names["emb"].version == 2 and f"{names['emb'].manifest['metrics']['held_out']['value']:.1f}" in card
+    assert names["emb"].version == 2 and f"{names['emb'].manifest.metrics['held_out'].value:.1f}" in card
 
 
 def test_a_held_back_version_says_so_first(trained):

@@ -246,7 +246,7 @@ def test_an_import_with_a_corpus_knows_contexts_and_a_run_can_take_its_space(tra
     assert (unit_rows(ours.embed(words)) * unit_rows(theirs.embed(words))).sum(axis=1).mean() > 0.8
     assert np.linalg.norm(ours.embed(["fruit", "fruitful"]), axis=1) == pytest.approx(4, abs=0.2)
     assert ours.neighbors("fruit")[0][1] <= 1 and theirs.tokenize("jo@example.com") == ["<email>"]
-    assert theirs.manifest["metrics"]["held_out"]["value"] > 75
+    assert theirs.manifest.metrics["held_out"].value > 75
     refused = trained.cli("export", "ours", "-o", theirs.folder / "vectors.npy")
     assert refused.returncode == 2 and "never changes" in refused.stderr
     moved = trained.train(align_to="theirs")

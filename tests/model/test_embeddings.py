@@ -63,7 +63,7 @@ def test_a_damaged_or_newer_version_is_refused(embeddings, tmp_path):
     (copy / "vectors.npy").write_bytes((copy / "vectors.npy").read_bytes()[:-1] + b"?")
     with pytest.raises(lexloom.LexloomError, match=r"model@1 is damaged: .*vectors\.npy"):
         lexloom.load(copy)
-    (copy / "manifest.json").write_text(json.dumps(embeddings.manifest | {"format": 99}))
+    (copy / "manifest.json").write_text(json.dumps(embeddings.manifest.to_json() | {"format": 99}))
     with pytest.raises(lexloom.LexloomError, match="format 99"):
         lexloom.load(copy)
 

@@ -98,7 +98,7 @@ def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
     trained.add(7)
     prefect("deployment", "run", "lexloom-refresh/model-refresh")
     prefect("worker", "start", "--pool", "lexloom", "--run-once", "--prefetch-seconds", "1")
-    manifest = trained.load().manifest
+    manifest = trained.load().manifest.to_json()
     assert (manifest["version"], manifest["parent"], manifest["settings"]["refresh"]["replay"]) == (2, 1, 2)
 
 
@@ -127,7 +127,7 @@ def test_schedule_starts_a_server_and_serves_both_deployments(trained):
         assert found["model-refresh"]["schedules"][0]["schedule"]["cron"] == "0 3 29 2 *"
         httpx.post(f"{address}/api/deployments/{found['model-retrain']['id']}/create_flow_run", json={})
         eventually((trained.store / "model/aliases/production/2.json").exists)
-        assert (trained.load().dim, trained.load().manifest["parent"]) == (12, None)
+        assert (trained.load().dim, trained.load().manifest.parent) == (12, None)
         assert "fruits" not in trained.load()
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)

@@ -12,7 +12,7 @@ from lexloom.storage.cleanup import bytes_freed
 from lexloom.storage.digests import file_digests
 from lexloom.storage.place import Place
 from lexloom.storage.registry import Registry
-from lexloom.storage.versions import FORMAT, damaged_files
+from lexloom.storage.versions import FORMAT, damaged_files, read_manifest
 
 from support.corpora import TOPIC_OF, WORDS, topic_purity
 
@@ -68,7 +68,10 @@ def test_a_version_of_each_stored_format_still_opens():
     assert [store.name for store in stores] == [f"format-{number + 1}" for number in range(FORMAT)]
     for store in stores:
         model = lexloom.load("model", store)
-        assert damaged_files(Place.at(model.folder), model.manifest) == [] and topic_purity(model) > 0.95
+        assert (
+            damaged_files(Place.at(model.folder), read_manifest(Place.at(model.folder))) == []
+            and topic_purity(model) > 0.95
+        )
         about_metal = " ".join(WORDS["metal"][:8])
         found = [model.embed("metalish"), model.induce(f"{about_metal} ___"), model.encode(about_metal)]
         assert [TOPIC_OF[model.nearest(vector, 1)[0][0]] for vector in found] == ["metal"] * 3

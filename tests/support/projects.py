@@ -75,3 +75,12 @@ def decoded(folder):
     files = [file for file in folder.rglob("*") if file.is_file()]
     tables = (str(pl.read_parquet(file).to_dict(as_series=False)) for file in files if file.suffix == ".parquet")
     return "".join(tables).encode() + b"".join(file.read_bytes() for file in files)
+
+
+def edit_manifest(folder, change):
+    """As the release that wrote it would have, with a digest that matches."""
+    from lexloom.storage.versions import manifest_digest
+
+    manifest = json.loads((folder / "manifest.json").read_text())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"digest": manifest_digest(manifest)}))

@@ -12,7 +12,7 @@ from lexloom.evaluate.comparison import describe_drift
 from lexloom.evaluate.evaluation import COVERAGE, HALVES
 from lexloom.evaluate.report import charts, word_map
 from lexloom.evaluate.report.pages import render
-from lexloom.evaluate.scores import RANK, scores_of
+from lexloom.evaluate.scores import RANK
 from lexloom.evaluate.spot_checks import some_words, spot_checks, warnings_of
 from lexloom.evaluate.standard import is_chinese
 from lexloom.evaluate.sweeps import Point, curve, sweep_rows
@@ -22,6 +22,7 @@ from lexloom.model.folder import CARD, REPORT
 from lexloom.settings import Settings
 from lexloom.settings.given import flatten
 from lexloom.settings.sections import SET_KINDS
+from lexloom.versions.manifest import Manifest
 
 MOVED_WORDS, MAPPED_PROBES = 8, 14
 
@@ -43,7 +44,7 @@ def gather_findings(
         "drift": drift,
         "is_chinese": is_chinese(model.vocabulary),
         "charts": {
-            "coverage": charts.coverage(model.vocabulary["count"].to_numpy(), model.manifest["tokens"]),
+            "coverage": charts.coverage(model.vocabulary["count"].to_numpy(), model.manifest.tokens),
             "loss": charts.loss(curves.get("held_out_loss", [])),
             "singular_values": charts.singular_values(curves.get("singular_values", [])),
             "map": word_map.draw(model, list(dict.fromkeys([*probes, *usual]))[:MAPPED_PROBES]),
@@ -52,24 +53,22 @@ def gather_findings(
     }
 
 
-def write_documents(manifest: Mapping[str, Any], findings: Mapping[str, Any], folder: Path) -> dict[str, Path]:
-    scores = scores_of(manifest["metrics"])
-    paths = {kind: manifest["settings"]["evaluate"][kind] for kind in SET_KINDS}
+def write_documents(manifest: Manifest, findings: Mapping[str, Any], folder: Path) -> dict[str, Path]:
+    scores, settings = manifest.metrics, manifest.settings
+    paths = {kind: settings["evaluate"][kind] for kind in SET_KINDS}
     sets = {f"evaluate.{kind}": [PurePath(each["path"]).name for each in listed] for kind, listed in paths.items()}
     facts = {
-        "columns": None,  # an extension of a format 1 version has neither
-        "cleaning": None,
-        **manifest,
+        **vars(manifest),
         **findings,
-        "label": f"{manifest['name']}@{manifest['version']}",
+        "label": manifest.label,
         "scores": {name: score for name, score in scores.items() if name not in HALVES},
-        "before": scores_of(findings.get("scores_before", {})),
+        "before": findings.get("scores_before", {}),
         "coverage": scores.get(COVERAGE),
-        "failed": [gate for gate in manifest["gates"] if gate["status"] == "fail"],
-        "warnings": list(warnings_of(scores, findings["checks"])),
-        "all_settings": dict(flatten(manifest["settings"])) | sets,
-        "changed": changed_settings(Settings().model_dump(mode="json"), manifest["settings"]),
-        "unusual": unusual_settings(manifest["settings"]),
+        "failed": manifest.failed_gates,
+        "warnings": list(warnings_of(scores, manifest.checks)),
+        "all_settings": dict(flatten(settings)) | sets,
+        "changed": changed_settings(Settings().published(), settings),
+        "unusual": unusual_settings(settings),
         "RANK": RANK,
     }
     for name in REPORT, CARD:

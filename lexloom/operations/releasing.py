@@ -1,0 +1,138 @@
+"""How a run of `train` or `refresh` ends: it is judged, published and summed up."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from lexloom.corpus.blocking import BlockList
+from lexloom.evaluate.spot_checks import warnings_of
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import VOCABULARY
+from lexloom.operations.runs import Run, RunPlan
+from lexloom.operations.summary import RunSummary
+from lexloom.runtime.events import announce
+from lexloom.runtime.stage import Output
+from lexloom.settings.effects import changed_keys
+from lexloom.storage import cleanup
+from lexloom.tasks import release
+from lexloom.tasks.candidates import copy_model
+from lexloom.tasks.learning import TRAINER
+from lexloom.tasks.preparing import Corpus
+from lexloom.tasks.publishing import Draft, publish_draft
+from lexloom.tasks.recipes import Learned
+from lexloom.tasks.release import Rival, Scores, Verdict
+from lexloom.tasks.states import save_state
+from lexloom.versions.catalog import inherited_settings
+from lexloom.versions.manifest import Manifest
+from lexloom.versions.plan import State
+from lexloom.versions.promotion import move_aliases
+
+
+@dataclass(frozen=True)
+class Judged:
+    model: Embeddings
+    scores: Output[Scores]
+    rival: Rival | None
+    verdict: Output[Verdict]
+    stability: dict[str, Any] | None
+    findings: Output[None]
+
+
+def reuse_production(run: Run) -> Learned:
+    """Production's vectors as they are, for a version that only changes settings."""
+    assert run.production
+    files, state = copy_model(run.production.model), run.production.state
+    if state is None:
+        return Learned(files)
+    for entry in state.facts.entries:
+        run.runner.log.note(entry)
+    weights: dict[str, Output[Any]] = {name: state / name for name in ("svd", "train") if (state / name).ref.files}
+    return Learned(files, weights, state.facts.counts, state.facts.curves)
+
+
+def evaluate_production(run: Run, corpus: Corpus) -> Rival | None:
+    if run.production is None:
+        return None
+    model, state = run.production.model, run.production.state
+    return Rival(model, release.evaluate(model, run.sets, corpus.index), state / "index" if state else None)
+
+
+def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: Judged) -> Manifest:
+    model, compared_with = judged.model, judged.rival.model.version if judged.rival else None
+    manifest = replace(
+        model.manifest,
+        block_list=run.blocking.id,
+        inputs=plan.inputs,
+        origin=plan.origin,
+        fingerprint=plan.fingerprint,
+        parent=None if plan.refresh.action == "cold" else compared_with,
+        compared_with=compared_with,
+        metrics=judged.scores.facts.scores,
+        gates=judged.verdict.facts.gates,
+        stability=judged.stability,
+    )
+    files = {name: model.folder / name for name in manifest.files} | {VOCABULARY: corpus.vocabulary.path / VOCABULARY}
+    sources = [(name, source.digest) for name, source in corpus.sources.items()]
+    findings = release.read_findings(judged.findings)
+    findings["scores_before"] = judged.rival.scores.facts.scores if judged.rival else {}
+    draft = Draft(model, manifest, files, sources, findings)
+
+    def publish_with_state() -> Manifest:
+        published = publish_draft(run.runner, run.registry, draft, run.settings)
+        keep_state(run, plan, corpus, learned, published)
+        return published
+
+    return run.runner.run_uncached("publish", corpus.vocabulary.facts.size, publish_with_state)[0]
+
+
+def keep_state(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, version: Manifest) -> None:
+    if not learned.weights:
+        return
+    before = run.production.state if run.production and plan.refresh.action != "cold" else None
+    full_tokens = before.facts.full_tokens if before else corpus.summary.tokens
+    trainer = before.facts.trainer if before else TRAINER
+    state = State(
+        plan.fingerprint, trainer, plan.refresh.change, full_tokens, learned.counts, learned.entries, learned.curves
+    )
+    save_state(version, learned.weights | {"vocabulary": corpus.vocabulary, "index": corpus.index}, state)
+
+
+def _warnings(run: Run, version: Manifest) -> Iterator[str]:
+    yield from warnings_of(version.metrics, version.checks)
+    if keys := changed_keys(inherited_settings(version), run.settings):
+        yield f"Nothing was published, so refreshes will not inherit {', '.join(keys)}. Give that to a refresh."
+    yield from run.blocking.warnings
+    model, blocked = run.in_production, BlockList(run.settings.vocabulary.block, run.settings.text)
+    if model and blocked and any(blocked.lists(model.words)):
+        yield (
+            f"{model.label} holds blocked words, and older versions may. Once a newer one is in production, "
+            f"delete them with: lexloom gc {model.name} --keep 0"
+        )
+
+
+def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> RunSummary:
+    """Move the aliases, forget if that was asked for, and sum up."""
+    runner, registry = run.runner, run.registry
+    outcome = move_aliases(registry, version, run.request.promote, announce)
+    facts = {"version": version.version, "tokens": version.tokens, "words": version.words}
+    facts |= {"published": plan.existing is None, "warm": version.parent is not None, **outcome._asdict()}
+    runner.log.record |= facts | {"metrics": {name: asdict(score) for name, score in version.metrics.items()}}
+    warnings, older = list(_warnings(run, version)), None
+    if run.request.mode == "forget":
+        cleanup.forget(runner.cache.work, registry.name, version.version, runner.log.entries)
+        older = [number for number in registry.versions() if number != version.version]
+    return RunSummary(
+        **dict(corpus.summary) | facts | {"stages": runner.stages},
+        name=version.name,
+        space=version.space,
+        path=str(registry.folder(version.version)),
+        why_cold=plan.refresh.why_cold,
+        words_in_too_few_documents=corpus.vocabulary.facts.too_few_documents,
+        dim=version.dim,
+        bytes=sum(file.size for file in version.files.values()),
+        metrics=version.metrics,
+        gates=version.gates,
+        stability=version.stability,
+        warnings=warnings,
+        older_versions=older,
+    )

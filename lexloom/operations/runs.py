@@ -1,0 +1,139 @@
+"""How a run of `train` or `refresh` begins: with its lease, its settings and a plan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from lexloom.corpus.accounts import check_same_columns
+from lexloom.corpus.columns import read_table
+from lexloom.corpus.files import Listing, Sources
+from lexloom.corpus.revisions import REVISION
+from lexloom.corpus.tokens import SEGMENT_HASHES, tokens_changed
+from lexloom.errors import InputError, LexloomError
+from lexloom.loading import load
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import SOURCES
+from lexloom.operations.checks import check_run
+from lexloom.runtime.runner import Runner, running
+from lexloom.runtime.stage import STAGES, Output
+from lexloom.settings import GivenSettings, Settings, check_resources, check_settings
+from lexloom.settings.given import given_values
+from lexloom.storage.place import Address
+from lexloom.storage.registry import Registry
+from lexloom.tasks.learning import TRAINER, WarmStart
+from lexloom.tasks.preparing import Corpus
+from lexloom.tasks.release import EvaluationSets
+from lexloom.tasks.spaces import Production, open_production
+from lexloom.versions.blocking import Blocking, settle_block_list
+from lexloom.versions.catalog import current_settings, find_version, manifest_of
+from lexloom.versions.fingerprint import fingerprint_of, inputs_of, origin_of
+from lexloom.versions.manifest import Manifest
+from lexloom.versions.plan import Mode, Plan, Situation, plan_refresh
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller of a flow asked for."""
+
+    mode: Mode
+    corpus: Sources
+    name: str
+    store: Address | None
+    work: Address | None
+    settings: GivenSettings
+    promote: bool
+    align_to: Address | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    request: Request
+    runner: Runner
+    registry: Registry
+    files: Listing
+    blocking: Blocking
+    sets: EvaluationSets
+    target: Embeddings | None  # whose space to take
+    production: Production | None
+    damage: str | None  # why production, which exists, cannot be read
+
+    @property
+    def settings(self) -> Settings:
+        return self.blocking.settings
+
+    @property
+    def in_production(self) -> Embeddings | None:
+        return self.production.model if self.production else None
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """What a run is to make, as it is known before any training."""
+
+    refresh: Plan
+    inputs: str
+    origin: str
+    fingerprint: str
+    start: WarmStart | None
+    existing: Manifest | None  # the version that has this fingerprint
+
+
+@contextmanager
+def start_run(request: Request) -> Iterator[Run]:
+    registry, given = Registry(request.store, request.name), given_values(request.settings)
+    with running(request.work, check_resources(given), request.name, request.mode, in_prefect=True) as runner:
+        # Only now, since the corpus and production may have changed during the wait for another run.
+        target = load(request.align_to, request.store) if request.align_to else None
+        defaults = {"dim": target.dim} if target else None
+        settings = check_settings(given, defaults if request.mode == "train" else current_settings(registry))
+        if target and target.dim != settings.dim:
+            raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
+        files, settings, sets = check_run(request.corpus, request.name, request.store, request.work, settings)
+        blocking = settle_block_list(registry, request.work, settings)
+        runner.record_settings(blocking.settings)
+        try:
+            production, damage = open_production(registry), None
+        except LexloomError as error:
+            production, damage = None, str(error)  # a new version must still be possible
+        yield Run(request, runner, registry, files, blocking, sets, target, production, damage)
+
+
+def _check_columns(corpus: Corpus, production: Embeddings) -> None:
+    if production.manifest.columns is not None:
+        before = list(production.manifest.columns)
+    else:  # Format 1 has no record of them, so the files that it was trained on tell.
+        digests = set(read_table(production.folder / SOURCES)["digest"])
+        before = [name for source in corpus.sources.values() if source.digest in digests for name in source.columns]
+    columns = {file: source.columns for file, source in corpus.sources.items()}
+    check_same_columns(columns, list(dict.fromkeys(before)), production.label)
+
+
+def _situation(run: Run, corpus: Corpus) -> Situation:
+    inputs = inputs_of(corpus.content, corpus.vocabulary.ref.digest, REVISION, run.settings)
+    now = Situation(run.request.mode, run.settings, inputs, TRAINER, is_damaged=bool(run.damage))
+    if run.production is None:
+        return now
+    now, state = replace(now, production=run.production.model.manifest), run.production.state
+    if state is None or now.mode != "refresh":
+        return now
+    old, new = (read_table((index / SEGMENT_HASHES).path) for index in (state / "index", corpus.index))
+    added, removed = tokens_changed(old, new)
+    return replace(now, state=state.facts, added=added, removed=removed)
+
+
+def plan_run(run: Run, corpus: Corpus) -> RunPlan:
+    """Gather what the plan and the fingerprint depend on, and ask the pure functions that decide them."""
+    settings, production = run.settings, run.production
+    if production and run.request.mode != "train" and not settings.corpus.text_columns:
+        _check_columns(corpus, production.model)
+    now = _situation(run, corpus)
+    plan = plan_refresh(now)
+    is_repeatable = run.runner.threads == 1 and settings.recipe != "svd"
+    method = [{name: stage.version for name, stage in STAGES.items()}, is_repeatable]
+    origin = origin_of(now.inputs, settings, run.sets.digests, method, run.target.space if run.target else None)
+    fingerprint = fingerprint_of(origin, plan, now, manifest_of(run.registry, run.registry.latest.last().version))
+    start = None
+    if plan.action == "warm" and production and production.state:
+        start = WarmStart(Output(production.state.ref, None), now.added, settings.refresh)
+    existing = now.production if plan.action == "nothing" else find_version(run.registry, fingerprint)
+    return RunPlan(plan, now.inputs, origin, fingerprint, start, existing)

@@ -1,0 +1,44 @@
+"""A registry's versions as manifests and settings, where the registry itself sees only JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lexloom.storage.registry import Registry
+from lexloom.storage.versions import check_manifest
+from lexloom.versions.manifest import Manifest
+
+
+def manifests(registry: Registry) -> Iterator[Manifest]:
+    """Of the versions that can be read, newest first."""
+    return map(Manifest.from_json, registry.manifests())
+
+
+def manifest_of(registry: Registry, version: int | None) -> Manifest | None:
+    """None if there is no such version, or it cannot be read."""
+    return next((Manifest.from_json(each) for each in registry.manifests() if each["version"] == version), None)
+
+
+def find_version(registry: Registry, fingerprint: str) -> Manifest | None:
+    stored = registry.find(fingerprint)
+    return Manifest.from_json(stored) if stored else None
+
+
+def inherited_settings(manifest: Manifest) -> dict[str, Any]:
+    """By dotted key. That leaves out what this release does not know, and what format 1 should not have stored.
+
+    Those are the resources of the machine that made the version, and the block list, which belongs to the model.
+    """
+    from lexloom.settings.given import all_keys, flatten  # listing versions needs no settings
+
+    known = {key for key, _ in all_keys()} - {"vocabulary.block"}
+    return {key: value for key, value in flatten(manifest.settings) if key in known}
+
+
+def current_settings(registry: Registry) -> dict[str, Any] | None:
+    """Those that a refresh inherits: production's, or else the latest version's."""
+    version = registry.production.last().version or registry.latest.last().version
+    if not version:
+        return None
+    folder, stored = registry.resolve(version)
+    check_manifest(folder, stored)
+    return inherited_settings(Manifest.from_json(stored))

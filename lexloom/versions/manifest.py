@@ -1,0 +1,145 @@
+"""What a version says of itself. `docs/store.md` describes each key."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+from lexloom._utils.records import from_json
+from lexloom.corpus.accounts import Cleaning, Documents
+from lexloom.errors import LexloomError
+from lexloom.storage.versions import FORMAT
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float | None  # out of 100, except for a rank. None if too little is known
+    known: int
+    items: int  # pairs, questions or new words; or a text set's tokens
+    low: float | None = None
+    high: float | None = None
+    unit: str = ""
+    notes: tuple[str, ...] = ()
+    parts: dict[str, "Score"] = field(default_factory=dict)
+
+    @property
+    def coverage(self) -> float:
+        return self.known / max(self.items, 1)
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    status: Literal["pass", "fail", "skipped"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class StageSummary:
+    tasks: int
+    cached: int  # how many of the tasks found their output in the cache
+    seconds: float
+    cpu_seconds: float
+    peak_mb: int = 0
+
+    def __add__(self, other: "StageSummary") -> "StageSummary":
+        return StageSummary(
+            self.tasks + other.tasks,
+            self.cached + other.cached,
+            round(self.seconds + other.seconds, 3),
+            round(self.cpu_seconds + other.cpu_seconds, 3),
+            max(self.peak_mb, other.peak_mb),
+        )
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    xxh3_128: str
+    size: int = 0
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class TokenizerRecord:
+    settings: dict[str, Any]
+    probes: dict[str, list[str]]  # some strings and their tokens, to notice a library that changes them
+    libraries: dict[str, str]
+    revision: int = 1  # format 1 does not store it
+
+
+@dataclass(frozen=True)
+class Imported:
+    file: str
+    format: str
+    left_out: dict[str, int]  # words, by reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    # Publishing fills these in.
+    format: int = FORMAT
+    name: str = ""
+    version: int = 0
+    created: str = ""
+    lexloom: str = ""
+    digest: str = ""
+    exports: tuple[str, ...] = ()
+
+    # The model.
+    files: dict[str, FileRecord]
+    space: str
+    length: float
+    words: int
+    dim: int
+    tokenizer: TokenizerRecord
+    settings: dict[str, Any]
+    block_list: str | None = None
+
+    # Its corpus, which an import may lack.
+    tokens: int | None = None
+    documents: Documents | None = None
+    template_lines: int | None = None
+    word_order: float | None = None
+    columns: dict[str, int] | None = None
+    cleaning: Cleaning | None = None
+
+    # What it was made from.
+    inputs: str = ""
+    origin: str = ""
+    fingerprint: str = ""
+    parent: int | None = None
+    compared_with: int | None = None
+    extends: str | None = None
+    imported: Imported | None = None
+
+    # How it was judged.
+    metrics: dict[str, Score] = field(default_factory=dict)
+    gates: list[Gate] = field(default_factory=list)
+    checks: dict[str, Any] = field(default_factory=dict)
+    stability: dict[str, Any] | None = None
+    stages: dict[str, StageSummary] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Unknown keys are ignored. A version that a reader must not load without them has a higher `format`."""
+        try:
+            return from_json(cls, stored)
+        except (TypeError, AttributeError) as error:
+            label = f"{stored.get('name')}@{stored.get('version')}"
+            raise LexloomError(f"The manifest.json of {label} is damaged ({error}). Restore it.") from None
+
+    def to_json(self) -> dict[str, Any]:
+        """Only an extension has the key `extends`, and only an import `imported`."""
+        return {key: value for key, value in asdict(self).items() if value or key not in ("extends", "imported")}
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def own_files(self) -> list[str]:
+        """Those that loading needs, which leaves out the exports for other tools."""
+        return [name for name in self.files if name not in self.exports]
+
+    @property
+    def failed_gates(self) -> list[Gate]:
+        return [gate for gate in self.gates if gate.status == "fail"]

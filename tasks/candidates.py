@@ -1,0 +1,31 @@
+"""A model that is not published yet, and may never be."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+
+from lexloom.model.conec import open_version
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import CARD, REPORT, SOURCES, VECTORS, VOCABULARY, WORDS
+from lexloom.runtime.stage import Context, stage
+from lexloom.settings import Settings
+from lexloom.tasks.preparing import Corpus
+from lexloom.tasks.publishing import new_manifest
+from lexloom.tasks.spaces import Aligned
+
+
+def open_candidate(aligned: Aligned, corpus: Corpus, settings: Settings) -> Embeddings:
+    files, peer = aligned.files, aligned.peer
+    space, length = (peer.space, peer.manifest.length) if peer else (None, 1)
+    digests = corpus.vocabulary.ref.files | files.ref.files
+    manifest = new_manifest(settings, corpus.vocabulary.facts.words, digests, corpus.summary, space, length)
+    manifest = replace(manifest, word_order=corpus.index.facts.word_order)
+    return open_version(files.path, manifest, (corpus.read_vocabulary(), np.load(files.path / VECTORS, "r")))
+
+
+@stage("reuse", version=1)
+def copy_model(context: Context, model: Embeddings) -> None:
+    """Copy a version's tables, for a new version that differs from it only in its settings."""
+    for name in set(model.manifest.own_files) - {CARD, REPORT, SOURCES, VOCABULARY, WORDS}:
+        shutil.copyfile(model.folder / name, context.out / name)

@@ -1,0 +1,146 @@
+"""The stages that every command runs on a corpus: read and clean, deduplicate, tokenise."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from lexloom.corpus.accounts import Documents, cleaning_of
+from lexloom.corpus.blocking import BlockList
+from lexloom.corpus.columns import read_table
+from lexloom.corpus.documents import has_many_text_files
+from lexloom.corpus.files import Listing, group_files
+from lexloom.corpus.removals import REMOVED
+from lexloom.corpus.revisions import REVISION
+from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.errors import InputError
+from lexloom.model.folder import VOCABULARY
+from lexloom.runtime.runner import current_runner
+from lexloom.runtime.stage import Output, cache_key, run_all
+from lexloom.runtime.watching import Size
+from lexloom.settings import Settings
+from lexloom.tasks import corpus as stages
+from lexloom.tasks.corpus import Duplicates, FileGroup, SegmentIndex, Texts, TextShard, Tokens, Vocabulary
+from lexloom.tasks.corpus_summary import CorpusSummary
+
+
+class Source(NamedTuple):
+    digest: str
+    columns: tuple[str, ...]  # that its text was taken from, if it is a table
+
+
+@dataclass(frozen=True)
+class TokenizedCorpus:
+    shards: list[Output[Tokens]]
+    summary: CorpusSummary
+    sources: dict[str, Source]  # by each file's name
+
+    @property
+    def content(self) -> int:
+        """A digest of the kept text, however it is ordered and sharded."""
+        return sum(shard.facts.content for shard in self.shards) % 2**64
+
+
+@dataclass(frozen=True)
+class Corpus(TokenizedCorpus):
+    """A corpus that is ready to learn from."""
+
+    index: Output[SegmentIndex]
+    vocabulary: Output[Vocabulary]
+
+    @property
+    def size(self) -> Size:
+        return Size(self.summary.tokens, "tokens")
+
+    def read_vocabulary(self) -> pl.DataFrame:
+        return read_table(self.vocabulary.path / VOCABULARY)
+
+
+@cache_key.register
+def _by_tokens(corpus: Corpus) -> Any:
+    return cache_key([corpus.shards, corpus.vocabulary])
+
+
+def _empty(listing: Listing) -> InputError:
+    others = len(listing.files) - 1
+    names = listing.files[0].path + (f" and {others:,} more" if others else "")
+    return InputError(f"The corpus is empty: no words are left of {names}. Give files that hold text.")
+
+
+def _for_tokenizing(shard: TextShard) -> TextShard:
+    """Without the documents' lines and ids, so that the tokens are reused when only those change."""
+    ref = shard.folder.ref
+    files = {name: digest for name, digest in ref.files.items() if name.endswith((SEGMENTS, OWNERS))}
+    return replace(shard, folder=Output(replace(ref, files=files), None))
+
+
+def _with_blocked_phrases(settings: Settings) -> Settings:
+    terms = settings.text.protected_terms + BlockList(settings.vocabulary.block, settings.text).phrases
+    return settings.model_copy(update={"text": settings.text.model_copy(update={"protected_terms": terms})})
+
+
+def _summary(
+    listing: Listing,
+    groups: list[Output[Texts]],
+    duplicates: Duplicates,
+    removals: Output[None],
+    tokens: int,
+    dictionary_faults: list[str],
+) -> CorpusSummary:
+    runner, written = current_runner(), [group.facts.written for group in groups]
+    read = sum(each.documents for each in written)
+    removed = sum((Counter(each.removed) for each in written), Counter[str]()) + Counter(duplicates.removed)
+    characters = {step: [n for each in written for n in each.characters[step]] for step in ("read", *CLEANING_STEPS)}
+    return CorpusSummary(
+        documents=Documents(read, read - removed.total(), dict(removed)),
+        tokens=tokens,
+        template_lines=duplicates.template_lines,
+        removed_path=str(runner.cache.work / removals.ref.folder / REMOVED),
+        columns=Counter(name for each in written for names in each.columns for name in names),
+        cleaning=cleaning_of(list(map(listing.label, listing.files)), characters.pop("read"), characters),
+        skipped_records=sum((Counter(each.skipped) for each in written), Counter[str]()),
+        dictionary_faults=dictionary_faults,
+        skipped_files=listing.skipped,
+        ignored_files=listing.ignored,
+        stages=runner.stages,
+    )
+
+
+def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> TokenizedCorpus:
+    """Its shards are in the corpus's order."""
+    grouped, whole_files = group_files(listing.files), has_many_text_files(listing.files, settings.corpus)
+    groups = run_all(stages.read.call(FileGroup(files), settings, revision, whole_files) for files in grouped)
+    texts = [
+        TextShard(group / number, Size(size, "B"))
+        for group in groups
+        for number, size in enumerate(group.facts.written.shards)
+    ]
+    if not texts:
+        raise _empty(listing)
+    duplicates = stages.deduplicate(texts, settings)
+    names = [list(map(listing.label, files)) for files in grouped]
+    removals = stages.list_removals(groups, names, duplicates)
+    spelling = _with_blocked_phrases(settings)
+    shards = run_all(
+        stages.tokenize.call(_for_tokenizing(text), duplicates / f"{number}.npy", spelling, revision)
+        for number, text in enumerate(texts)
+    )
+    if not (tokens := sum(shard.facts.tokens for shard in shards)):
+        raise _empty(listing)
+    faults = Tokenizer(settings.text, revision).dictionary.faults
+    sources = (map(Source, group.facts.digests, group.facts.written.columns) for group in groups)
+    return TokenizedCorpus(
+        [shard for shard in shards if shard.facts.tokens],
+        _summary(listing, groups, duplicates.facts, removals, tokens, faults),
+        dict(zip(chain(*names), chain(*sources), strict=True)),
+    )
+
+
+def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> Corpus:
+    tokenized = tokenize_corpus(listing, settings, revision)
+    shards = sorted(tokenized.shards, key=lambda shard: shard.ref.digest)  # so that file names make no difference
+    index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
+    return Corpus(shards, tokenized.summary, tokenized.sources, index, vocabulary)

@@ -1,0 +1,63 @@
+"""The steps at which the recipes differ, and what learning leaves for the rest of a run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lexloom.corpus.stopwords import stopwords
+from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.vocabulary import check_size
+from lexloom.runtime.runner import current_runner
+from lexloom.runtime.stage import Output, run_all
+from lexloom.settings import Settings
+from lexloom.settings.sections import CountSettings
+from lexloom.tasks.learning import BASIS, Counts, Factorized, Trained, count, encode_contexts, fuse, merge
+from lexloom.tasks.preparing import Corpus
+
+CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)  # as published
+
+
+@dataclass(frozen=True)
+class Learned:
+    files: Output[None]  # the model's
+    weights: dict[str, Output[Any]] = field(default_factory=dict)  # that the next refresh continues from, by stage
+    counts: str | None = None  # the cache entry of the merged counts
+    curves: dict[str, Any] = field(default_factory=dict)  # for the report
+    # The cache entries that the run has used so far, which gc spares while the version is aliased.
+    entries: list[str] = field(default_factory=lambda: sorted(current_runner().log.entries))
+
+    @staticmethod
+    def of(
+        files: Output[None], counts: Output[Counts] | None, svd: Output[Factorized] | None, cbow: Output[Trained] | None
+    ) -> "Learned":
+        learned = Learned(files, counts=counts.ref.entry if counts else None)
+        if svd:
+            learned.weights["svd"], learned.curves["singular_values"] = svd / BASIS, svd.facts.singular_values
+        if cbow:
+            learned.weights["train"], learned.curves["held_out_loss"] = cbow, cbow.facts.held_out_loss
+        return learned
+
+
+def check_capacity(corpus: Corpus, settings: Settings) -> None:
+    """Refuse a vocabulary that is too small for `dim`, or too large for the memory, before any long stage."""
+    vocabulary, tokens = corpus.vocabulary.facts, corpus.summary.tokens
+    check_size(vocabulary.seen, vocabulary.too_few_documents, tokens, settings.dim, settings.vocabulary)
+    current_runner().reserve_memory(vocabulary.words, tokens, settings.dim)
+
+
+def count_and_merge(corpus: Corpus, settings: Settings) -> Output[Counts]:
+    if settings.recipe == "conec":
+        settings = settings.model_copy(update={"count": CONEC_COUNTS})
+    passed_over = stopwords(settings.count.stopwords, Tokenizer(settings.text))
+    counts = run_all(count.call(shard, settings, passed_over) for shard in corpus.shards)
+    return merge(counts, corpus.vocabulary, settings)
+
+
+def fuse_branches(
+    corpus: Corpus, counts: Output[Counts] | None, svd: Output[Factorized] | None, cbow: Output[Trained] | None
+) -> Output[object]:
+    """Join the branches that the recipe ran. A branch that ran alone is the result."""
+    if counts and cbow:
+        return fuse(corpus.vocabulary, counts, svd, cbow) if svd else encode_contexts(counts, cbow)
+    alone = svd or cbow
+    assert alone
+    return alone
