@@ -98,10 +98,13 @@ class Tokenizer:
         self.settings, self.revision, self._rules = settings, revision, rules_of(revision)
         self._known = known if self._rules.known_runs else ()
         self._dots = r"\.*" if self._rules.leading_dots else ""
-        han = HAN if settings.chinese == "characters" else f"{HAN}+"
+
+    @cached_property
+    def _candidate(self) -> str:
+        han = HAN if self.settings.chinese == "characters" else f"{HAN}+"
         dotted = [rf"\.+(?i-u:net){_REST_OF_WORD}"] if self._rules.leading_dots else []
         tokens = [f"{OPEN}[^{CLOSE}]+{CLOSE}", *self._rules.placeholders, _WORD, *dotted, han, _EMOJI]
-        self._candidate = r"\S+" if settings.pretokenized else "|".join(tokens)
+        return r"\S+" if self.settings.pretokenized else "|".join(tokens)
 
     def _steps(self, texts: pl.Series, line_breaks: LineBreaks) -> tuple[pl.Series, pl.Series, pl.DataFrame, pl.Series]:
         """The texts normalised, those without markup, their paragraphs, and each paragraph's cleaned text."""
