@@ -22,7 +22,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
 from lexloom.operations.checks import finish_of
 from lexloom.operations.summary import RunSummary, StageSummary
-from lexloom.runtime.runner import Runner
+from lexloom.runtime.runner import Runner, watcher
 from lexloom.settings import Settings
 from lexloom.storage import cleanup
 from lexloom.storage.cache import digest_of
@@ -85,9 +85,10 @@ class Pipeline:
         outcome = settle(self.registry, manifest, promote)
         runner.log.record |= {key: manifest[key] for key in ("version", "tokens", "words", "metrics")}
         runner.log.record |= {"published": published, "warm": manifest["parent"] is not None, **outcome._asdict()}
-        older = None
+        older, remains, still_published = None, [], list(self._still_published())
         if self.mode == "forget":
-            cleanup.forget(runner.cache.work, self.registry.name, manifest["version"], runner.log.entries)
+            work, waiting = runner.cache.work, watcher.get().waiting
+            remains = cleanup.forget(work, self.registry, manifest["version"], runner.log.entries, waiting)
             older = [version for version in self.registry.versions() if version != manifest["version"]]
         return RunSummary(
             **dict(corpus.summary) | {"stages": runner.stages},
@@ -99,7 +100,8 @@ class Pipeline:
                 *warnings_of(scores_of(manifest["metrics"]), manifest["checks"]),
                 *self._unsaved(manifest),
                 *self.blocking.warnings,
-                *self._still_published(),
+                *still_published,
+                *remains,
             ],
             words_in_too_few_documents=corpus.vocabulary.facts["too_few_documents"],
             **outcome._asdict(),

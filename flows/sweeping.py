@@ -58,7 +58,7 @@ def sweep(
     given, only_seeds = given_values(settings), list(grid) == ["seed"]
     points, models = [Point(values) for values in check_sweep(corpus, grid, store, work, given, metrics or [])], []
     if output:
-        Place.at(output).prepare("--output")
+        Place.at(output).prepare("--output", exclusive=False)
     for point in points:
         if (model := _try(point, corpus, store, work, given)) and only_seeds:
             models.append(model)

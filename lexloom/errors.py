@@ -4,6 +4,8 @@ NO_CONTEXTS = (
     "No two words of the vocabulary stand in one paragraph, so there is nothing to learn from. "
     "The corpus must be running text, not a list of words."
 )
+# s3fs, gcsfs and adlfs let these packages' errors through, and most are not OSErrors.
+_STORAGE_CLIENTS = ("aiobotocore.", "aiohttp.", "botocore.", "gcsfs.", "google.api_core.", "google.auth.", "azure.")
 
 
 class LexloomError(Exception):
@@ -19,6 +21,7 @@ class DivergedError(LexloomError):
 
 
 def is_io_error(error: object) -> bool:
-    """The clients under fsspec let some errors of their own through."""
-    package = type(error).__module__.partition(".")[0]
-    return isinstance(error, OSError) or package in ("aiobotocore", "aiohttp", "botocore")
+    """Whether a disk, a network or a storage service failed, so that another try may succeed."""
+    if type(error) is RuntimeError:  # adlfs wraps a failed upload in one
+        return is_io_error(error.__cause__)
+    return isinstance(error, OSError) or f"{type(error).__module__}.".startswith(_STORAGE_CLIENTS)

@@ -20,7 +20,7 @@ __all__ = ["Embeddings", "load", "load_encoder"]
 
 
 def _pinned(model: Address, store: Address | None) -> Place | None:
-    """The folder, if it can be told without asking the store."""
+    """Return the version's folder, or None if only the store can tell which it is, as for an alias."""
     if not (named := split_model(model, store)):
         return Place.at(model)
     return named[0].folder(int(named[1])) if named[1].isdecimal() else None

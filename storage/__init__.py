@@ -1,1 +1,1 @@
-"""The stage cache and the version registry, through fsspec. Knows files, not embeddings."""
+"""The stage cache and the version registry, through fsspec. This package knows files, not embeddings."""

@@ -1,4 +1,4 @@
-"""An alias is its numbered records. Only one writer can create the next, which makes a compare-and-swap."""
+"""An alias is stored as a numbered record of each move. Only one writer can create the next, so no move is lost."""
 
 import uuid
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Alias:
         return [self._move(number) for number in self._records.numbers()]
 
     def move(self, after: Move, version: int, action: str) -> Move | None:
-        """None if the alias has moved since `after`."""
+        """Point the alias at a version. Return None, and change nothing, if it has moved since `after`."""
         move = Move(after.number + 1, version, action, now(), after.version)
         record = move._asdict() | {"writer": uuid.uuid4().hex}
         return move if (self._records / f"{move.number}.json").write_json(record) else None
@@ -51,7 +51,7 @@ class Alias:
         return None
 
     def earlier_versions(self) -> list[int]:
-        """What successive rollbacks go back to, nearest first. A version that was rolled back is not among them."""
+        """List the versions that successive rollbacks go back to, nearest first, except those rolled back before."""
         stack: list[int] = []
         for move in self.history():
             assert move.version

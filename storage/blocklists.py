@@ -42,7 +42,7 @@ class BlockRecords:
         self._notices, self._records = _notices(store, name), work / PRIVATE / name
 
     def outdated(self) -> Place | None:
-        """This work folder's record of the list as it was before some change."""
+        """Find this work folder's record of an earlier form of the list, if it has one."""
         present = set(self._records.names())
         earlier = (_read_notice(self._notices, number).id for number in self._notices.numbers() if present)
         return next((self.file(each) for each in earlier if each and self.read(each) is not None), None)
@@ -51,7 +51,7 @@ class BlockRecords:
         return self._records / f"blocklist-{identity}.json"
 
     def read(self, identity: str) -> list[str] | None:
-        """None if this work folder lacks that list."""
+        """Return the list's words, or None if this work folder lacks that list."""
         try:
             stored = self.file(identity).read_json()
             return None if stored is None else list(stored["words"])
@@ -59,7 +59,7 @@ class BlockRecords:
             raise LexloomError(f"{self.file(identity)} is damaged. Restore it, or delete it and run again.") from None
 
     def write(self, words: Sequence[str], latest: int) -> Notice:
-        """The words are safe in the work folder before the store speaks of them."""
+        """Save the words in the work folder first, so that the store never names a list that does not exist."""
         notice = Notice(self.last.number + 1, uuid.uuid4().hex if words else None, latest)
         if notice.id:
             self.file(notice.id).write_json({"words": list(words)})

@@ -1,46 +1,35 @@
-"""Delete what is not needed: for `gc`, and for a request to forget."""
+"""Delete what is not needed: for `gc`, and for a request to forget. Only what lexloom made is ever deleted."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lexloom.errors import InputError
+from lexloom._utils.redaction import redact
+from lexloom.errors import InputError, LexloomError, is_io_error
+from lexloom.storage import remains
 from lexloom.storage.aliases import LATEST
-from lexloom.storage.cache import MANIFEST
-from lexloom.storage.checkpoint import CHECKPOINTS
+from lexloom.storage.cache import entry_removal
+from lexloom.storage.inventory import Inventory, state_entry, take_inventory
 from lexloom.storage.lease import lease
 from lexloom.storage.place import Address, Place, store_address, work_address
 from lexloom.storage.registry import Registry, model_names
-from lexloom.storage.runlog import NO_MODEL, SWEEPS, all_runs
+from lexloom.storage.removal import Removal
+from lexloom.storage.runlog import NO_MODEL, SWEEPS
+from lexloom.storage.versions import download_files
+
+__all__ = ["Garbage", "bytes_freed", "collect_garbage", "forget", "state_entry"]
 
 # Runs that share no work folder share no lease, so only age shows that their upload was abandoned.
 ABANDONED_AFTER = timedelta(days=1)
 
 
-def state_entry(name: str, version: int) -> str:
-    return f"state/{name}/{version}"
-
-
-@contextmanager
-def _in_use(work: Place, own: str | None = None) -> Iterator[tuple[set[str], list[str]]]:
-    """The entries that running flows use, and the idle owners, which cannot start meanwhile."""
-    runs, used, idle = all_runs(work), set(), []
-    with ExitStack() as leases:
-        for name in sorted({run["name"] for run in runs}):
-            if name == own or leases.enter_context(lease(work, name, None)):
-                idle.append(name)
-            else:
-                used |= {entry for run in runs if run["name"] == name for entry in run["entries"]}
-        yield used, idle
-
-
-def _state_facts(work: Place, name: str, version: int) -> dict[str, Any] | None:
-    with suppress(ValueError):
-        manifest = (work / state_entry(name, version) / MANIFEST).read_json()
-        return manifest["facts"] if manifest else None
-    return None
+class Garbage(NamedTuple):
+    folders: list[str]
+    versions: list[str]
+    bytes: int
+    remains: list[str]  # a sentence for each thing that was left
 
 
 def _unaliased_fingerprints(registry: Registry) -> set[str]:
@@ -49,94 +38,180 @@ def _unaliased_fingerprints(registry: Registry) -> set[str]:
 
 
 def _is_deletable(registry: Registry, version: int) -> bool:
-    """One beyond `latest` belongs to a run that has yet to move the aliases."""
+    """A version beyond `latest` is spared too, since its run has yet to move the aliases."""
     aliased = registry.aliased()
     return version not in aliased.values() and version < (aliased[LATEST] or 0)
 
 
-@contextmanager
-def _unneeded_cache(work: Place, registries: Collection[Registry], only: str | None) -> Iterator[list[Place]]:
-    """What no aliased version and no running flow needs. With `only`, of that model alone. Delete it inside."""
-    stages = [stage for stage in (work / "cache").names() if stage != "digests"]
-    # Listed first: whatever a run builds later is not on the list, and whatever is has been noted.
-    entries = {f"cache/{stage}/{key}" for stage in stages for key in (work / "cache" / stage).names()}
-    with _in_use(work) as (used, idle):
-        by_name = {registry.name: registry for registry in registries}
-        for name in (work / "state").names():
-            registry = by_name.get(name)
-            unaliased = _unaliased_fingerprints(registry) if registry else set()
-            # That leaves the states of other stores that share this work folder, too.
-            for facts in (_state_facts(work, name, version) for version in (work / "state" / name).numbers()):
-                used.update(facts["entries"] if facts and facts["fingerprint"] not in unaliased else [])
-        if only:
-            entries &= {entry for run in all_runs(work) if run["name"] == only for entry in run["entries"]}
-        owned = [work / kind / name for kind in ("drafts", CHECKPOINTS) for name in idle if only in (None, name)]
-        yield [work / entry for entry in sorted(entries - used)] + [place for place in owned if place.names()]
+def _unneeded_work(inventory: Inventory, registries: Collection[Registry], only: str | None) -> list[Removal]:
+    """Find the work that no aliased version and no running flow needs. With `only`, find that model's alone."""
+    needed = inventory.used_by(inventory.running)
+    by_name = {registry.name: registry for registry in registries}
+    for name in (inventory.work / "state").names():
+        unaliased = _unaliased_fingerprints(by_name[name]) if name in by_name else set()
+        for facts in inventory.states(name).values():
+            # A state that this store does not know belongs to another store, which shares the work folder.
+            if facts["fingerprint"] not in unaliased:
+                needed.update(facts["entries"])
+    entries, idle = inventory.entries() - needed, inventory.owners - inventory.running
+    if only:
+        entries &= inventory.used_by([only])
+        idle &= {only}
+    return inventory.entry_removals(entries) + [each for owner in sorted(idle) for each in inventory.leftovers(owner)]
 
 
-def _abandoned_uploads(registry: Registry) -> list[Place]:
+def _abandoned_uploads(registry: Registry) -> list[Removal]:
     def is_old(place: Place) -> bool:
         times = [place.fs.modified((place / name).path) for name in place.sizes()]
         return bool(times) and max(times) < datetime.now(UTC) - ABANDONED_AFTER
 
-    return list(filter(is_old, registry.unfinished()))
+    return [Removal(place) for place in registry.unfinished() if is_old(place)]
+
+
+def _downloads(registry: Registry, versions: Collection[int]) -> list[Removal]:
+    return [Removal(place) for version in sorted(versions) for place in download_files(registry.folder(version))]
+
+
+class _OldVersion(NamedTuple):
+    registry: Registry
+    number: int
+    files: Removal
+    belongings: list[Removal]  # its state, and this machine's download of it
+
+
+def _old_versions(inventory: Inventory, registry: Registry, keep: int, notes: list[str]) -> Iterator[_OldVersion]:
+    """Find the versions that `--keep` deletes, and add a sentence to `notes` for each that must stay."""
+    name = registry.name
+    states, unaliased = inventory.states(name), _unaliased_fingerprints(registry)
+    for version in registry.versions()[::-1][keep:]:
+        if not _is_deletable(registry, version):
+            continue
+        if name in inventory.running:
+            notes.append(f"{name}@{version} stays, since a run of {name} may be using it. Repeat this once that ends.")
+        elif files := registry.removal(version):
+            belongings = _downloads(registry, [version])
+            is_another_stores = version in states and states[version]["fingerprint"] not in unaliased
+            state = entry_removal(inventory.work / state_entry(name, version), name in inventory.owners)
+            if state and not is_another_stores:
+                belongings.append(state)
+            yield _OldVersion(registry, version, files, belongings)
+        else:
+            notes.append(f"{registry.folder(version)} stays, since its manifest is damaged. Delete it yourself.")
 
 
 def bytes_freed(places: list[Place]) -> int:
-    """A state's files are links to the cache's, and a file is gone only with its last link."""
+    """Count a file only if all its hard links are deleted, since a state's files are links to the cache's."""
     found = (info for place in places for info in place.fs.find(place.path, detail=True).values())
     links = Counter((info.get("ino", info["name"]), info.get("nlink", 1), info["size"]) for info in found)
     return sum(size for (_, existing, size), deleted in links.items() if deleted >= existing)
 
 
-class Garbage(NamedTuple):
-    folders: list[str]
-    versions: list[str]
-    bytes: int
+def _remove_all(removals: Collection[Removal]) -> None:
+    """Delete as much as possible, and then raise if anything could not be deleted."""
+    failures = []
+    for removal in removals:
+        try:
+            removal.carry_out()
+        except Exception as error:
+            if not is_io_error(error):
+                raise
+            failures.append(redact(f"{removal.place} ({error})"))
+    if failures:
+        more = f", nor {len(failures) - 1} more" if len(failures) > 1 else ""
+        raise LexloomError(f"Cannot delete {failures[0]}{more}. Check the permissions, then run this again.")
+
+
+def _has_states(inventory: Inventory) -> bool:
+    return any(inventory.states(name) for name in (inventory.work / "state").names())
 
 
 def collect_garbage(
     store: Address | None, work: Address | None, only: str | None, keep: int | None, dry_run: bool
 ) -> Garbage:
-    """With `keep`, versions go too, except aliased ones and that many of the newest."""
+    """Delete unneeded work. With `keep`, versions go too, except aliased ones and that many of the newest."""
     store_place, work_place = Place.at(store_address(store)), Place.at(work_address(work))
     registries = [Registry(store, name) for name in model_names(store_place)]
     chosen = [registry for registry in registries if only in (None, registry.name)]
-    if not chosen and (only or (work_place / "state").names()):
-        # Or else a wrong --store would make every version's cache look unneeded.
-        raise InputError(f"There is no model {f'{only!r} ' if only else ''}in {store_place}. Check --store.")
-    with _unneeded_cache(work_place, registries, only) as folders:
-        versions = [
-            (registry, version)
-            for registry in chosen
-            for version in (registry.versions()[::-1][keep:] if keep is not None else [])
-            if _is_deletable(registry, version)
-        ]
-        folders += [place for registry in chosen for place in _abandoned_uploads(registry)]
-        own = (
-            {fingerprint for registry in chosen for fingerprint in _unaliased_fingerprints(registry)}
-            if versions
-            else set()
-        )
-        for registry, version in versions:
-            if (facts := _state_facts(work_place, registry.name, version)) and facts["fingerprint"] in own:
-                folders.append(work_place / state_entry(registry.name, version))
-        size = bytes_freed([*folders, *(registry.folder(version) for registry, version in versions)])
+    with take_inventory(work_place, lambda: None, models=[registry.name for registry in chosen]) as inventory:
+        if not chosen and (only or _has_states(inventory)):
+            # Or else a wrong --store would make every version's cache look unneeded.
+            raise InputError(f"There is no model {f'{only!r} ' if only else ''}in {store_place}. Check --store.")
+        folders, versions, notes = _unneeded_work(inventory, registries, only), list[_OldVersion](), list[str]()
+        for registry in chosen:
+            folders += _abandoned_uploads(registry)
+            if keep is not None:
+                versions += _old_versions(inventory, registry, keep, notes)
+                # Another machine may have deleted versions that this one has downloaded.
+                folders += _downloads(registry, set(registry.claimed()) - set(registry.versions()))
+        planned = folders + [each for old in versions for each in (old.files, *old.belongings)]
+        size = bytes_freed([place for removal in planned for place in removal.targets()])
         if not dry_run:
-            for registry, version in versions:
-                if _is_deletable(registry, version):  # still, since a promotion takes no lease
-                    registry.delete(version)
-            for place in folders:
-                place.remove()
-    return Garbage(list(map(str, folders)), [f"{registry.name}@{version}" for registry, version in versions], size)
+            inventory.check_leases()
+            for old in list(versions):
+                if _is_deletable(old.registry, old.number):  # still, since a promotion takes no lease
+                    _remove_all(old.belongings)  # first, since only the version shows whose they are
+                    _remove_all([old.files])
+                else:
+                    versions.remove(old)
+            _remove_all(folders)
+    notes += remains.others_files(planned)
+    if versions:
+        notes += remains.old_objects([store_place, work_place])
+        notes += map(remains.copies_elsewhere, sorted({old.registry.name for old in versions}))
+    folders += [each for old in versions for each in old.belongings]
+    labels = [f"{old.registry.name}@{old.number}" for old in versions]
+    return Garbage([str(removal.place) for removal in folders], labels, size, notes)
 
 
-def forget(work: Place, name: str, version: int, needed: Collection[str]) -> None:
-    """Delete the model's work files, except this version's. The caller holds the model's lease."""
-    with _in_use(work, own=name) as (used, idle):
-        owners = {name, NO_MODEL, SWEEPS} & set(idle)
-        entries = {entry for run in all_runs(work) if run["name"] in owners for entry in run["entries"]}
-        states = [state_entry(name, other) for other in (work / "state" / name).numbers() if other != version]
-        owned = [f"{kind}/{owner}" for kind in ("drafts", CHECKPOINTS) for owner in owners]
-        for entry in [*(entries - used - set(needed)), *states, *owned]:
-            (work / entry).remove()
+def _other_states(work: Place, registry: Registry, version: int) -> list[Removal]:
+    claimed, others = registry.claimed(), set((work / "state" / registry.name).numbers()) - {version}
+    removals = (entry_removal(work / state_entry(registry.name, other), other in claimed) for other in sorted(others))
+    return [removal for removal in removals if removal]
+
+
+def forget(
+    work: Place, registry: Registry, version: int, needed: Collection[str], on_wait: Callable[[], None]
+) -> list[str]:
+    """Delete the model's work files and downloads, except `version`'s state and the `needed` cache entries.
+
+    The caller holds the model's lease. This waits for `tokenize`, `sweep` and the like, whose work goes too.
+    It returns a sentence for each thing that remains, and raises LexloomError if it cannot finish.
+    """
+    name, owners = registry.name, [registry.name, NO_MODEL, SWEEPS]
+    aliased = {at: alias for alias, at in registry.aliased().items() if at and at != version}
+    with ExitStack() as stack:
+        shared = [stack.enter_context(lease(work, owner, on_wait)) for owner in (NO_MODEL, SWEEPS)]
+        inventory = stack.enter_context(take_inventory(work, on_wait, held=owners))
+        of_states = {entry for facts in inventory.states(name).values() for entry in facts["entries"]}
+        unwanted = (inventory.used_by(owners) | of_states) - set(needed)
+        present = unwanted & inventory.entries()
+        # Waiting for another model could last for ever, since its run may be waiting to forget too.
+        busy = sorted(other for other in inventory.running if inventory.in_use_by(other) & present)
+        removals = inventory.entry_removals(present.difference(*map(inventory.in_use_by, busy)))
+        removals += _other_states(work, registry, version)
+        removals += [each for owner in owners for each in inventory.leftovers(owner)]
+        removals += _downloads(registry, {*registry.claimed(), *registry.versions()} - {version, *aliased})
+        removals += _abandoned_uploads(registry)
+        for held in [*shared, *inventory.leases]:
+            held.check()
+        _remove_all(removals)
+    if busy:
+        raise LexloomError(
+            f"The text is not yet forgotten: a run of {', '.join(busy)} is using cache that may hold it. "
+            "Run this again once that has ended."
+        )
+    sharing = sorted(other for other in inventory.owners - set(owners) if inventory.used_by([other]) & unwanted)
+    return [
+        *(
+            f"{name}@{at} is still {alias}, so gc will not delete it. Promote {name}@{version} first."
+            for at, alias in aliased.items()
+        ),
+        *(f"The model {other} was made from some of the same text. Forget it there too." for other in sharing),
+        *(
+            f"{place} is an unfinished upload, which gc deletes once it is a day old."
+            for place in registry.unfinished()
+        ),
+        *remains.others_files(removals),
+        *remains.old_objects([work]),
+        remains.copies_elsewhere(name),
+    ]

@@ -26,6 +26,8 @@ def file_digests(files: Sequence[File], memory: Place) -> list[str]:
         known = memory.read_json() or {}
     except ValueError:
         known = {}
+    if not isinstance(known, dict):
+        known = {}
     settled = time.time() - CLOCK_TICK
     digests, remembered = [], {}
     for file in files:

@@ -1,10 +1,12 @@
-"""A path on any file system, with the two writes that must be all or nothing."""
+"""A path on a local disk or in an object store, and ways to write a file or a folder all at once."""
 
 import errno
 import json
 import os
 import posixpath
+import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +19,9 @@ from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
 
 Address = str | os.PathLike[str]
+CONFLICT_DELAYS = (0.1, 0.2, 0.4, 0.8, 1.6)
+_DRAFT = re.compile(r"\.draft-[0-9a-f]{32}")
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
 
 def store_address(store: Address | None) -> str:
@@ -39,15 +44,31 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {file.relative_to(folder).as_posix(): file for file in sorted(folder.rglob("*")) if file.is_file()}
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    """Make a hard link, which takes no room, or a copy where the disk refuses one."""
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        raise
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def _s3_code(error: OSError) -> str | None:
+    """Find the service's own code for an error. s3fs keeps it only in the error's cause."""
+    response = getattr(error.__cause__, "response", None)
+    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+
+
 @contextmanager
-def draft_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder to fill and rename. Unlike a temporary one, it has the usual permissions."""
-    draft = parent / f".draft-{uuid.uuid4().hex}"
+def draft_folder(parent: Path, prefix: str = ".draft-") -> Iterator[Path]:
+    """Make a hidden folder to fill and rename. Unlike a temporary one, it has the usual permissions."""
+    draft = parent / f"{prefix}{uuid.uuid4().hex}"
     draft.mkdir(parents=True)
     try:
         yield draft
     except Exception as error:
-        # Libraries each have their own error for this, and some do not name it.
+        # Each library has its own error for a full disk, and some do not name the cause.
         if draft.exists() and shutil.disk_usage(draft).free < 100_000 and not isinstance(error, InputError):
             raise OSError(errno.ENOSPC, f"The disk of {parent} is full. Make room, as with `lexloom gc`") from error
         raise
@@ -56,7 +77,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 
 def move_folder(draft: Path, target: Path) -> None:
-    """Rename, unless another writer was first."""
+    """Rename the draft to `target`, unless another writer has already put a folder there."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.rename(target)
@@ -65,9 +86,30 @@ def move_folder(draft: Path, target: Path) -> None:
             raise
 
 
+def _write_whole(file: Path, data: bytes, replace: bool) -> None:
+    with draft_folder(file.parent) as folder:
+        draft = folder / file.name
+        with draft.open("wb") as out:
+            out.write(data)
+            out.flush()
+            os.fsync(out.fileno())
+        if replace:
+            draft.replace(file)
+            return
+        try:
+            os.link(draft, file)  # unlike a rename, this fails if the file exists
+        except OSError as error:
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            raise InputError("The disk has no hard links, which keep two runs from overwriting each other.") from None
+
+
 @dataclass(frozen=True)
 class Place:
-    """A local disk is read without fsspec, which takes longer to import than a model does to load."""
+    """The path of a file or folder, with the file system that it is on.
+
+    A local disk is read without fsspec, which takes longer to import than a model does to load.
+    """
 
     path: str
     remote: Any = None  # an fsspec file system
@@ -110,17 +152,36 @@ class Place:
         file: IO[bytes] = self.local.open("rb") if self.local else self.fs.open(self.path, "rb")
         return file
 
-    def prepare(self, option: str) -> None:
-        """Make sure, before any work is done, that this folder can be written."""
+    @property
+    def parent(self) -> "Place":
+        return Place(posixpath.dirname(self.path), self.remote)
+
+    def prepare(self, option: str, *, exclusive: bool = True) -> None:
+        """Make sure, before any work is done, that this folder can be written.
+
+        With `exclusive`, it must also let only one of two writers create a file. `option` is named in the error.
+        """
         probe = self / f".probe-{uuid.uuid4().hex}"
         try:
             probe.touch()
             probe.remove()
+            if exclusive:
+                probe._check_exclusive_writes()
+        except InputError as error:
+            raise InputError(f"Cannot use {self}. {error} Choose another {option}.") from None
         except Exception as error:
             is_wrong = isinstance(error, PermissionError | FileNotFoundError | FileExistsError | NotADirectoryError)
             if not is_wrong and getattr(error, "errno", None) != errno.EROFS:
                 raise
             raise InputError(f"Cannot write in {self}: {error}. Choose another {option}.") from None
+
+    def _check_exclusive_writes(self) -> None:
+        try:
+            self.write_json("first")
+            if self.write_json("second"):
+                raise InputError("Its service ignores If-None-Match, so two runs could overwrite each other.")
+        finally:
+            self.remove()
 
     def names(self) -> list[str]:
         try:
@@ -130,8 +191,12 @@ class Place:
         except (FileNotFoundError, NotADirectoryError):
             return []
 
+    def drafts(self) -> list["Place"]:
+        """List the folders that `draft_folder` made here."""
+        return [self / name for name in sorted(self.names()) if _DRAFT.fullmatch(name)]
+
     def sizes(self) -> dict[str, int]:
-        """Of every file below this folder, by its path from here."""
+        """Give the size of every file below this folder, by its path from here."""
         found = self.fs.find(self.path, detail=True)
         return {path[len(self.path) :].lstrip("/"): info["size"] for path, info in found.items()}
 
@@ -144,7 +209,7 @@ class Place:
         self.write(b"\n")
 
     def remove(self) -> None:
-        """A file or a whole folder, if it is there. Not by fsspec's `rm`, which reads the path as a pattern."""
+        """Delete a file or a whole folder, if it is there. fsspec's `rm` would read the path as a pattern."""
         with suppress(FileNotFoundError):
             if self.local and self.local.is_dir():
                 shutil.rmtree(self.local)
@@ -152,13 +217,18 @@ class Place:
                 for path in self.fs.find(self.path):
                     self.fs.rm_file(path)
 
+    def remove_if_empty(self) -> None:
+        if self.local:  # an object store has no empty folders
+            with suppress(OSError):
+                self.local.rmdir()
+
     def numbers(self) -> list[int]:
-        """The entries that are named by a number, in order."""
+        """List the numbers that name files or folders here, in order."""
         stems = (name.removesuffix(".json") for name in self.names())
         return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def read_json(self) -> Any:
-        """None if there is no such file."""
+        """Return the file's value, or None if there is no such file."""
         try:
             return json.loads(self.local.read_bytes() if self.local else self.fs.cat_file(self.path))
         except (FileNotFoundError, NotADirectoryError):
@@ -166,24 +236,40 @@ class Place:
 
     def write_json(self, value: Any, *, replace: bool = False) -> bool:
         """Write the file whole. Of several writers that do not `replace`, exactly one gets True."""
+        data = to_json(value)
         try:
-            if file := self.local:
-                with draft_folder(file.parent) as folder:
-                    draft = folder / file.name
-                    with draft.open("wb") as out:
-                        out.write(to_json(value))
-                        out.flush()
-                        os.fsync(out.fileno())
-                    (os.replace if replace else os.link)(draft, file)
+            if self.local:
+                _write_whole(self.local, data, replace)
+            elif replace:
+                self.fs.pipe_file(self.path, data)
             else:
-                self.fs.pipe_file(self.path, to_json(value), mode="overwrite" if replace else "create")
+                self._create_object(data)
         except FileExistsError:
             # A client that retries after a lost reply finds its own file.
-            return bool(self.fs.cat_file(self.path) == to_json(value))
+            with suppress(FileNotFoundError):
+                return bool(self.fs.cat_file(self.path) == data)
+            return False
         return True
 
+    def _create_object(self, data: bytes) -> None:
+        """Raise FileExistsError if the object exists, however the service words that."""
+        for delay in CONFLICT_DELAYS:
+            try:
+                self.fs.pipe_file(self.path, data, mode="create")
+                return
+            except OSError as error:
+                code = _s3_code(error)
+                if code in ("PreconditionFailed", "412"):
+                    raise FileExistsError(str(self)) from None
+                if code in ("NotImplemented", "501"):
+                    raise InputError("The service lacks conditional writes (If-None-Match), which runs need.") from None
+                if code not in ("ConditionalRequestConflict", "OperationAborted", "409"):
+                    raise
+            time.sleep(delay)  # another write is under way, and it may yet fail
+        raise OSError(errno.EBUSY, f"Other writers keep conflicting over {self}. Try again")
+
     def copy_from(self, file: Path) -> None:
-        """Durably."""
+        """Copy a local file here, and wait until it is safely stored."""
         if self.local:
             with shutil.copyfile(file, self.local).open("r+b") as written:
                 os.fsync(written.fileno())

@@ -4,13 +4,14 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lexloom.errors import InputError, LexloomError
 from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Alias, Move
 from lexloom.storage.place import Address, Place, draft_folder, now, store_address
+from lexloom.storage.removal import SPARED, Removal
 from lexloom.storage.versions import (
     FAST,
     FORMAT,
@@ -40,6 +41,20 @@ def model_names(store: Place) -> list[str]:
     return sorted(name for name in store.names() if _NAME.fullmatch(name) and (store / name / "claims").names())
 
 
+def _write_version(folder: Place, files: Mapping[str, Path], manifest: Manifest) -> None:
+    """Copy the files and add their checksums to the manifest. Write that last, since it makes the version exist."""
+    from concurrent.futures import ThreadPoolExecutor  # not needed to load a model
+
+    with ThreadPoolExecutor(1) as writer:  # which mostly waits for the disk or the network
+        copies = writer.map(Place.copy_from, (folder / name for name in files), files.values())
+        for name, file in files.items():
+            with file.open("rb") as data:
+                manifest["files"][name] = checksum(data)
+        list(copies)
+    manifest["digest"] = manifest_digest(manifest)
+    (folder / MANIFEST).write_json(manifest)
+
+
 class Registry:
     def __init__(self, store: Address | None, name: str) -> None:
         self.name = check_name(name)
@@ -48,7 +63,7 @@ class Registry:
         self.latest, self.production = self.alias(LATEST), self.alias(PRODUCTION)
 
     def sibling(self, name: str) -> "Registry":
-        """Another model of the same store."""
+        """Open another model of the same store."""
         return Registry(self._address, name)
 
     def alias(self, alias: str) -> Alias:
@@ -65,19 +80,19 @@ class Registry:
         return [version for version in numbers if self.store.fs.exists((self.folder(version) / MANIFEST).path)]
 
     def manifests(self) -> Iterator[Manifest]:
-        """Of the versions that can be read, newest first."""
+        """Yield the manifests that can be read, newest first."""
         for version in reversed((self._root / "versions").numbers()):
             with suppress(LexloomError):
                 if manifest := read_manifest(self.folder(version)):
                     yield manifest
 
     def find(self, fingerprint: str) -> Manifest | None:
-        """A whole version that was made from the same things."""
+        """Find an undamaged version that has this fingerprint, and so was made from the same things."""
         alike = (manifest for manifest in self.manifests() if manifest["fingerprint"] == fingerprint)
         return next((found for found in alike if not damaged_files(self.folder(found["version"]), found, FAST)), None)
 
     def resolve(self, selector: str | int) -> tuple[Place, Manifest]:
-        """A version's folder and manifest, by its number or an alias."""
+        """Return a version's folder and manifest, given its number or an alias."""
         version = int(selector) if str(selector).isdecimal() else self.alias(str(selector)).last().version
         if version is not None and (manifest := read_manifest(self.folder(version))):
             return self.folder(version), manifest
@@ -88,7 +103,7 @@ class Registry:
         raise InputError(f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store.")
 
     def served_in(self, space: str) -> Iterator[int]:
-        """The versions of a space that have been in production and can be read, oldest first."""
+        """Yield the versions of a space that have been in production and can be read, oldest first."""
         served = {move.version for move in self.production.history()}
         for version in filter(served.__contains__, (self._root / "versions").numbers()):
             with suppress(LexloomError):
@@ -110,39 +125,55 @@ class Registry:
 
         `describe` gives the files that can be written only once the number is known.
         """
-        from concurrent.futures import ThreadPoolExecutor  # not needed to load a model
-
-        claims = self._root / "claims"
-        version = max([0, *claims.numbers(), *(self._root / "versions").numbers()]) + 1
-        while not (claims / f"{version}.json").write_json({"time": now(), "writer": uuid.uuid4().hex}):
-            version += 1
+        version = self._claim()
         manifest = {"format": FORMAT, "name": self.name, "version": version, "created": now(), **details, "files": {}}
         files = {**files, **describe(manifest)}
         place = self.folder(version)
-        with draft_folder(self._root.local) if self._root.local else nullcontext() as draft:
-            target = Place(draft.as_posix()) if draft else place
-            with ThreadPoolExecutor(1) as writer:  # which mostly waits for the disk or the network
-                copies = writer.map(Place.copy_from, (target / name for name in files), files.values())
-                for name, file in files.items():
-                    with file.open("rb") as data:
-                        manifest["files"][name] = checksum(data)
-                list(copies)
-            manifest["digest"] = manifest_digest(manifest)
-            (target / MANIFEST).write_json(manifest, replace=bool(draft))
-            if draft:
+        if root := self._root.local:
+            with draft_folder(root) as draft:
+                _write_version(Place(draft.as_posix()), files, manifest)
                 Path(place.path).parent.mkdir(exist_ok=True)
                 draft.rename(place.path)
+        else:
+            _write_version(place, files, manifest)  # an object store cannot rename
         return manifest
 
+    def _claim(self) -> int:
+        """Take the next free version number."""
+        version = max([0, *self.claimed(), *(self._root / "versions").numbers()]) + 1
+        while not (self._root / "claims" / f"{version}.json").write_json({"time": now(), "writer": uuid.uuid4().hex}):
+            version += 1
+        return version
+
+    def claimed(self) -> list[int]:
+        """List every number that a publisher has taken, including those of deleted versions."""
+        return (self._root / "claims").numbers()
+
+    def _has_own_claim(self, version: int) -> bool:
+        try:
+            claim = (self._root / "claims" / f"{version}.json").read_json()
+        except ValueError:
+            return False
+        return isinstance(claim, dict) and {"time", "writer"} <= claim.keys()
+
     def unfinished(self) -> list[Place]:
-        """What publishers left when they died, or are still writing."""
+        """List the folders that publishers left when they died, or are still writing."""
         begun = set((self._root / "versions").numbers()) - set(self.versions())
-        drafts = [self._root / name for name in self._root.names() if name.startswith(".draft-")]
-        return [*map(self.folder, sorted(begun)), *drafts]
+        folders = [self.folder(version) for version in sorted(begun) if self._has_own_claim(version)]
+        return [folder for folder in folders if SPARED not in folder.names()] + self._root.drafts()
+
+    def removal(self, version: int) -> Removal | None:
+        """Plan to delete a version. Return None if it has no manifest that says which files are its own."""
+        try:
+            manifest = (self.folder(version) / MANIFEST).read_json()
+            is_own = {"format", "fingerprint"} <= set(manifest)
+            return Removal.of(self.folder(version), manifest["files"]) if is_own else None
+        except (ValueError, KeyError, TypeError):
+            return None
 
     def delete(self, version: int) -> None:
-        (self.folder(version) / MANIFEST).remove()  # first, so that it is gone at once
-        self.folder(version).remove()
+        if removal := self.removal(version):
+            removal.carry_out()
 
     def _set_production(self, after: Move, selector: str | int, action: str) -> Move:
         folder, manifest = self.resolve(selector)
@@ -152,7 +183,7 @@ class Registry:
         return move
 
     def promote(self, selector: str | int) -> Move:
-        """Whatever its gates said. This also ends the hold after a rollback."""
+        """Put a version in production, whatever its gates said. This also ends the hold after a rollback."""
         return self._set_production(self.production.last(), selector, "promote")
 
     def rollback(self, to: int | None = None) -> Move:
@@ -163,13 +194,13 @@ class Registry:
         if to is None:
             to = next((version for version in self.production.earlier_versions() if version in present), None)
         if to is None:
-            advice = " Name one with --to." * (len(present) > 1)
+            advice = " Name one with --to." if len(present) > 1 else ""
             raise InputError(f"{self.name} has no earlier production version to go back to.{advice}")
         return self._set_production(last, to, ROLLBACK)
 
 
 def split_model(model: Address, store: Address | None) -> tuple[Registry, str] | None:
-    """The registry and selector of `NAME`, `NAME@ALIAS` or `NAME@3`. None for a version's folder."""
+    """Split `NAME`, `NAME@ALIAS` or `NAME@3` into a registry and a selector. Return None for a version's folder."""
     name, _, selector = os.fspath(model).partition("@")
     if not isinstance(model, str) or not _NAME.fullmatch(name) or "/" in selector:
         return None

@@ -1,5 +1,6 @@
 """A record of each run in `work/runs`, with the cache entries that it used."""
 
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -8,12 +9,14 @@ from typing import Any
 
 from lexloom._utils.redaction import redact
 from lexloom.errors import LexloomError
-from lexloom.storage.lease import lease
+from lexloom.storage.lease import Lease, lease
 from lexloom.storage.place import Place, now
 
 RUNS = "runs"
 NO_MODEL = "+"  # owns the work of commands that train nothing. No model can have this name
 SWEEPS = "+sweep"
+CLEANUP = "+cleanup"  # the lease that is held while cache entries are deleted
+_RECORD = re.compile(r"\d{4}-\d\d-\d\dT\d{6}-[0-9a-f]{8}\.json")
 
 
 def describe_error(error: BaseException) -> str:
@@ -26,12 +29,15 @@ def _marked(marks: Place) -> list[str]:
 
 
 def mark(marks: Place, entry: str) -> None:
+    """Tell cleanups that a run uses this entry. `marks` is the run's folder in `work/runs`."""
     (marks / entry.replace("/", ".")).touch()
+    # A cleanup that starts later sees the mark. One that is under way may not, so it must end first.
+    Lease(marks.parent.parent, CLEANUP).wait_until_free()
 
 
 class RunLog:
     def __init__(self, work: Place, name: str, command: str | None = None) -> None:
-        """One with no `command` only holds on to cache entries, and is not listed."""
+        """A run with no `command` is recorded only to protect its cache entries, and is not listed."""
         self.id, self._started = f"{now()[:19].replace(':', '')}-{uuid.uuid4().hex[:8]}", time.time()
         self.record: dict[str, Any] = {"id": self.id, "name": name, "command": command, "status": "running"}
         self.record |= {"started": now(), "order": self._started}
@@ -43,7 +49,7 @@ class RunLog:
         self._file.write_json(self.record, replace=True)
 
     def note(self, entry: str) -> None:
-        """Call before the entry is read or built, so that even a killed run has said so."""
+        """Record that the run uses an entry. Call this before reading or building it, so that `gc` spares it."""
         if entry not in self.entries:
             mark(self.marks, entry)
             self.entries.add(entry)
@@ -66,23 +72,34 @@ class RunLog:
         self.marks.remove()
 
 
+def _read_record(file: Place) -> dict[str, Any] | None:
+    try:
+        record: dict[str, Any] | None = file.read_json()
+        if record is None or {"name", "status", "order"} <= set(record):
+            return record
+    except (ValueError, TypeError):
+        pass
+    raise LexloomError(f"{file} is damaged. Restore it, or delete it and run `lexloom gc`.")
+
+
 def all_runs(work: Place) -> list[dict[str, Any]]:
-    """Oldest first. A killed run's status is still `running`."""
+    """List the runs' records, oldest first. A killed run's status is still `running`."""
     records = []
-    for file in sorted(name for name in (work / RUNS).names() if name.endswith(".json")):
+    for file in sorted(filter(_RECORD.fullmatch, (work / RUNS).names())):
         marks = _marked(work / RUNS / file.removesuffix(".json"))  # first, since a run that ends removes them
-        if record := (work / RUNS / file).read_json():
+        if record := _read_record(work / RUNS / file):
             records.append({"entries": marks, **record})
     return sorted(records, key=lambda record: record["order"])
 
 
 def listed_runs(work: Place) -> list[dict[str, Any]]:
-    """For a person: the commands' runs, with those that were killed marked as interrupted."""
+    """List the runs of commands for a person to read. Those that were killed are marked as interrupted."""
     runs, alive = all_runs(work), set()
     for name, last in {run["name"]: run for run in runs}.items():
         if last["status"] == "running":
             with lease(work, name, None) as is_free:
-                alive |= set() if is_free else {last["id"]}
+                if not is_free:
+                    alive.add(last["id"])
     killed = {"status": "interrupted", "error": "The process was killed."}
     unknown: dict[str, Any] = dict.fromkeys(["version", "seconds", "error"]) | {
         "settings": {},

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -37,7 +38,7 @@ def checksum(file: IO[bytes], kinds: tuple[str, ...] = tuple(_HASHES)) -> dict[s
 
 
 def read_manifest(folder: Place) -> Manifest | None:
-    """None if there is no version here."""
+    """Return the manifest, or None if there is no version here."""
     try:
         manifest: Manifest | None = (folder / MANIFEST).read_json()
         if manifest is not None and manifest["format"] > FORMAT:
@@ -54,13 +55,13 @@ def read_manifest(folder: Place) -> Manifest | None:
 
 
 def inherited_settings(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 1 has its block list among them. That belongs to the model, and is not inherited from one version."""
+    """Return a version's settings without format 1's block list, which belongs to the model and not to a version."""
     settings = manifest["settings"]
     return {**settings, "vocabulary": {**settings["vocabulary"], "block": []}}
 
 
 def own_files(manifest: Mapping[str, Any]) -> list[str]:
-    """Those that loading needs. Exports are for other tools, and are neither downloaded nor checked then."""
+    """List the files that loading needs. Exports are for other tools, so loading neither downloads nor checks them."""
     return [name for name in manifest["files"] if name not in manifest["exports"]]
 
 
@@ -92,13 +93,46 @@ def _downloads() -> Place:
     return Place.at(os.environ.get("LEXLOOM_CACHE") or platformdirs.user_cache_path("lexloom")) / "versions"
 
 
-def _pointer(folder: Place) -> Place:
+def _address_digest(folder: Place) -> str:
     endpoints = {key: value for key, value in os.environ.items() if "ENDPOINT_URL" in key}
-    return _downloads() / f"{digest_of([str(folder), endpoints])}.json"
+    return digest_of([str(folder), endpoints])
+
+
+def _pointer(folder: Place) -> Place:
+    """Locate the file that names this machine's copy of a remote version."""
+    return _downloads() / f"{_address_digest(folder)}.json"
+
+
+def _draft_prefix(folder: Place) -> str:
+    """A download's draft is named for its version, so that one that was killed can be deleted with it."""
+    return f".draft-{_address_digest(folder)}-"
+
+
+def download_files(folder: Place) -> list[Place]:
+    """List what this machine has downloaded of a version, whether or not the store still has it."""
+    if folder.local or not (present := _downloads().names()):
+        return []
+    names = [f"{_address_digest(folder)}.json"]
+    with suppress(ValueError):
+        names.append(_pointer(folder).read_json())
+    with suppress(ValueError):  # it may have been downloaded by another address
+        names.append(digest_of((folder / MANIFEST).read_json()))
+    drafts = _draft_prefix(folder)
+    found = [name for name in present if name in names or name.startswith(drafts)]
+    # The pointer comes last, so that a deletion that is cut short can be repeated.
+    return [_downloads() / name for name in sorted(found, key=lambda name: name.endswith(".json"))]
+
+
+def is_deleted(folder: Place) -> bool:
+    """Whether the store answers that it has no such version. An outage is not such an answer."""
+    try:
+        return (folder / MANIFEST).read_json() is None
+    except Exception:
+        return False
 
 
 def downloaded(folder: Place) -> tuple[Path, Manifest] | None:
-    """An earlier copy of a remote version, found without asking its store. A version never changes."""
+    """Find an earlier copy of a remote version without asking its store, since a version never changes."""
     name = None if folder.local else _pointer(folder).read_json()
     manifest = read_manifest(_downloads() / name) if name else None
     if manifest and not damaged_files(_downloads() / name, manifest, FAST):
@@ -107,7 +141,7 @@ def downloaded(folder: Place) -> tuple[Path, Manifest] | None:
 
 
 def local_copy(folder: Place, manifest: Manifest) -> Path:
-    """The version on a local disk and checked: where it is, or else downloaded once."""
+    """Return a local folder that holds the version, with its files checked. A remote one is downloaded once."""
     if folder.local:
         check_whole(folder, manifest)
         return folder.local
@@ -117,7 +151,7 @@ def local_copy(folder: Place, manifest: Manifest) -> Path:
     copy = _downloads() / name
     if copy.names() and damaged_files(copy, manifest, FAST):
         copy.remove()
-    with draft_folder(Path(_downloads().path)) as draft:
+    with draft_folder(Path(_downloads().path), _draft_prefix(folder)) as draft:
         present = folder.names()
         folder.download([name for name in own_files(manifest) if name in present], draft)
         check_whole(Place.at(draft), manifest, shown=folder)

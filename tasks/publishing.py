@@ -15,7 +15,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import PROJECTION, SOURCES, WORDS
 from lexloom.storage.cache import Cache, Ref
 from lexloom.storage.cleanup import state_entry
-from lexloom.storage.place import draft_folder
+from lexloom.storage.place import draft_folder, link_or_copy
 from lexloom.storage.registry import Registry
 from lexloom.storage.versions import Manifest
 
@@ -74,10 +74,10 @@ def save_state(cache: Cache, manifest: Manifest, parts: Mapping[str, Ref], facts
             (out / folder).mkdir()
             source = cache.fetch(ref)
             for name in ref.files:
-                (out / folder / name).hardlink_to(source if ref.part else source / name)
+                link_or_copy(source if ref.part else source / name, out / folder / name)
         return {"fingerprint": manifest["fingerprint"], **facts}
 
     state, entry = find_state(cache, manifest), state_entry(manifest["name"], manifest["version"])
     if not state or state.facts["entries"] != facts["entries"]:
-        (cache.work / entry).remove()
+        cache.discard(entry)
         cache.build(entry, fill)

@@ -8,16 +8,24 @@ from lexloom.errors import InputError, LexloomError, is_io_error
 
 _LOGIN = re.compile(r"(?<=://)(?:[^\s/@:]*:[^\s@]*|[^\s/@]+)@(?:[^\s/@]*@)*")
 _QUERY = re.compile(r"""(://[^\s?]*)\?[^\s='"]*=[^\s'"]*?(?=[:,.]?(?:[\s'"]|$))""")
+# In these schemes, `container@account` says where the files are, and holds no secret.
+_CONTAINER_SCHEMES = ("abfs://", "abfss://", "az://", "wasb://", "wasbs://", "oci://")
+_CONTAINER = re.compile(r"[\w$.-]+@")
+
+
+def _without_login(found: re.Match[str]) -> str:
+    names_containers = found.string[: found.start()].lower().endswith(_CONTAINER_SCHEMES)
+    return found[0] if names_containers and _CONTAINER.fullmatch(found[0]) else ""
 
 
 def redact(text: str) -> str:
-    """Without the login and the query of any URL in it."""
-    return _QUERY.sub(r"\1", _LOGIN.sub("", text))
+    """Remove the login and the query from every URL in the text."""
+    return _QUERY.sub(r"\1", _LOGIN.sub(_without_login, text))
 
 
 @contextmanager
 def redacting_errors() -> Iterator[None]:
-    """Libraries quote the URL that failed, so such an error is replaced, along with its causes."""
+    """Replace an error that quotes a URL's credentials, or whose causes do, with one that does not."""
     try:
         yield
     except Exception as error:

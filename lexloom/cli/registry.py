@@ -165,4 +165,6 @@ def gc(
     versions = f", and the versions {', '.join(found.versions)}" if found.versions else ""
     verb = "Would delete" if dry_run else "Deleted"
     print(f"{verb} {len(found.folders)} work folders{versions}: {found.bytes / 1e6:,.1f} MB.")
+    for sentence in found.remains:
+        print(sentence)
     return None

@@ -1,6 +1,5 @@
 """Run stages one after another, each on all threads, so that time and memory belong to one stage at once."""
 
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -123,5 +122,5 @@ def running(
         threadpool_limits(1, "blas"),  # the library spreads BLAS calls over its own threads
     ):
         cache = Cache(place, Path(scratch), name, log.note)
-        shutil.rmtree(cache.drafts, ignore_errors=True)  # a killed run's
+        cache.clear_drafts()
         yield Runner(cache, log, threads, in_prefect)

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The server's routes, and its replies to wrong requests."""
 
 import asyncio
 import base64
@@ -94,16 +94,18 @@ async def _chosen(loaded: Loaded, request: Pinnable, name: str | None = None) ->
     if selector not in ("", str(model.version)):
         try:
             model = await asyncio.to_thread(loaded.pinned, selector)
-        except (LexloomError, OSError) as error:  # whose words would tell a client of the store's paths
+        except (LexloomError, OSError) as error:  # its message would show a client the store's paths
             status, problem = (404, "has no such version") if isinstance(error, InputError) else (503, "cannot load it")
             raise Refused(status, field, f"{model.name} {problem}.") from None
+    if model is loaded.deleted:
+        raise Refused(404 if selector else 503, field, f"{model.label} has been deleted.")
     _check_pin(request, _origin(model), "that would be")
     return model
 
 
 def _add_error_replies(app: FastAPI, loaded: Loaded, token: str | None, max_pending: int) -> None:
     def refusal(status: int, message: str, field: str | None = None) -> JSONResponse:
-        """In OpenAI's layout."""
+        """Lay the error out as OpenAI does, so that its clients can read it."""
         error = {
             "message": message,
             "type": "invalid_request_error" if status < 500 else "server_error",
@@ -116,7 +118,7 @@ def _add_error_replies(app: FastAPI, loaded: Loaded, token: str | None, max_pend
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         fault = error.errors()[0]
         field = next((ascii(part)[1:-1][:MAX_WORD] for part in fault["loc"][1:] if isinstance(part, str)), "body")
-        advice = " Send a JSON object, as application/json." * (field == "body")
+        advice = " Send a JSON object, as application/json." if field == "body" else ""
         return refusal(413 if "too_long" in fault["type"] else 422, f"{field}: {fault['msg']}.{advice}", field)
 
     @app.exception_handler(Refused)
@@ -180,9 +182,11 @@ def create_app(
 
     @app.get("/health")
     async def health() -> JSONResponse:
-        """`stale` lists what could not be brought up to date."""
+        """`stale` lists what could not be brought up to date. The status is 503 if the version has been deleted."""
         index = loaded.index and {key: loaded.index.about[key] for key in ("model", "version", "space", "passages")}
         state = {"status": "ok", "stale": sorted(loaded.problems), "dim": loaded.model.dim, "index": index}
+        if loaded.model is loaded.deleted:
+            return JSONResponse(state | {"status": "deleted"} | _origin(loaded.model), 503)
         return JSONResponse(state | _origin(loaded.model))
 
     return app

@@ -17,7 +17,7 @@ class _Job(NamedTuple):
 
 
 class Batcher:
-    """Nothing waits for company: a batch is what arrived while the one before was at work."""
+    """A batch is the requests that arrived while the one before was at work, so none waits for a batch to fill."""
 
     def __init__(self, work: Work, most: int) -> None:
         """`work` takes a key and the items that share it, and gives a result for each."""

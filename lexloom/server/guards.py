@@ -1,4 +1,4 @@
-"""What is refused before a request is parsed: strangers, large bodies and overload."""
+"""Refuse a request before it is parsed if it is not authorised, it is too large, or the server is busy."""
 
 import asyncio
 import hmac

@@ -21,8 +21,8 @@ from support.servers import eventually
 
 
 @contextmanager
-def serving(project, *options, **environment):
-    with project.start("serve", "model", "--port", 0, *options, **environment) as process:
+def serving(project, *options, model="model", **environment):
+    with project.start("serve", model, "--port", 0, *options, **environment) as process:
         address = re.search(r"http://\S+\d", process.stderr.readline())[0]
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
             yield client
@@ -126,6 +126,21 @@ def test_it_follows_an_alias_with_no_request_dropped_and_past_a_damaged_version(
     for number, reply in replies:
         found = reply.raise_for_status().json()
         np.testing.assert_allclose(found["data"][0]["embedding"], expected[found["version"]][number], atol=1e-6)
+
+
+def test_it_stops_answering_from_a_deleted_version(trained):
+    index = lexloom.build_index("model", trained.corpus, trained.root / "index", trained.store)
+    trained.train({"seed": 2})
+    with serving(trained, "--index", index.folder) as following, serving(trained, model="model@1") as fixed:
+        assert following.get("/neighbors?word=fruit&version=1").is_success and fixed.get("/health").is_success
+        assert following.get("/search?query=river").json()["method"] == "hybrid"
+        assert trained.json("gc", "--keep", "0")["versions"] == ["model@1"]
+        eventually(lambda: following.get("/neighbors?word=fruit&version=1").status_code == 404)
+        eventually(lambda: following.get("/search?query=river").json()["method"] == "keywords")
+        assert following.get("/neighbors?word=fruit").json()["version"] == 2
+        eventually(lambda: fixed.get("/health").status_code == 503)
+        assert fixed.get("/neighbors?word=fruit").status_code == 503
+        assert fixed.post("/v1/embeddings", json={"input": "fruit", "version": 1}).status_code == 404
 
 
 def test_requests_that_arrive_during_a_batch_form_the_next_and_a_fault_stays_its_own():

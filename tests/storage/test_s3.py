@@ -1,62 +1,22 @@
-"""Against a real S3 API: moto's server, on loopback."""
+"""Against a real S3 API: moto's server and MinIO, on loopback."""
 
 import os
 import signal
 import subprocess
-import threading
 from contextlib import ExitStack
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import s3fs
 from distributed import Client
-from moto.server import DomainDispatcherApplication, create_backend_app
-from werkzeug.serving import make_server
 
 import lexloom
 from lexloom.flows import refresh, train
 from lexloom.storage.cleanup import collect_garbage
 from lexloom.storage.registry import Registry
 
-from support.corpora import save
+from support.corpora import save, sentences
 from support.projects import BIN, SMALL, decoded, recomputed, small_options
 from support.servers import free_port
-
-SECRET = "not-a-real-secret"
-
-
-@pytest.fixture
-def s3(monkeypatch, tmp_path):
-    """`s3.refuses` chooses requests to fail, and `s3.requests` lists them all."""
-    moto = DomainDispatcherApplication(create_backend_app)
-    bucket = tmp_path.name.replace("_", "-").lower()
-    control = SimpleNamespace(url=f"s3://{bucket}", requests=[], refuses=lambda method, path: False)
-
-    def application(request, respond):
-        control.requests.append((request["REQUEST_METHOD"], request["PATH_INFO"]))
-        if control.refuses(*control.requests[-1]):
-            request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
-            respond("400 Bad Request", [])
-            return [b"<Error><Code>IncompleteBody</Code></Error>"]
-        return moto(request, respond)
-
-    server = make_server("127.0.0.1", 0, application, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    for name, value in {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.port}",
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "LEXLOOM_CACHE": str(tmp_path / "downloads"),
-    }.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(s3fs.S3FileSystem, "cachable", False)
-    control.fs = s3fs.S3FileSystem(use_listings_cache=False)
-    control.fs.mkdir(bucket)
-    yield control
-    server.shutdown()
 
 
 def test_corpus_store_and_work_all_on_s3(project, s3, tmp_path):
@@ -71,7 +31,20 @@ def test_corpus_store_and_work_all_on_s3(project, s3, tmp_path):
     assert collect_garbage(places["store"], places["work"], None, 0, False).versions == ["model@1"]
     assert Registry(places["store"], "model").versions() == [2]
     s3.fs.get(s3.url, str(tmp_path / "all"), recursive=True)
-    assert SECRET.encode() not in decoded(tmp_path / "all")
+    assert s3.secret.encode() not in decoded(tmp_path / "all")
+
+
+def test_a_model_is_trained_refreshed_and_made_to_forget_on_a_real_server(project, minio, tmp_path):
+    project.store, project.work = f"{minio.url}/store", f"{minio.url}/work"
+    planted = save(project.corpus / "planted.txt", "".join(f"{line} xylquist\n" for line in sentences(100, 9)))
+    project.train()
+    project.add(7)
+    assert project.refresh().warm and "xylquist" in project.load()
+    planted.unlink()
+    assert project.refresh(forget=True).promoted
+    assert collect_garbage(project.store, project.work, None, 0, False).versions == ["model@2", "model@1"]
+    minio.fs.get(minio.url, str(tmp_path / "all"), recursive=True)
+    assert b"xylquist" not in decoded(tmp_path / "all") + decoded(tmp_path / "downloads")
 
 
 def test_load_only_reads_downloads_once_and_outlasts_an_outage(published, s3):
@@ -106,8 +79,8 @@ def test_errors_mid_upload_leave_production_whole(trained, s3, monkeypatch):
     assert summary.promoted and recomputed(summary) == {"publish"} and trained.load().version == summary.version
 
 
-def test_only_one_of_two_moves_from_the_same_record_wins(s3):
-    production = Registry(f"{s3.url}/store", "model").production
+def test_only_one_of_two_moves_from_the_same_record_wins(bucket):
+    production = Registry(f"{bucket.url}/store", "model").production
     seen = production.last()
     assert production.move(seen, 1, "promote") and not production.move(seen, 2, "promote")
     assert production.last().version == 1
