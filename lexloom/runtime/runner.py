@@ -1,6 +1,5 @@
 """Run stages one after another, each on all threads, so that time and memory belong to one stage at once."""
 
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -133,7 +132,7 @@ def running(
         threadpool_limits(1, "blas"),  # the library spreads BLAS calls over its own threads
         using_cache(cache := Cache(place, Path(scratch), name, log.note)),
     ):
-        shutil.rmtree(cache.drafts, ignore_errors=True)  # a killed run's
+        cache.clear_drafts()
         token = _runner.set(runner := Runner(cache, log, resources, in_prefect, held))
         try:
             yield runner
