@@ -39,12 +39,17 @@ def run_pipeline(run: Run) -> RunSummary:
     if plan.existing and plan.refresh.action == "nothing":
         return finish_run(run, plan, corpus, plan.existing)
 
-    learned = reuse_production(run) if plan.refresh.action == "republish" else learn(corpus, settings, plan.start)
+    is_reused = plan.refresh.action == "republish"
+    learned = reuse_production(run) if is_reused else learn(corpus, settings, plan.start)
     if plan.existing:  # the work folder may have lost its state
         keep_state(run, plan, corpus, learned, plan.existing)
         return finish_run(run, plan, corpus, plan.existing)
 
-    aligned = align(learned.files, corpus.vocabulary, run.production, run.target)
+    aligned = (
+        Aligned(learned.files, run.in_production)
+        if is_reused
+        else align(learned.files, corpus.vocabulary, run.production, run.target)
+    )
     model = open_candidate(aligned, corpus, settings)
     scores = evaluate(model, run.sets, corpus.index)
     rival = evaluate_production(run, corpus)

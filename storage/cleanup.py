@@ -10,6 +10,7 @@ from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
 from lexloom.storage import remains
 from lexloom.storage.aliases import LATEST
+from lexloom.storage.blocklists import last_notice
 from lexloom.storage.cache import entry_removal
 from lexloom.storage.inventory import Inventory, state_entry, take_inventory
 from lexloom.storage.lease import lease
@@ -19,7 +20,7 @@ from lexloom.storage.removal import Removal
 from lexloom.storage.runlog import NO_MODEL, SWEEPS
 from lexloom.storage.versions import download_files
 
-__all__ = ["Garbage", "bytes_freed", "collect_garbage", "forget", "state_entry"]
+__all__ = ["Garbage", "bytes_freed", "collect_garbage", "forget"]
 
 # Runs that share no work folder share no lease, so only age shows that their upload was abandoned.
 ABANDONED_AFTER = timedelta(days=1)
@@ -83,11 +84,19 @@ def _old_versions(inventory: Inventory, registry: Registry, keep: int, notes: li
     """Find the versions that `--keep` deletes, and add a sentence to `notes` for each that must stay."""
     name = registry.name
     states, unaliased = inventory.states(name), _unaliased_fingerprints(registry)
+    copied = last_notice(registry.store, name).latest
+    only_records = {
+        each["version"]
+        for each in registry.manifests()
+        if each["format"] == 1 and each["version"] > copied and each["settings"]["vocabulary"]["block"]
+    }
     for version in registry.versions()[::-1][keep:]:
         if not _is_deletable(registry, version):
             continue
         if name in inventory.running:
             notes.append(f"{name}@{version} stays, since a run of {name} may be using it. Repeat this once that ends.")
+        elif version in only_records:
+            notes.append(f"{name}@{version} stays until the next run of {name} has copied its block list.")
         elif files := registry.removal(version):
             belongings = _downloads(registry, [version])
             is_another_stores = version in states and states[version]["fingerprint"] not in unaliased

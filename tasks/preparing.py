@@ -37,6 +37,7 @@ class TokenizedCorpus:
     shards: list[Output[Tokens]]
     summary: CorpusSummary
     sources: dict[str, Source]  # by each file's name
+    shard_sources: dict[str, list[str]]  # the digests of the files behind each shard, by its cache entry
 
     @property
     def content(self) -> int:
@@ -132,10 +133,12 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
         raise _empty(listing)
     faults = Tokenizer(settings.text, revision).dictionary.faults
     sources = (map(Source, group.facts.digests, group.facts.written.columns) for group in groups)
+    behind = [group.facts.digests for group in groups for _ in group.facts.written.shards]
     return TokenizedCorpus(
         [shard for shard in shards if shard.facts.tokens],
         _summary(listing, groups, duplicates.facts, removals, tokens, faults),
         dict(zip(chain(*names), chain(*sources), strict=True)),
+        {shard.ref.entry: digests for shard, digests in zip(shards, behind, strict=True)},
     )
 
 
@@ -143,4 +146,4 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
     tokenized = tokenize_corpus(listing, settings, revision)
     shards = sorted(tokenized.shards, key=lambda shard: shard.ref.digest)  # so that file names make no difference
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
-    return Corpus(shards, tokenized.summary, tokenized.sources, index, vocabulary)
+    return Corpus(shards, tokenized.summary, tokenized.sources, tokenized.shard_sources, index, vocabulary)

@@ -96,6 +96,7 @@ def publish_draft(runner: Runner, registry: Registry, draft: Draft, settings: Se
         )
         details = {key: value for key, value in manifest.to_json().items() if key not in _SET_BY_THE_STORE}
         files = {**draft.files, **{file.name: file for file in folder.iterdir()}}
+        runner.lease.check()
         stored = registry.publish(
             files, details, lambda numbered: write_documents(Manifest.from_json(numbered), draft.findings, folder)
         )

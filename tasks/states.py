@@ -1,14 +1,15 @@
 """What the work folder keeps of each version, for the next refresh to continue from."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from lexloom._utils.records import from_json
 from lexloom.runtime.runner import current_cache
 from lexloom.runtime.stage import Output
-from lexloom.storage.cleanup import state_entry
+from lexloom.storage.inventory import state_entry
+from lexloom.storage.place import link_or_copy
 from lexloom.versions.manifest import Manifest
 from lexloom.versions.plan import State
 
@@ -27,13 +28,12 @@ def save_state(manifest: Manifest, parts: Mapping[str, Output[Any]], state: Stat
     def fill(out: Path) -> dict[str, Any]:
         for folder, part in parts.items():
             (out / folder).mkdir()
-            for file in (
-                [part.path] if part.path.is_file() else (part.path / Path(name).name for name in part.ref.files)
-            ):
-                (out / folder / file.name).hardlink_to(file)
+            entry_folder = current_cache().fetch(replace(part.ref, part=""))
+            for name in part.ref.files:
+                link_or_copy(entry_folder / name, out / folder / Path(name).name)
         return asdict(state)
 
     saved, entry = find_state(manifest), state_entry(manifest.name, manifest.version)
     if not saved or saved.facts.entries != state.entries:
-        (current_cache().work / entry).remove()
+        current_cache().discard(entry)
         current_cache().build(entry, fill)

@@ -12,6 +12,7 @@ from lexloom.operations.runs import Run, RunPlan
 from lexloom.operations.summary import RunSummary
 from lexloom.runtime.events import announce
 from lexloom.runtime.stage import Output
+from lexloom.runtime.watching import watcher
 from lexloom.settings.effects import changed_keys
 from lexloom.storage import cleanup
 from lexloom.tasks import release
@@ -113,13 +114,17 @@ def _warnings(run: Run, version: Manifest) -> Iterator[str]:
 def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> RunSummary:
     """Move the aliases, forget if that was asked for, and sum up."""
     runner, registry = run.runner, run.registry
+    runner.lease.check()
     outcome = move_aliases(registry, version, run.request.promote, announce)
     facts = {"version": version.version, "tokens": version.tokens, "words": version.words}
     facts |= {"published": plan.existing is None, "warm": version.parent is not None, **outcome._asdict()}
     runner.log.record |= facts | {"metrics": {name: asdict(score) for name, score in version.metrics.items()}}
     warnings, older = list(_warnings(run, version)), None
     if run.request.mode == "forget":
-        cleanup.forget(runner.cache.work, registry.name, version.version, runner.log.entries)
+        runner.lease.check()
+        warnings += cleanup.forget(
+            runner.cache.work, registry, version.version, runner.log.entries, watcher.get().waiting
+        )
         older = [number for number in registry.versions() if number != version.version]
     return RunSummary(
         **dict(corpus.summary) | facts | {"stages": runner.stages},

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lexloom.corpus.accounts import check_same_columns
 from lexloom.corpus.columns import read_table
@@ -14,6 +15,7 @@ from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
 from lexloom.operations.checks import check_run
+from lexloom.operations.supplied_lists import check_supplied_list
 from lexloom.runtime.runner import Runner, running
 from lexloom.runtime.stage import STAGES, Output
 from lexloom.settings import GivenSettings, Settings, check_resources, check_settings
@@ -89,7 +91,9 @@ def start_run(request: Request) -> Iterator[Run]:
         if target and target.dim != settings.dim:
             raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
         files, settings, sets = check_run(request.corpus, request.name, request.store, request.work, settings)
-        blocking = settle_block_list(registry, request.work, settings)
+        blocking = settle_block_list(
+            registry, request.work, settings, None, partial(check_supplied_list, registry, files)
+        )
         runner.record_settings(blocking.settings)
         try:
             production, damage = open_production(registry), None

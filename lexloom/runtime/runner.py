@@ -10,7 +10,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +20,7 @@ from lexloom.runtime.memory import PeakMemory, room_for_counts
 from lexloom.runtime.watching import Size, Watcher, watcher
 from lexloom.settings import Resources, Settings
 from lexloom.storage.cache import Cache
-from lexloom.storage.lease import lease
+from lexloom.storage.lease import Lease, lease
 from lexloom.storage.place import Address, Place, work_address
 from lexloom.storage.runlog import NO_MODEL, RunLog
 from lexloom.versions.manifest import StageSummary
@@ -32,7 +32,7 @@ _cache: ContextVar[Cache] = ContextVar("cache")
 
 
 class Runner:
-    def __init__(self, cache: Cache, log: RunLog, resources: Resources, in_prefect: bool, held: Any) -> None:
+    def __init__(self, cache: Cache, log: RunLog, resources: Resources, in_prefect: bool, held: Lease) -> None:
         self.cache, self.log, self.lease = cache, log, held
         self._resources, self._in_prefect = resources, in_prefect
         self.threads = resources.thread_count

@@ -1,6 +1,6 @@
 """A model's block list as a run needs it: what was blocked before, with this run's changes, and on record."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from lexloom.corpus.blocking import BlockList, without_blocked
@@ -62,11 +62,16 @@ def _changed(earlier: set[str], settings: Settings) -> list[str]:
 
 
 def settle_block_list(
-    registry: Registry, work: Address | None, settings: Settings, base: Manifest | None = None
+    registry: Registry,
+    work: Address | None,
+    settings: Settings,
+    base: Manifest | None = None,
+    check_supplied: Callable[[Settings, BlockList], None] | None = None,
 ) -> Blocking:
     """It is recorded before any training, so it holds whatever becomes of the run.
 
-    `base` is the manifest of a version to extend, whose model's list applies too.
+    `base` is the manifest of a version to extend, whose model's list applies too. `check_supplied` may refuse a list that
+    stands in for a missing record, given the settings with that list and the words to unblock.
     """
     folder = Place.at(work_address(work))
     records = BlockRecords(registry.store, folder, registry.name)
@@ -80,9 +85,11 @@ def settle_block_list(
             earlier |= _format_1_entries([base, *manifests(registry.sibling(base.name))])
         if identity := own.last.id if own.last.number else base.block_list:
             earlier |= set(_recorded(own, identity, settings) or [])
-    words = _changed(earlier, settings)
+    words, unblock = _changed(earlier, settings), settings.vocabulary.unblock
     whole = settings.vocabulary.model_copy(update={"block": tuple(words), "unblock": ()})
     settings = without_blocked(settings.model_copy(update={"vocabulary": whole}))
+    if is_supplied and check_supplied and EVERY_WORD not in unblock:
+        check_supplied(settings, BlockList(unblock, settings.text))
     if words != recorded or earlier != set(words):
         notice = records.write(words, max(registry.versions(), default=0))
     warning = (

@@ -91,6 +91,9 @@ def test_a_run_that_lacks_the_list_stops(named):
             run()
     extended = elsewhere.cli("extend", "model", named.corpus, "--name", "wider")
     assert extended.returncode == 2 and "has a block list" in extended.stderr
+    with pytest.raises(InputError, match="not all of it: 5 words that model@1 left out"):
+        elsewhere.refresh({"vocabulary.block": [OTHER]})
+    assert not named.refresh().published
     supplied = elsewhere.refresh({"vocabulary.block": [NAME, OTHER]})
     assert supplied.promoted and "lacked the block list" in supplied.warnings[0]
     with pytest.raises(InputError, match="changed from another work folder"):

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import lexloom
 from lexloom.errors import InputError
+from lexloom.storage.registry import Registry
 
 from support.corpora import save, save_records, sentences
 from support.projects import edit_manifest
@@ -90,3 +92,15 @@ def test_a_refresh_takes_no_other_column_unless_it_is_told_to(project):
     with pytest.raises(InputError, match=message):
         project.refresh(from_scratch=True)
     assert project.refresh({"corpus.text_columns": ["text|review"]}).columns == {"text": 1, "review": 1}
+
+
+def test_gc_spares_the_only_record_of_a_format_1_block_list(released):
+    versions = released.store / "model/versions"
+    for number in 2, 3:
+        edit_manifest(shutil.copytree(versions / "1", versions / str(number)), partial(dict.update, version=number))
+    digest = hashlib.sha256(b"fruits").hexdigest()
+    edit_manifest(versions / "2", lambda each: each["settings"]["vocabulary"].update(block=[f"sha256:{digest}"]))
+    Registry(released.store, "model").latest.advance(3)
+    assert released.json("gc", "--keep", "0")["versions"] == []
+    assert "fruits" not in released.load(released.refresh().path)
+    assert "model@2" in released.json("gc", "--keep", "0")["versions"]
