@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import httpx
 from prefect import serve
+from prefect.deployments.runner import DeploymentApplyError
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
+from lexloom.errors import InputError
 from lexloom.flows.training import refresh
+from lexloom.runtime.connection import explain
 
 
 def serve_schedules(parameters: dict[str, Any], refresh_cron: str, retrain_cron: str, timezone: str) -> None:
@@ -20,4 +24,12 @@ def serve_schedules(parameters: dict[str, Any], refresh_cron: str, retrain_cron:
         )
         for kind, cron in [("refresh", refresh_cron), ("retrain", retrain_cron)]
     ]
-    serve(*deployments, limit=1, print_starting_message=False)
+    try:
+        serve(*deployments, limit=1, print_starting_message=False)
+    except (DeploymentApplyError, httpx.HTTPError) as error:
+        if "parameters must be less than" in str(error):
+            raise InputError(
+                f"The Prefect server cannot store a schedule this large ({len(parameters['corpus']):,} paths). "
+                "Give their folder or a pattern in quotes, and give long lists of words as files."
+            ) from None
+        raise explain(error) from None

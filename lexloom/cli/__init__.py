@@ -3,13 +3,39 @@
 import gc
 import io
 import sys
+from collections.abc import Callable
 
 import typer
 
 from lexloom.cli import diffing, evaluating, exchanging, looking, registry, runs, scheduling, searching, training
 from lexloom.cli.process import guarded
 
-NAMES = {"evaluate": "eval", "import_vectors": "import"}  # where Python has the name
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": training.demo,
+    "run": training.run,
+    "refresh": training.refresh,
+    "schedule": scheduling.schedule,
+    "extend": training.extend,
+    "tokenize": training.tokenize,
+    "versions": registry.versions,
+    "show": registry.show,
+    "verify": registry.verify,
+    "diff": diffing.diff,
+    "promote": registry.promote,
+    "rollback": registry.rollback,
+    "gc": registry.gc,
+    "neighbors": looking.neighbors,
+    "collocates": looking.collocates,
+    "eval": evaluating.evaluate,
+    "sweep": evaluating.sweep,
+    "runs": runs.runs,
+    "coverage": exchanging.coverage,
+    "export": exchanging.export,
+    "import": exchanging.import_vectors,
+    "index": searching.index,
+    "search": searching.search,
+    "serve": searching.serve,
+}
 app = typer.Typer(
     help="Turn English or Chinese text into versioned word embeddings.",
     no_args_is_help=True,
@@ -17,22 +43,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(training.demo, training.run, training.refresh, scheduling.schedule, training.extend, training.tokenize),
-    *(registry.versions, registry.show, registry.verify, diffing.diff),
-    *(registry.promote, registry.rollback, registry.gc),
-    *(looking.neighbors, looking.collocates, evaluating.evaluate, evaluating.sweep, runs.runs),
-    *(exchanging.coverage, exchanging.export, exchanging.import_vectors),
-    *(searching.index, searching.search, searching.serve),
-):
-    app.command(NAMES.get(command.__name__))(guarded(command))
+for name, command in COMMANDS.items():
+    app.command(name)(guarded(command))
 
 
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows could not otherwise take Chinese
+        if isinstance(stream, io.TextIOWrapper):  # On Windows, a pipe's default encoding cannot carry Chinese.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    # Imports make many objects and no garbage. Searching those, then and at exit, would take up to a second.
+    # Imports make many objects and no garbage. Collecting less often, and not at exit, saves up to a second.
     gc.set_threshold(100_000)
     try:
         app(prog_name="lexloom")

@@ -1,5 +1,6 @@
 """What a command does to its own process: limits, Prefect's environment, Ctrl-C and the exit status."""
 
+import logging
 import os
 import signal
 import sys
@@ -12,45 +13,72 @@ from typing import NoReturn
 
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
+from lexloom.runtime.discovery import configured_url, may_be_configured
 
 FAILED, BAD_INPUT, HELD_BACK, INTERRUPTED = 1, 2, 3, 130
 GRACE_SECONDS = 1.5
 
-# What must happen even if the process ends without unwinding.
+# These run even when the process exits without unwinding its stack.
 last_steps: list[Callable[[], None]] = []
 
 
 def limit_threads(threads: int) -> None:
-    """Polars and BLAS read these once, as they are imported."""
+    """Call this before Polars and BLAS are imported, because they read their limits only then."""
     os.environ["POLARS_MAX_THREADS"] = str(threads)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def quiet_prefect(verbose: bool = False) -> None:
+    """Turn off Prefect's usage reports and, unless `verbose`, its logs. Call this before Prefect is imported."""
     os.environ.setdefault("DO_NOT_TRACK", "1")
     if not verbose:
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
         os.environ["PREFECT_LOGGING_INTERNAL_LEVEL"] = "CRITICAL"
+        logging.raiseExceptions = False  # Otherwise Prefect prints an error for each batch of logs it cannot send.
 
 
-def prepare_prefect(verbose: bool, lasting: tuple[Path, int] | None = None) -> str:
-    """Call before Prefect is imported, so that a private server starts meanwhile.
+def _leave_prefect_home_alone(server_home: Path) -> None:
+    """Keep someone who has never set Prefect up from getting a ~/.prefect folder."""
+    os.environ["PREFECT_HOME"] = str(server_home / "client")
+    os.environ.pop("PREFECT_PROFILE", None)
+    os.environ.pop("PREFECT_PROFILES_PATH", None)
 
-    With a home and a port in `lasting`, that is a full server. Gives the API's address, if it is known yet.
-    """
+
+def prepare_prefect(verbose: bool) -> None:
+    """Start a private server if the run may need one. Call this before importing Prefect, so that the two overlap."""
     quiet_prefect(verbose)
-    if not os.environ.get("PREFECT_API_URL"):
-        from lexloom.runtime import private_server
+    if os.environ.get("PREFECT_API_URL"):
+        configured_url()  # This gives faulty settings a short message.
+        return
+    from lexloom.runtime import private_server
 
-        own = private_server.OwnServer(*lasting) if lasting else private_server.shared()
-        last_steps.append(own.stop)
-        os.environ["PREFECT_HOME"] = str(own.home / "client")
-        for name in ("PREFECT_API_URL", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):
-            os.environ.pop(name, None)
-        if lasting:
-            own.wait_until_ready()
-            os.environ["PREFECT_API_URL"] = own.url
-    return os.environ.get("PREFECT_API_URL", "")
+    server = private_server.shared()
+    last_steps.append(server.stop)
+    if not may_be_configured():
+        _leave_prefect_home_alone(server.home)
+    elif configured_url():
+        server.stop()
+
+
+def prepare_lasting_prefect(home: Path, port: int) -> str:
+    """Return the address of the configured server's API, or else start a server that keeps its history in `home`."""
+    quiet_prefect(verbose=True)
+    if url := configured_url():
+        from lexloom.runtime.connection import check_server
+
+        check_server()
+        return url
+    from lexloom.runtime.private_server import OwnServer
+
+    server = OwnServer(home, port)
+    last_steps.append(server.stop)
+    _leave_prefect_home_alone(server.home)
+    server.wait_until_ready()
+    os.environ["PREFECT_API_URL"] = server.url
+    from prefect.context import refresh_global_settings_context
+
+    refresh_global_settings_context()  # Prefect may have read its settings while it looked for a server.
+    return server.url
 
 
 def _exit_now(status: int) -> NoReturn:
@@ -84,7 +112,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             command(**options)
         except KeyboardInterrupt:
             _exit_now(INTERRUPTED)
-        except BrokenPipeError:  # as in `| head`
+        except BrokenPipeError:  # The reader has gone, as `head` does.
             _exit_now(FAILED)
         except Exception as error:
             if not isinstance(error, LexloomError) and not is_io_error(error):

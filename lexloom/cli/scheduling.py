@@ -1,15 +1,17 @@
-"""`lexloom schedule`"""
+"""The command `lexloom schedule`."""
 
-import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from lexloom._utils.redaction import redact
 from lexloom.cli.options import Assignments, Config, Corpus, Name, Store, Work
-from lexloom.cli.process import limit_threads, prepare_prefect
+from lexloom.cli.process import limit_threads, prepare_lasting_prefect
 from lexloom.errors import InputError
+
+if TYPE_CHECKING:
+    from lexloom.settings import Settings
 
 
 def _check_times(crons: list[str], timezone: str) -> None:
@@ -24,13 +26,38 @@ def _check_times(crons: list[str], timezone: str) -> None:
             ) from None
 
 
+def _with_lasting_paths(values: dict[str, Any], settings: "Settings") -> dict[str, Any]:
+    """Make the paths in the given settings absolute, because scheduled runs start in another folder."""
+    from lexloom.operations.checks import lasting_address
+    from lexloom.settings.given import flatten
+    from lexloom.settings.sections import SET_KINDS
+
+    lasting = dict(values)
+    for key, checked in flatten(settings.model_dump()):
+        given = values.get(key)
+        # A list of words may be given as a file, which each run then reads anew.
+        if isinstance(checked, tuple) and isinstance(given, str) and Path(given).is_file():
+            lasting[key] = lasting_address(given)
+    sets = settings.evaluate.model_dump(mode="json", include=set(SET_KINDS))
+    for key, paths in flatten({"evaluate": sets}):
+        if key in values:
+            lasting[key] = paths
+    return lasting
+
+
+def _ui_address(api_url: str) -> str:
+    from prefect.settings import get_current_settings
+
+    return redact(get_current_settings().ui_url or api_url.rstrip("/").removesuffix("/api"))
+
+
 def schedule(
     corpus: Corpus,
     name: Name,
     refresh: Annotated[str, Option(help="When to refresh, as a cron expression.")] = "0 2 * * 1-6",
     retrain: Annotated[str, Option(help="When to train from scratch.")] = "0 2 * * 0",
-    timezone: Annotated[str, Option(help="Of both schedules.")] = "UTC",
-    port: Annotated[int, Option(help="For the server that is started if PREFECT_API_URL is unset. 0: any.")] = 4200,
+    timezone: Annotated[str, Option(help="The time zone of both schedules.")] = "UTC",
+    port: Annotated[int, Option(help="The port of the server started when Prefect has none. 0 picks one.")] = 4200,
     store: Store = None,
     work: Work = None,
     config: Config = None,
@@ -39,8 +66,7 @@ def schedule(
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
     from lexloom.operations.checks import check_run, lasting_address
     from lexloom.settings import check_settings
-    from lexloom.settings.given import flatten, read_values
-    from lexloom.settings.sections import SET_KINDS
+    from lexloom.settings.given import read_values
     from lexloom.storage.place import store_address, work_address
     from lexloom.storage.registry import Registry
     from lexloom.versions.blocking import settle_block_list
@@ -50,12 +76,8 @@ def schedule(
     values = read_values(config, assignments or [])
     settings = check_settings(values, Registry(store, name).current_settings())
     settings = check_run(corpus, name, store, work, settings).settings
-    # Runs start in another folder, and read a file of words anew each time.
-    lists = [key for key, value in flatten(settings.model_dump()) if isinstance(value, tuple)]
-    values |= {key: lasting_address(v) for key in lists if isinstance(v := values.get(key), str) and Path(v).is_file()}
-    sets = settings.evaluate.model_dump(mode="json", include=set(SET_KINDS))
-    values |= {key: paths for key, paths in flatten({"evaluate": sets}) if key in values}
-    # Prefect stores a schedule's settings, so words that are given here go to the private record once, now.
+    values = _with_lasting_paths(values, settings)
+    # Prefect stores a schedule's settings, so blocked words go to the model's private block list instead.
     settle_block_list(Registry(store, name), work, settings)
     values.pop("vocabulary.unblock", None)
     if not isinstance(values.get("vocabulary.block"), str):
@@ -63,10 +85,10 @@ def schedule(
     parameters = {"corpus": sources, "name": name, **places, "settings": values}
     limit_threads(settings.thread_count)
     home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()
-    api = prepare_prefect(verbose=True, lasting=(home, port))
+    api_url = prepare_lasting_prefect(home, port)
     _check_times([refresh, retrain], timezone)
     from lexloom.flows.scheduling import serve_schedules
 
     print(f"Refreshing {name} at '{refresh}' and retraining at '{retrain}' ({timezone}). Ctrl-C stops it.")
-    print(f"Prefect UI: {redact(os.environ.get('PREFECT_UI_URL') or api.rstrip('/').removesuffix('/api'))}", flush=True)
+    print(f"Prefect UI: {_ui_address(api_url)}", flush=True)
     serve_schedules(parameters, refresh, retrain, timezone)

@@ -160,7 +160,19 @@ class SweepSummary(BaseModel):
     report: str
     table: str
 
-    def lines(self) -> Iterator[str]:
+    @property
+    def name(self) -> str:
+        return "sweep"
+
+    @property
+    def headline(self) -> str:
+        return f"Tried {len(self.points):,} combinations of settings"
+
+    @property
+    def held_back(self) -> bool:
+        return False  # A sweep publishes nothing.
+
+    def lines(self, every_gate: bool = False) -> Iterator[str]:
         header, *rows = sweep_rows(self.points)
         yield from aligned([header, *rows])
         if self.best is not None:

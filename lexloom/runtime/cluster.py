@@ -19,10 +19,12 @@ CONNECT_SECONDS = 15
 
 @dataclass(frozen=True)
 class RemoteJob:
+    """One call of a stage, with what a worker needs to open the same cache."""
+
     call: Callable[[Cache], tuple[Any, bool]]
     work: Place
     owner: str
-    marks: Place  # of the run's log
+    marks: Place  # The run's log notes here which cache entries are in use.
 
     def run(self) -> tuple[Any, bool]:
         if not self.marks.names():
@@ -33,7 +35,7 @@ class RemoteJob:
 
 @contextmanager
 def dask_tasks(address: str) -> Iterator[Any]:
-    """A Prefect task runner."""
+    """Give a Prefect task runner for the Dask cluster at `address`, once it has a worker."""
     try:
         from prefect_dask import DaskTaskRunner
     except ImportError:

@@ -1,18 +1,38 @@
-"""Tell Prefect of an alias that moved."""
+"""Tell Prefect that an alias has moved."""
 
-import os
-import sys
+import warnings
 
+from lexloom.errors import LexloomError
+from lexloom.runtime.discovery import configured_url
 from lexloom.storage.aliases import Move
 from lexloom.storage.registry import Registry
 
 
-def announce(registry: Registry, alias: str, move: Move | None) -> None:
-    """Outside a flow, only to the server at PREFECT_API_URL, or Prefect would start one."""
-    context = sys.modules.get("prefect.context")
-    if move and (os.environ.get("PREFECT_API_URL") or (context and context.FlowRunContext.get())):
-        from prefect.events import emit_event
+def _has_server() -> bool:
+    """Raise if a server is configured but cannot be used, since Prefect would drop the event in silence."""
+    if not configured_url():
+        return False
+    from lexloom.runtime.connection import check_server, is_inside_run
 
-        resource = {"prefect.resource.id": f"lexloom.model.{registry.name}", "lexloom.alias": alias}
-        payload = {"name": registry.name, "store": str(registry.store), "alias": alias, **move._asdict()}
-        emit_event("lexloom.alias.moved", resource | {"prefect.resource.name": registry.name}, payload=payload)
+    if not is_inside_run():
+        check_server()
+    return True
+
+
+def announce(registry: Registry, alias: str, move: Move | None) -> None:
+    """Send the event `lexloom.alias.moved`, if there is a server. The move stands whether or not that succeeds."""
+    try:
+        if not move or not _has_server():
+            return
+    except LexloomError as error:
+        warnings.warn(f"The alias has moved, but Prefect was not told. {error}", stacklevel=2)
+        return
+    from prefect.events import emit_event
+
+    resource = {
+        "prefect.resource.id": f"lexloom.model.{registry.name}",
+        "prefect.resource.name": registry.name,
+        "lexloom.alias": alias,
+    }
+    payload = {"name": registry.name, "store": str(registry.store), "alias": alias, **move._asdict()}
+    emit_event("lexloom.alias.moved", resource, payload=payload)

@@ -24,7 +24,7 @@ RETRY_DELAYS = [1.0, 2.0, 4.0]
 class Job:
     """One call of a stage."""
 
-    run: Callable[[], tuple[Any, bool]]  # gives the result, and whether it was there already
+    run: Callable[[], tuple[Any, bool]]  # It returns the result, and whether that was cached.
     on_progress: Callable[[float], None]
 
     def __call__(self) -> tuple[Any, bool]:
@@ -41,14 +41,18 @@ def _failed_on_io(task: Any, task_run: Any, state: Any) -> bool:
 
 @cache
 def prefect_task(name: str) -> "Task[[Callable[[], tuple[Any, bool]]], Any]":
-    """Prefect's own cache is off: its records ignore a file's content and outlive a deleted output."""
+    """Return the Prefect task that runs a stage's jobs.
+
+    Prefect's own cache is off, because its records ignore a file's content and outlive a deleted output.
+    """
     from prefect import Task
     from prefect.cache_policies import NO_CACHE
     from prefect.states import Completed
 
     def run_stage(job: Callable[[], tuple[Any, bool]]) -> Any:
         outcome = job()
-        return Completed(name="Cached", data=outcome) if outcome[1] else outcome
+        _, was_cached = outcome
+        return Completed(name="Cached", data=outcome) if was_cached else outcome
 
     return Task(
         run_stage,
@@ -65,12 +69,17 @@ def prefect_task(name: str) -> "Task[[Callable[[], tuple[Any, bool]]], Any]":
 def _submitter(
     name: str, threads: int, in_prefect: bool, cluster: str | None, stopping: threading.Event
 ) -> Iterator[Callable[[Job], Any]]:
+    """Give a function that starts a job and returns its future."""
     if cluster:
         with dask_tasks(cluster) as remote:
 
             def submit(job: Job) -> Any:
+                def report_done(_: object) -> None:
+                    if not stopping.is_set():
+                        job.on_progress(1)
+
                 future = remote.submit(prefect_task(name), {"job": job.run})
-                future.add_done_callback(lambda _: None if stopping.is_set() else job.on_progress(1))
+                future.add_done_callback(report_done)
                 return future
 
             yield submit
@@ -78,7 +87,7 @@ def _submitter(
         from prefect.task_runners import ThreadPoolTaskRunner
 
         with ThreadPoolTaskRunner[Any](threads) as tasks:
-            # As a bound method, because Prefect would search a dataclass for futures.
+            # The job goes as a bound method, because Prefect would search a dataclass for futures.
             yield lambda job: tasks.submit(prefect_task(name), {"job": job.__call__})
     else:
         with ThreadPoolExecutor(threads) as pool:
@@ -86,7 +95,7 @@ def _submitter(
 
 
 def _results(futures: list[Any]) -> list[Any]:
-    """In order, or the first failure as soon as there is one."""
+    """Return the results in order, or raise the first failure as soon as it happens."""
     finished: SimpleQueue[Any] = SimpleQueue()
     for future in futures:
         future.add_done_callback(finished.put)
@@ -103,7 +112,7 @@ def _results(futures: list[Any]) -> list[Any]:
 def run_jobs(
     name: str, jobs: Sequence[Job], threads: int, in_prefect: bool, cluster: str | None, stopping: threading.Event
 ) -> list[tuple[Any, bool]]:
-    """The first failure sets `stopping`, and the other jobs end at their next report of progress."""
+    """Run the jobs. The first failure sets `stopping`, which ends the others at their next report of progress."""
     with _submitter(name, threads, in_prefect, cluster, stopping) as submit:
         try:
             return _results([submit(job) for job in jobs])

@@ -17,7 +17,6 @@ import sys
 import tempfile
 import threading
 from contextlib import closing, suppress
-from functools import cache
 from pathlib import Path
 
 from lexloom.errors import LexloomError
@@ -25,22 +24,31 @@ from lexloom.errors import LexloomError
 HOST = "127.0.0.1"
 
 
+def _bypass_proxies() -> None:
+    """Keep requests to the server away from any proxy that the environment names."""
+    for name in ("no_proxy", "NO_PROXY"):
+        hosts = os.environ.get(name) or os.environ.get(name.upper())
+        os.environ[name] = f"{hosts},{HOST}" if hosts else HOST
+
+
 class OwnServer:
-    """Starts at once and gets ready in the background.
+    """A server in a child process, which gets ready while the caller goes on.
 
     With a `home` it is a full server, with a scheduler, a UI and a history. Otherwise it keeps nothing.
     """
 
     def __init__(self, home: Path | None = None, port: int = 0) -> None:
-        self._is_lasting, self.home = bool(home), home or Path(tempfile.mkdtemp(prefix="lexloom-prefect-"))
+        self._is_lasting = home is not None
+        self.home = home or Path(tempfile.mkdtemp(prefix="lexloom-prefect-"))
         self.home.mkdir(parents=True, exist_ok=True)
-        self.password = f"lexloom:{secrets.token_hex()}"  # loopback is open to the machine's other users
+        self.password = f"lexloom:{secrets.token_hex()}"  # Other users of the machine can reach loopback too.
         self.url = ""
         environment = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
         environment |= {
             "DO_NOT_TRACK": "1",
             "PREFECT_HOME": str(self.home),
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+            "PREFECT_SERVER_API_MAX_PARAMETER_SIZE": "0",  # A schedule may list any number of files.
             "PREFECT_UI_STATIC_DIRECTORY": str(self.home / "ui"),
         }
         if not home:
@@ -50,15 +58,14 @@ class OwnServer:
         with (self.home / "log").open("wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", __name__, str(port), str(self._is_lasting)],
-                cwd=self.home,  # away from any prefect.toml or .env of the user's
+                cwd=self.home,  # The user's prefect.toml and .env must not apply.
                 env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                start_new_session=True,  # Ctrl-C is for the parent, which still has to report the run's end
+                start_new_session=True,  # Ctrl-C is for the parent, which still has to report the run's end.
             )
-        for name in ("no_proxy", "NO_PROXY"):
-            os.environ[name] = ",".join(filter(None, [os.environ.get(name) or os.environ.get(name.upper()), HOST]))
+        _bypass_proxies()
         atexit.register(self.stop)
 
     def wait_until_ready(self) -> None:
@@ -68,6 +75,9 @@ class OwnServer:
             log = (self.home / "log").read_text(errors="replace")[-2000:]
             raise LexloomError(f"Prefect's server did not start. Set PREFECT_API_URL to use another.\n{log}")
 
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
@@ -75,28 +85,33 @@ class OwnServer:
             shutil.rmtree(self.home, ignore_errors=True)
 
 
-@cache
+_shared: OwnServer | None = None
+
+
 def shared() -> OwnServer:
-    """The one for this process."""
-    return OwnServer()
+    """Return this process's private server. It is started on first use, and again if it has died since."""
+    global _shared
+    if _shared is None or (_shared.url and not _shared.is_running()):
+        _shared = OwnServer()
+    return _shared
 
 
 def is_private() -> bool:
-    """Whether the present flow reports to that one."""
+    """Return whether the current flow reports to this process's private server."""
     from prefect.settings import get_current_settings
 
-    return bool(shared.cache_info().currsize) and get_current_settings().api.url == shared().url
+    return _shared is not None and get_current_settings().api.url == _shared.url
 
 
 def _end_with_parent(is_lasting: bool) -> None:
-    os.read(sys.stdin.fileno(), 1)  # returns when the pipe closes, however the parent ended
+    os.read(sys.stdin.fileno(), 1)  # This returns when the pipe closes, however the parent ended.
     if not is_lasting:
         shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
     os._exit(0)
 
 
 async def _create_database(file: Path) -> None:
-    """Migrating takes seconds, so an empty, migrated database is kept to copy."""
+    """Copy an empty database from the user's cache if there is one, because migrating takes seconds."""
     import platformdirs
     from prefect import __version__
     from prefect.server.database import provide_database_interface
@@ -106,7 +121,7 @@ async def _create_database(file: Path) -> None:
         shutil.copyfile(template, file)
         return
     await provide_database_interface().create_db()
-    with suppress(OSError), closing(sqlite3.connect(file)) as database:  # the cache may be read-only
+    with suppress(OSError), closing(sqlite3.connect(file)) as database:  # The cache may be read-only.
         template.parent.mkdir(parents=True, exist_ok=True)
         draft = template.with_suffix(f".{secrets.token_hex()}")
         draft.write_bytes(database.serialize())
@@ -116,7 +131,7 @@ async def _create_database(file: Path) -> None:
 async def _serve(listener: socket.socket, is_lasting: bool) -> None:
     url = f"http://{HOST}:{listener.getsockname()[1]}/api"
     os.environ["PREFECT_UI_API_URL"] = url
-    gc.disable()  # starting makes many objects and little garbage
+    gc.disable()  # Starting makes many objects and little garbage.
     import uvicorn
     from prefect.server.api.server import create_app
 
@@ -126,7 +141,7 @@ async def _serve(listener: socket.socket, is_lasting: bool) -> None:
     gc.freeze()
     gc.enable()
     print(url, flush=True)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe from here on
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Nobody reads the pipe from here on.
     await uvicorn.Server(uvicorn.Config(app, log_level="error")).serve([listener])
 
 

@@ -1,107 +1,175 @@
-"""Flows as lexloom needs them: with a server, with no credentials on record, and failed when held back."""
+"""Make a function a Prefect flow whose outcome is that of its work, whatever becomes of the server."""
 
+import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import wraps
-from importlib import import_module
-from typing import Any, ParamSpec, TypeVar
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial, wraps
+from typing import Any, ParamSpec, Protocol, TypeVar
 
+import httpx
 from prefect import Flow, get_client
 from prefect.artifacts import create_markdown_artifact
-from prefect.context import FlowRunContext, TaskRunContext
-from prefect.settings import (
-    PREFECT_API_AUTH_STRING,
-    PREFECT_API_KEY,
-    PREFECT_API_URL,
-    PREFECT_LOGGING_TO_API_ENABLED,
-    get_current_settings,
-    temporary_settings,
-)
-from prefect.states import Failed
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.settings import get_current_settings
+from prefect.states import Completed, Failed
 
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom.errors import LexloomError
-from lexloom.operations.summary import RunSummary, SweepSummary
-from lexloom.runtime import private_server
+from lexloom.runtime.connection import ServerError, abandon_reports, connected, explain, is_inside_run
+
+HELD_BACK = "HeldBack"
+PRIVATE_SETTINGS = "vocabulary.block", "vocabulary.unblock", "block", "unblock"  # Keys may be dotted or nested.
+RECORDED_ITEMS = 50  # A server refuses parameters over 512 kB, which a shell's glob can exceed.
+_BLOCKING: dict[str, Any] = {"_sync": True}  # Without this, a notebook's event loop would get a coroutine.
+
+
+class Summary(Protocol):
+    """What a flow returns."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def headline(self) -> str: ...
+    @property
+    def held_back(self) -> bool: ...
+    def lines(self, every_gate: bool = False) -> Iterable[str]: ...
+
 
 Parameters = ParamSpec("Parameters")
-_BLOCKING: dict[str, Any] = {"_sync": True}  # or a notebook, with its event loop, would get a coroutine
-PRIVATE_SETTINGS = "vocabulary.block", "vocabulary.unblock", "block", "unblock"  # by dotted key, or nested
-Summary = TypeVar("Summary", RunSummary, SweepSummary)
+Result = TypeVar("Result", bound=Summary)
 
 
 class HeldBack(LexloomError):
-    """What Prefect records of a run whose version did not go into production. Callers get the summary."""
+    """The failure that Prefect records when a version is kept out of production. Callers get the summary instead."""
 
-    def __init__(self, summary: RunSummary) -> None:
+    def __init__(self, summary: Summary) -> None:
         super().__init__(summary.headline)
         self.summary = summary
 
 
-@contextmanager
-def _some_server() -> Iterator[None]:
-    is_inside, url = FlowRunContext.get() or TaskRunContext.get(), get_current_settings().api.url
-    if url and not is_inside:
-        try:
-            with get_client(sync_client=True) as client:
-                problem = client.api_healthcheck()
-        except RuntimeError as error:
-            problem = error
-        if problem:
-            raise LexloomError(
-                redact(f"No Prefect server answers at {url} ({problem}). Start it, or unset PREFECT_API_URL.")
-            )
-    if url or is_inside:
-        yield
-        return
-    private = private_server.shared()
-    import_module("matplotlib.figure")  # for the report. While the server starts, it loads at no cost
-    private.wait_until_ready()
-    updates: dict[Any, object] = {PREFECT_API_URL: private.url, PREFECT_API_AUTH_STRING: private.password}
-    with temporary_settings(updates | {PREFECT_LOGGING_TO_API_ENABLED: False}, restore_defaults={PREFECT_API_KEY}):
-        yield
+def _is_not_held_back(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], HeldBack))
 
 
-class ServedFlow(Flow[Parameters, Summary]):
+# When a deployment's run ends in a failed state, Prefect raises the failure and logs it as unexpected.
+logging.getLogger("prefect.flow_runs").addFilter(_is_not_held_back)
+logging.getLogger("prefect.engine").addFilter(_is_not_held_back)
+
+
+@dataclass
+class _Work:
+    """Keeps how the flow's function ended, because Prefect loses that if it cannot tell the server."""
+
+    ending: State[Any] | None = None
+
+
+_work: ContextVar[_Work] = ContextVar("work")
+
+
+def _for_the_record(value: Any) -> Any:
+    """Return a parameter without its credentials and blocked words, and with long lists cut short."""
+    if isinstance(value, dict):
+        return {key: _for_the_record(part) for key, part in value.items() if key not in PRIVATE_SETTINGS}
+    if isinstance(value, list):
+        items = [_for_the_record(item) for item in value[:RECORDED_ITEMS]]
+        if len(value) > RECORDED_ITEMS:
+            items.append(f"and {len(value) - RECORDED_ITEMS:,} more")
+        return items
+    return redact(value) if isinstance(value, str) else value
+
+
+class ServedFlow(Flow[Parameters, Result]):
+    """A flow that finds or starts its server, and returns its summary even when it is held back."""
+
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
-        with _some_server():
-            state = super().__call__(*args, return_state=True, **kwargs)
+        with connected():
+            state = self._run_to_end(*args, **kwargs)
+            if return_state:
+                return state
             try:
-                return state if return_state else state.result(**_BLOCKING)
+                return state.result(**_BLOCKING)
             except HeldBack as held:
                 return held.summary
 
+    def _run_to_end(self, *args: Any, **kwargs: Any) -> Any:
+        work = _Work()
+        token = _work.set(work)
+        try:
+            return super().__call__(*args, return_state=True, **kwargs)
+        except Exception as error:
+            if work.ending is None and not isinstance(error, httpx.HTTPError):
+                raise
+            if not is_inside_run():  # A caller's own flow may outlast the outage, and the reports are its too.
+                abandon_reports()
+            if work.ending is None:
+                raise ServerError(f"The run did not start. {explain(error)}") from None
+            url = redact(str(get_current_settings().api.url))
+            warnings.warn(
+                f"The Prefect server at {url} was lost during the run, and may still show it as running. "
+                "The work did not depend on it, and the outcome given here is the true one.",
+                stacklevel=3,
+            )
+            return work.ending
+        finally:
+            _work.reset(token)
+
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        def clean(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: clean(part) for key, part in value.items() if key not in PRIVATE_SETTINGS}
-            if isinstance(value, list):
-                return list(map(clean, value))
-            return redact(value) if isinstance(value, str) else value
-
-        return {name: clean(value) for name, value in super().serialize_parameters(parameters).items()}
+        return {name: _for_the_record(value) for name, value in super().serialize_parameters(parameters).items()}
 
 
-def _attach(summary: RunSummary | SweepSummary) -> None:
-    name, lines = (summary.name, summary.lines(True)) if isinstance(summary, RunSummary) else ("sweep", summary.lines())
-    # Indented as code, so that nothing in a name or a path is read as Markdown.
-    text = "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
-    create_markdown_artifact(text, key=f"lexloom-{re.sub('[^a-z0-9]', '-', name.lower())}")
+def _attach(summary: Summary) -> None:
+    """Attach the summary to the run as an artifact. The version is published by now, so this must not fail the run."""
+    # The text is indented as code, so that nothing in a name or a path is read as Markdown.
+    lines = "\n".join(summary.lines(every_gate=True)).splitlines()
+    text = "\n".join(f"    {line}" for line in lines)
+    key = f"lexloom-{re.sub('[^a-z0-9]', '-', summary.name.lower())}"
+    with suppress(httpx.HTTPError):
+        create_markdown_artifact(text, key=key, **_BLOCKING)
 
 
-def served_flow(name: str) -> Callable[[Callable[Parameters, Summary]], Flow[Parameters, Summary]]:
-    def decorate(function: Callable[Parameters, Summary]) -> Flow[Parameters, Summary]:
+def _rename_held_back(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """Move a held-back run from the state Failed on to HeldBack.
+
+    The server names an event after each state. Ordinary alerts wait for Failed, so the run must pass through both.
+    """
+    if isinstance(state.result(raise_on_failure=False, **_BLOCKING), HeldBack):
+        state.name = HELD_BACK
+        with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+            client.set_flow_run_state(flow_run.id, Failed(name=HELD_BACK, message=state.message), force=True)
+
+
+def _do_work(function: Callable[[], Summary]) -> Summary | State[Any]:
+    """Call the flow's function, note how it ended, and return what Prefect should record."""
+    work = _work.get(_Work())  # A deployment's run does not come through `__call__`.
+    try:
+        with redacting_errors():
+            summary = function()
+    except BaseException as error:
+        work.ending = Failed(message=str(error), data=error)
+        raise
+    _attach(summary)
+    if summary.held_back:
+        work.ending = Failed(message=summary.headline, data=HeldBack(summary))
+        return work.ending
+    work.ending = Completed(data=summary)
+    return summary
+
+
+def served_flow(name: str) -> Callable[[Callable[Parameters, Result]], Flow[Parameters, Result]]:
+    """Decorate a function that returns a summary, as Prefect's `flow` does."""
+
+    def decorate(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
         @wraps(function)
         def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-            with redacting_errors():
-                summary = function(*args, **kwargs)
-            _attach(summary)
-            if isinstance(summary, RunSummary) and summary.held_back:
-                return Failed(name="HeldBack", message=summary.headline, data=HeldBack(summary))
-            return summary
+            return _do_work(partial(function, *args, **kwargs))
 
-        # The flow checks its own parameters, with better messages.
-        return ServedFlow(run, name=name, validate_parameters=False, persist_result=False)
+        # The function checks its own parameters, with better messages than Prefect's.
+        return ServedFlow(
+            run, name=name, validate_parameters=False, persist_result=False, on_failure=[_rename_held_back]
+        )
 
     return decorate

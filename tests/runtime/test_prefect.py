@@ -1,5 +1,6 @@
 """Against a real Prefect server."""
 
+import json
 import os
 import re
 import signal
@@ -31,6 +32,36 @@ print(nightly())
 """
 
 
+def latest_run(api):
+    query = {"flow_runs": {"start_time": {"is_null_": False}}, "sort": "START_TIME_DESC", "limit": 1}
+    return httpx.post(f"{api}/flow_runs/filter", json=query).json()[0]
+
+
+def assert_held_back(api, run):
+    """Check that alerts on failures see the run, that its state tells it apart, and that it logged no traceback."""
+    assert (run["state_type"], run["state_name"]) == ("FAILED", "HeldBack")
+    assert "held back" in run["state"]["message"]
+
+    def events():
+        query = {"filter": {"resource": {"id": [f"prefect.flow-run.{run['id']}"]}}}
+        return {event["event"] for event in httpx.post(f"{api}/events/filter", json=query).json()["events"]}
+
+    assert eventually(lambda: events() >= {"prefect.flow-run.Failed", "prefect.flow-run.HeldBack"})
+    logs = httpx.post(f"{api}/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}}).text
+    assert "Finished in state" in logs and "Traceback" not in logs
+
+
+def manifest_of(project, version):
+    return json.loads((project.store / f"model/versions/{version}/manifest.json").read_text())
+
+
+def many_paths(project):
+    """Give 9,000 paths, as a shell's glob would, which together pass the server's limit on parameters."""
+    folder = project.root / "a-folder-with-one-small-file-for-each-review"
+    folder.mkdir()
+    return [save(folder / f"{number}.txt", line) for number, line in enumerate(sentences(9000))]
+
+
 def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, prefect_api, monkeypatch):
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
     command = [sys.executable, "-c", USERS_FLOW.format(settings=SMALL), project.corpus]
@@ -52,11 +83,16 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
 
 def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(trained, prefect_api):
     small = save(trained.root / "small.txt", "\n".join(sentences(180)))
-    assert trained.cli("refresh", small, "--name", "model", PREFECT_API_URL=prefect_api).returncode == 3
-    assert trained.cli("promote", "model@2", PREFECT_API_URL=prefect_api).returncode == 0
+    profile = {"PREFECT_HOME": str(trained.root / "prefect-home")}
+    configure = [BIN / "prefect", "config", "set", f"PREFECT_API_URL={prefect_api}"]
+    subprocess.run(configure, env=os.environ | profile, check=True, capture_output=True)
+    result = trained.cli("refresh", small, "--name", "model", "--verbose", **profile)
+    assert result.returncode == 3 and "Traceback" not in result.stderr
+    assert trained.cli("promote", "model@2", **profile).returncode == 0
+    assert trained.cli("rollback", "model", **profile).returncode == 0
 
-    [run] = httpx.post(f"{prefect_api}/flow_runs/filter", json={"sort": "START_TIME_DESC", "limit": 1}).json()
-    assert (run["state_type"], run["state_name"]) == ("FAILED", "HeldBack")
+    run = latest_run(prefect_api)
+    assert_held_back(prefect_api, run)
     query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
     assert "fail     corpus" in httpx.post(f"{prefect_api}/artifacts/filter", json=query).json()[0]["data"]
 
@@ -67,7 +103,19 @@ def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(t
         ]
         return {(move["alias"], move["version"]) for move in payloads if move["store"] == str(trained.store)}
 
-    assert eventually(lambda: moves() == {("latest", 2), ("production", 2)})
+    assert eventually(lambda: moves() == {("latest", 2), ("production", 2), ("production", 1)})
+
+
+def test_thousands_of_paths_are_trained_on_and_recorded_in_short(project, prefect_api):
+    paths = many_paths(project)
+    result = project.cli("run", *paths, "--name", "model", "--json", *small_options(), PREFECT_API_URL=prefect_api)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["documents"]["read"] == 9000
+    assert latest_run(prefect_api)["parameters"]["corpus"][-2:] == [str(paths[49]), "and 8,950 more"]
+
+    # A schedule has to store every path.
+    result = project.cli("schedule", *paths, "--name", "model", PREFECT_API_URL=prefect_api)
+    assert result.returncode == 2 and "a pattern in quotes" in result.stderr and "Traceback" not in result.stderr
 
 
 def test_credentials_in_a_url_are_never_recorded(project, prefect_api, tmp_path):
@@ -85,10 +133,12 @@ def test_credentials_in_a_url_are_never_recorded(project, prefect_api, tmp_path)
 def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
     def prefect(*arguments):
         environment = os.environ | {"PREFECT_API_URL": prefect_api, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        environment["PREFECT_LOGGING_LEVEL"] = "INFO"
         result = subprocess.run(
             [BIN / "prefect", *arguments], env=environment | places, cwd=trained.root, capture_output=True, timeout=300
         )
         assert result.returncode == 0, result.stdout + result.stderr
+        assert b"Traceback" not in result.stdout + result.stderr
 
     places = {"LEXLOOM_STORE": str(trained.store), "LEXLOOM_WORK": str(trained.work)}
     places |= {"LEXLOOM_CORPUS": str(trained.corpus), "LEXLOOM_NAME": "model"}
@@ -98,11 +148,20 @@ def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
     trained.add(7)
     prefect("deployment", "run", "lexloom-refresh/model-refresh")
     prefect("worker", "start", "--pool", "lexloom", "--run-once", "--prefetch-seconds", "1")
-    manifest = trained.load().manifest
+    manifest = manifest_of(trained, 2)
+    assert (trained.store / "model/aliases/production/2.json").exists()
     assert (manifest["version"], manifest["parent"], manifest["settings"]["refresh"]["replay"]) == (2, 1, 2)
+
+    small = save(trained.root / "small.txt", "\n".join(sentences(180)))
+    prefect("deployment", "run", "lexloom-refresh/model-refresh", "--param", f"corpus={json.dumps(str(small))}")
+    prefect("worker", "start", "--pool", "lexloom", "--run-once", "--prefetch-seconds", "1")
+    run = latest_run(prefect_api)
+    assert run["deployment_id"]
+    assert_held_back(prefect_api, run)
 
 
 def test_schedule_starts_a_server_and_serves_both_deployments(trained):
+    save(trained.root / "prefect.toml", "# Prefect is asked for a server, and finds none here.\n")
     trained.add(7)
     with trained.start(
         "schedule",
@@ -127,7 +186,7 @@ def test_schedule_starts_a_server_and_serves_both_deployments(trained):
         assert found["model-refresh"]["schedules"][0]["schedule"]["cron"] == "0 3 29 2 *"
         httpx.post(f"{address}/api/deployments/{found['model-retrain']['id']}/create_flow_run", json={})
         eventually((trained.store / "model/aliases/production/2.json").exists)
-        assert (trained.load().dim, trained.load().manifest["parent"]) == (12, None)
+        assert (trained.load().dim, manifest_of(trained, 2)["parent"]) == (12, None)
         assert "fruits" not in trained.load()
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
