@@ -1,20 +1,30 @@
-PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock docs
+# gensim has no wheel for Python 3.14. Keep these versions in step with requires-python in pyproject.toml.
+IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
+NEEDS := lexloom needs Python 3.11, 3.12 or 3.13, because gensim has no wheel for 3.14
+PYTHON ?= python3 python3.13 python3.12 python3.11
+
+.PHONY: supported-python install demo test lint lock docs
 
 install: .venv/installed
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@for python in $(PYTHON); do \
+		if $$python $(IS_SUPPORTED) 2>/dev/null; then exec $$python -m venv .venv; fi; \
+	done; \
+	echo "$(NEEDS). Tried: $(PYTHON). Install one, or give its path as PYTHON=/path/to/python." >&2; exit 1
+
+supported-python: $(BIN)/python
+	@$(BIN)/python $(IS_SUPPORTED) || { echo "$(NEEDS). Delete .venv, which has another, and try again." >&2; exit 1; }
 
 # With every extra and development tool.
-.venv/installed: pyproject.toml requirements.lock | $(BIN)/python
+.venv/installed: pyproject.toml requirements.lock | supported-python
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-$(BIN)/lexloom: pyproject.toml requirements.lock | $(BIN)/python
+$(BIN)/lexloom: pyproject.toml requirements.lock | supported-python
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
 
 demo: $(BIN)/lexloom
