@@ -70,8 +70,8 @@ def settle_block_list(
 ) -> Blocking:
     """It is recorded before any training, so it holds whatever becomes of the run.
 
-    `base` is the manifest of a version to extend, whose model's list applies too. `check_supplied` may refuse a list that
-    stands in for a missing record, given the settings with that list and the words to unblock.
+    `base` is the manifest of a version to extend, whose model's list applies too. `check_supplied` may refuse a
+    list that stands in for a missing record, given the settings with that list and the words to unblock.
     """
     folder = Place.at(work_address(work))
     records = BlockRecords(registry.store, folder, registry.name)
