@@ -17,6 +17,7 @@ from lexloom.runtime.served import served_flow
 from lexloom.runtime.watching import watcher
 from lexloom.settings import Settings
 from lexloom.tasks.candidates import open_candidate
+from lexloom.tasks.delivery import check_delivery
 from lexloom.tasks.learning import WarmStart, factorize, fit_tables, train_word2vec
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
@@ -54,9 +55,10 @@ def run_pipeline(run: Run) -> RunSummary:
     scores = evaluate(model, run.sets, corpus.index)
     rival = evaluate_production(run, corpus)
     verdict = gate(model, scores, rival, run.damage or aligned.new_space, corpus.index, run.sets, settings)
+    delivery = check_delivery(corpus, run.production, run.registry, settings, run.request.mode == "forget")
     spread = across_seeds(corpus, settings, run.sets)
     findings = report(model, run.in_production, learned.curves, settings)
-    version = publish(run, plan, corpus, learned, Judged(model, scores, rival, verdict, spread, findings))
+    version = publish(run, plan, corpus, learned, Judged(model, scores, rival, verdict, spread, findings, delivery))
     return finish_run(run, plan, corpus, version)
 
 

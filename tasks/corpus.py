@@ -12,9 +12,18 @@ from lexloom.corpus import dedup, shards, vocabulary
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.documents import count_documents
 from lexloom.corpus.files import CorpusFile
+from lexloom.corpus.junk import find_junk
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import HELD_OUT, SEGMENT_HASHES, TokenShard, index_segments, word_order
+from lexloom.corpus.tokens import (
+    FILES,
+    HELD_OUT,
+    SEGMENT_HASHES,
+    TokenShard,
+    index_segments,
+    save_segment_files,
+    word_order,
+)
 from lexloom.model.folder import VOCABULARY
 from lexloom.runtime.runner import current_cache
 from lexloom.runtime.stage import Context, Output, cache_key, stage
@@ -96,10 +105,12 @@ class Vocabulary:
         return Size(self.words, "words")
 
 
-@stage("read", version=3, libraries=_READERS, per_shard=True)
+@stage("read", version=4, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
-    reading, tokenizer = shards.Reading(group.files, settings.corpus, whole_files), Tokenizer(settings.text, revision)
+    is_filtered = settings.corpus.filter_junk and not settings.text.pretokenized
+    reading = shards.Reading(group.files, settings.corpus, whole_files, find_junk if is_filtered else None)
+    tokenizer = Tokenizer(settings.text, revision)
     written = shards.write_shards(reading, settings.corpus.shard_size, tokenizer, context.out, context.threads)
     return Texts(written, group.digests)
 
@@ -128,7 +139,7 @@ def list_removals(
     templates.write_parquet(context.out / TEMPLATES)
 
 
-@stage("tokenize", version=2, libraries=("polars", "rjieba"), per_shard=True)
+@stage("tokenize", version=3, libraries=("polars", "rjieba"), per_shard=True)
 def tokenize(context: Context, text: TextShard, dropped: Output[None], settings: Settings, revision: int) -> Tokens:
     texts = read_table(text.folder.path / shards.SEGMENTS)["text"]
     kept = np.delete(np.arange(len(texts)), np.load(dropped.path))
@@ -136,6 +147,7 @@ def tokenize(context: Context, text: TextShard, dropped: Output[None], settings:
     documents, frequencies = count_documents(tokenized, np.load(text.folder.path / shards.OWNERS)[kept])
     shard = TokenShard.of(tokenized)
     shard.save(context.out, **frequencies)
+    save_segment_files(context.out, np.load(text.folder.path / FILES)[kept], tokenized)
     return Tokens(len(shard.segments.tokens), documents, int(shard.hashes.sum()))
 
 

@@ -16,6 +16,7 @@ from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS
 from lexloom.corpus.tokenizer import Tokenizer
+from lexloom.corpus.tokens import FILES
 from lexloom.errors import InputError
 from lexloom.model.folder import VOCABULARY
 from lexloom.runtime.runner import current_runner
@@ -30,6 +31,7 @@ from lexloom.tasks.corpus_summary import CorpusSummary
 class Source(NamedTuple):
     digest: str
     columns: tuple[str, ...]  # that its text was taken from, if it is a table
+    characters: int  # of its text, before cleaning
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class TokenizedCorpus:
     summary: CorpusSummary
     sources: dict[str, Source]  # by each file's name
     shard_sources: dict[str, list[str]]  # the digests of the files behind each shard, by its cache entry
+    shard_files: dict[str, list[str]]  # and their names
 
     @property
     def content(self) -> int:
@@ -65,16 +68,21 @@ def _by_tokens(corpus: Corpus) -> Any:
     return cache_key([corpus.shards, corpus.vocabulary])
 
 
-def _empty(listing: Listing) -> InputError:
+def _empty(listing: Listing, groups: list[Output[Texts]]) -> InputError:
     others = len(listing.files) - 1
     names = listing.files[0].path + (f" and {others:,} more" if others else "")
+    if junk := sorted({reason for group in groups for reason in group.facts.written.removed} - {"empty", "bad_record"}):
+        return InputError(
+            f"The corpus is empty: the documents of {names} are no prose ({', '.join(junk)}). Check corpus.encoding, "
+            "or set corpus.filter_junk=false to keep them."
+        )
     return InputError(f"The corpus is empty: no words are left of {names}. Give files that hold text.")
 
 
 def _for_tokenizing(shard: TextShard) -> TextShard:
     """Without the documents' lines and ids, so that the tokens are reused when only those change."""
     ref = shard.folder.ref
-    files = {name: digest for name, digest in ref.files.items() if name.endswith((SEGMENTS, OWNERS))}
+    files = {name: digest for name, digest in ref.files.items() if name.endswith((SEGMENTS, OWNERS, FILES))}
     return replace(shard, folder=Output(replace(ref, files=files), None))
 
 
@@ -120,7 +128,7 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
         for number, size in enumerate(group.facts.written.shards)
     ]
     if not texts:
-        raise _empty(listing)
+        raise _empty(listing, groups)
     duplicates = stages.deduplicate(texts, settings)
     names = [list(map(listing.label, files)) for files in grouped]
     removals = stages.list_removals(groups, names, duplicates)
@@ -130,15 +138,20 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
         for number, text in enumerate(texts)
     )
     if not (tokens := sum(shard.facts.tokens for shard in shards)):
-        raise _empty(listing)
+        raise _empty(listing, groups)
     faults = Tokenizer(settings.text, revision).dictionary.faults
-    sources = (map(Source, group.facts.digests, group.facts.written.columns) for group in groups)
+    sources = (
+        map(Source, group.facts.digests, group.facts.written.columns, group.facts.written.characters["read"])
+        for group in groups
+    )
     behind = [group.facts.digests for group in groups for _ in group.facts.written.shards]
+    named = [own for own, group in zip(names, groups, strict=True) for _ in group.facts.written.shards]
     return TokenizedCorpus(
         [shard for shard in shards if shard.facts.tokens],
         _summary(listing, groups, duplicates.facts, removals, tokens, faults),
         dict(zip(chain(*names), chain(*sources), strict=True)),
         {shard.ref.entry: digests for shard, digests in zip(shards, behind, strict=True)},
+        {shard.ref.entry: own for shard, own in zip(shards, named, strict=True)},
     )
 
 
@@ -146,4 +159,6 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
     tokenized = tokenize_corpus(listing, settings, revision)
     shards = sorted(tokenized.shards, key=lambda shard: shard.ref.digest)  # so that file names make no difference
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
-    return Corpus(shards, tokenized.summary, tokenized.sources, tokenized.shard_sources, index, vocabulary)
+    return Corpus(
+        shards, tokenized.summary, tokenized.sources, tokenized.shard_sources, tokenized.shard_files, index, vocabulary
+    )

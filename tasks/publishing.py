@@ -69,6 +69,7 @@ class Draft:
     files: Mapping[str, Path]
     sources: Sequence[tuple[str, str]]  # each corpus file's name and digest
     findings: Mapping[str, Any]  # for the report
+    characters: Sequence[int] = ()  # of each of the sources, by which a later run notices one that was cut
 
 
 def publish_draft(runner: Runner, registry: Registry, draft: Draft, settings: Settings) -> Manifest:
@@ -81,7 +82,8 @@ def publish_draft(runner: Runner, registry: Registry, draft: Draft, settings: Se
         (folder / WORDS).write_bytes("".join(f"{word}\n" for word in draft.model.words).encode())
         names, digests = zip(*draft.sources, strict=True)
         shown = BlockList(settings.vocabulary.block, settings.text).hide(names)
-        pl.DataFrame({"file": shown, "digest": digests}).write_parquet(folder / SOURCES)
+        sizes = {"characters": draft.characters} if draft.characters else {}
+        pl.DataFrame({"file": shown, "digest": digests, **sizes}).write_parquet(folder / SOURCES)
         if PROJECTION not in draft.files:
             np.save(folder / PROJECTION, strongest_directions(draft.model.vectors))
         production = manifest_of(registry, registry.production.last().version)

@@ -6,10 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.shards import DOCUMENTS, REJECTED, SEGMENTS
+from lexloom.corpus.shards import DOCUMENTS, EXCERPT, REJECTED, SEGMENTS
 
 REMOVED, TEMPLATES = "removed.parquet", "templates.parquet"
-EXCERPT = 300
 
 
 def explain(

@@ -2,11 +2,12 @@
 
 A shard is a folder with `segments.parquet` (`text`, a row for each segment), `documents.parquet`, whose rows own the
 segments in order, and `owners.npy`, which numbers each segment's document as `vocabulary.min_documents` counts them.
-Beside the shards, `rejected.parquet` lists the records that gave no document.
+`files.npy` numbers each segment's file. Beside the shards, `rejected.parquet` lists the records that gave no
+document, and the documents that are junk.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,13 @@ import numpy as np
 import polars as pl
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import offsets_of
+from lexloom._utils.arrays import Integers, offsets_of
 from lexloom._utils.parallel import in_threads
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers import read_records
 from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Skipped, Unreadable
 from lexloom.corpus.tokenizer import MAX_TOKEN, Cleaned, Tokenizer
+from lexloom.corpus.tokens import FILES
 from lexloom.errors import InputError, LexloomError
 from lexloom.settings.sections import CorpusSettings
 
@@ -28,6 +30,7 @@ SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "reject
 OWNERS = "owners.npy"
 CLEANING_STEPS = "markup", "invisible", "private"
 BATCH_CHARACTERS = 1_000_000
+EXCERPT = 300  # characters
 _RECORD = pl.Schema(
     {
         "file": pl.UInt32,
@@ -49,8 +52,15 @@ def _check_unchanged(file: CorpusFile) -> None:
 
 
 class Reading:
-    def __init__(self, files: Sequence[CorpusFile], settings: CorpusSettings, whole_files: bool = False) -> None:
-        """With `whole_files`, all the paragraphs of a text file have one owner."""
+    def __init__(
+        self,
+        files: Sequence[CorpusFile],
+        settings: CorpusSettings,
+        whole_files: bool = False,
+        find_junk: Callable[[pl.Series, Integers], pl.DataFrame] | None = None,
+    ) -> None:
+        """With `whole_files`, all the paragraphs of a text file have one owner. With no `find_junk`, junk stays."""
+        self._find_junk = find_junk
         self._files, self._settings, self._whole_files = files, settings, whole_files
         self.columns: list[tuple[str, ...]] = [()] * len(files)  # that each file's text was taken from
         self.skipped = Counter[str]()
@@ -58,6 +68,7 @@ class Reading:
         self.characters = {name: np.zeros(len(files), np.int64) for name in ("read", *CLEANING_STEPS)}
         self._bad: list[tuple[int, int, None, str, str]] = []
         self._empty: list[pl.DataFrame] = []
+        self._junk: list[pl.DataFrame] = []
 
     def _refusal(self, file: int, line: int | None, problem: str) -> InputError:
         return InputError(f"{self._files[file].path}{f', line {line}' if line else ''}: {problem}.")
@@ -127,12 +138,25 @@ class Reading:
         for file, line, document in segments[tokenizer.overlong(found["text"])]["file", "line", "document"].rows():
             self._reject(file, line, f"a token is longer than the limit of {MAX_TOKEN:,} characters. Remove it")
             segments = segments.filter(pl.col("document") != document)
+        segments = self._without_junk(segments)
         starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
         offsets = np.append(starts, len(segments))
         sizes = np.diff(offsets_of(segments["text"].str.len_bytes().to_numpy())[offsets])
         is_part = pl.col("is_whole_file") & self._whole_files & (pl.col("row").shift(-1) == pl.col("row"))
         documents = segments[starts].select("file", "line", "id", "piece", goes_on=is_part.fill_null(False))
         return documents.with_columns(segments=np.diff(offsets), bytes=sizes), segments["text"]
+
+    def _without_junk(self, segments: pl.DataFrame) -> pl.DataFrame:
+        if not self._find_junk or segments.is_empty():
+            return segments
+        starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
+        junk = self._find_junk(segments["text"], np.append(starts, len(segments)))
+        if junk.is_empty():
+            return segments
+        firsts = segments[starts[junk["document"].to_numpy()]]
+        excerpts = pl.Series(firsts["text"].str.head(EXCERPT).to_list())  # copied, so that the batch can be freed
+        self._junk.append(firsts.select("file", "line", "id", reason=junk["reason"], text=excerpts))
+        return segments.filter(~pl.col("document").is_in(firsts["document"].implode()))
 
     def tables(self) -> Iterator[pl.DataFrame]:
         """The records as they are, a batch at a time."""
@@ -152,7 +176,8 @@ class Reading:
             yield table()
 
     def rejected(self) -> pl.DataFrame:
-        return pl.concat([pl.DataFrame(sorted(self._bad), _REJECTED, orient="row"), *self._empty], rechunk=True)
+        bad = pl.DataFrame(sorted(self._bad), _REJECTED, orient="row")
+        return pl.concat([bad, *self._empty, *self._junk], how="diagonal", rechunk=True)
 
 
 def _shards(batches: Iterator[tuple[pl.DataFrame, pl.Series]], size: int) -> Iterator[list[tuple[Any, Any]]]:
@@ -194,6 +219,7 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
         segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
         owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum().to_numpy()
         np.save(shard / OWNERS, np.repeat(owners, documents["segments"].to_numpy()))
+        np.save(shard / FILES, np.repeat(documents["file"].to_numpy(), documents["segments"].to_numpy()))
         sizes.append(int(documents["bytes"].sum()))
         read += len(documents)
     rejected = reading.rejected()

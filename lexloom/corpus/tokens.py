@@ -21,6 +21,7 @@ SAMPLE_TOKENS = 100_000
 MIN_RECURRENCES = 1000
 SCAN_TOKENS = 4_000_000
 SEGMENT_HASHES, HELD_OUT = "segments.parquet", "held_out.parquet"
+FILES = "files.npy"
 
 
 class Segments(NamedTuple):
@@ -100,6 +101,18 @@ class TokenShard:
     def load(cls, folder: Path) -> Self:
         tokens, offsets, hashes = (np.load(folder / f"{name}.npy") for name in ("tokens", "offsets", "hashes"))
         return cls(word_counts(folder)["word"], Segments(tokens, offsets), hashes)
+
+
+def save_segment_files(folder: Path, files: Integers, tokenized: Tokenized) -> None:
+    """Given each text's file. Most shards come from one file, and need no such record."""
+    if files.any():
+        np.save(folder / FILES, np.repeat(files, -(-np.diff(tokenized.offsets) // SEGMENT_TOKENS)))
+
+
+def segment_files(folder: Path, segments: int) -> Integers:
+    """Which file of its group each of a shard's segments came from."""
+    files: Integers = np.load(folder / FILES) if (folder / FILES).exists() else np.zeros(segments)
+    return files.astype(np.int64)
 
 
 def word_counts(folder: Path, *columns: str) -> pl.DataFrame:

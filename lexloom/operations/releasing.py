@@ -24,7 +24,7 @@ from lexloom.tasks.recipes import Learned
 from lexloom.tasks.release import Rival, Scores, Verdict
 from lexloom.tasks.states import save_state
 from lexloom.versions.catalog import inherited_settings
-from lexloom.versions.manifest import Manifest
+from lexloom.versions.manifest import Gate, Manifest
 from lexloom.versions.plan import State
 from lexloom.versions.promotion import move_aliases
 
@@ -37,6 +37,7 @@ class Judged:
     verdict: Output[Verdict]
     stability: dict[str, Any] | None
     findings: Output[None]
+    delivery: Gate
 
 
 def reuse_production(run: Run) -> Learned:
@@ -69,14 +70,14 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
         parent=None if plan.refresh.action == "cold" else compared_with,
         compared_with=compared_with,
         metrics=judged.scores.facts.scores,
-        gates=judged.verdict.facts.gates,
+        gates=[*judged.verdict.facts.gates, judged.delivery],
         stability=judged.stability,
     )
     files = {name: model.folder / name for name in manifest.files} | {VOCABULARY: corpus.vocabulary.path / VOCABULARY}
     sources = [(name, source.digest) for name, source in corpus.sources.items()]
     findings = release.read_findings(judged.findings)
     findings["scores_before"] = judged.rival.scores.facts.scores if judged.rival else {}
-    draft = Draft(model, manifest, files, sources, findings)
+    draft = Draft(model, manifest, files, sources, findings, [each.characters for each in corpus.sources.values()])
 
     def publish_with_state() -> Manifest:
         published = publish_draft(run.runner, run.registry, draft, run.settings)

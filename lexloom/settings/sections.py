@@ -24,6 +24,8 @@ class CorpusSettings(Section):
     """`keep`: each line is a paragraph. `join`: only a blank line ends one. `auto`: join hard-wrapped prose."""
     skip_bad_records: bool = False
     """Count and leave out records that are broken or do not decode, where the run would otherwise stop."""
+    filter_junk: Annotated[bool, Reaches(Effect.TEXT, "read")] = True
+    """Remove the documents that are plainly no prose, such as logs, base64 and mojibake. Not if `text.pretokenized`."""
     shard_size: int = Field(16_000_000, ge=1)
     """Bytes of cleaned text after which a shard ends."""
 
@@ -174,6 +176,8 @@ class ExportSettings(Section):
 
 
 class GateSettings(Section):
+    max_junk: Annotated[float, Reaches(Effect.RELEASE, "delivery")] = Field(0.05, ge=0, le=1)
+    """The largest share of a file's new text that may show one sign of junk. 1 turns the `delivery` gate off."""
     max_loss: float = Field(0.4, ge=0, le=1)
     """The largest share of production's tokens, words or word order that a new version may lose."""
     max_held_out_drop: float = Field(3.0, ge=0)

@@ -1,0 +1,88 @@
+"""Find the documents that are plainly no prose.
+
+The rules on symbols, letters and repetition follow the idea of Gopher's (Rae et al. 2021). Its rules on length and
+stop words are left out, since they would remove titles, questions and other languages. A document is judged by itself,
+so the result does not depend on how the corpus is cut into files or shards.
+"""
+
+import numpy as np
+import polars as pl
+
+from lexloom._utils.arrays import Flags, Integers, offsets_of
+from lexloom.corpus.characters import Counts, count_characters
+from lexloom.corpus.columns import as_arrow
+
+SAMPLE_BYTES = 1000
+_LEVEL = "trace|debug|info|notice|warn|warning|error|err|severe|fatal|crit|critical"
+_CALENDAR = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_FIELD = rf"[!-~]*[!-@\[-`{{-~][!-~]*|{_LEVEL}|{_CALENDAR}"  # anything but an ordinary word
+_STAMP = r"\d:\d\d:\d\d|\d{4}[-/]\d\d[-/]\d\d|\b1\d{9}|<ip>"
+_STARTS_AS_LOG = rf"(?i-u)^(?:(?:{_FIELD}) ){{0,5}}[!-~]*(?:{_STAMP})|^\[?(?:{_LEVEL})\]? (?:[!-~]+ )?\w+=[!-~]+ \w+="
+# A chat's lines start with a time too, so a log's must also have what only a program writes.
+_MACHINE = (
+    rf"(?i-u)(?:^|[\d\]|z-] |[\[\x22=.:|])(?:{_LEVEL})\b|\b(?:get|post|put|delete|head|patch) (?:/|<url>)"
+    r"|\w\[\d+\]|\w=[!-~]+ \w+=|\bhttp/\d|\bkernel:"
+)
+
+
+def _rules(counts: Counts) -> dict[str, Flags]:
+    """Each needs enough characters to be sure, so short texts stay."""
+    letters, han = counts.vowels + counts.consonants, counts.han + counts.rare_han
+    symbols, western = counts.symbols + counts.strays, counts.accented + counts.strays
+    writing = letters + counts.accented + han + counts.others
+    visible = writing + counts.digits + symbols + counts.broken
+
+    is_western_bytes = (counts.accented > 0) & (western >= 12) & (western > 0.55 * visible)
+    is_split_accents = (counts.glued >= 4) & (counts.glued > 0.05 * visible)
+    is_random_han = (counts.rare_han >= 8) & (counts.rare_han > 0.4 * han) & (han > 0.3 * visible)
+    is_undecoded = (counts.broken >= 4) & (counts.broken > 0.15 * visible)
+
+    is_base64 = (visible >= 40) & (counts.in_long_runs > 0.8 * visible)
+    is_hex = (visible >= 30) & (counts.hex_letters >= 6) & (counts.hex_letters > 0.75 * writing)
+
+    is_wordless = (visible >= 30) & (symbols > 0.6 * visible) | (visible >= 60) & (writing < 0.05 * visible)
+    is_jumbled = (visible >= 60) & (counts.switches > 0.42 * visible) & (counts.symbols > 0.25 * visible)
+
+    # Spelling alternates vowels with consonants, and prefers one order of two letters to the other.
+    is_unpronounceable = counts.alternations < 0.6 * counts.letter_pairs
+    has_no_order = counts.reverse_order > 0.8 * counts.same_order
+    is_spelled = (counts.letter_pairs >= 150) & (letters > 0.8 * visible) & (counts.spaces > 0.02 * visible)
+    return {
+        "mojibake": is_western_bytes | is_split_accents | is_random_han | is_undecoded,
+        "encoded": is_base64 | is_hex & (counts.digits > 0.3 * visible),
+        "symbols": is_wordless | is_jumbled,
+        "repetition": (counts.repeated >= 100) & (counts.repeated > 0.75 * (visible + counts.spaces)),
+        "scrambled": is_spelled & is_unpronounceable & has_no_order,
+    }
+
+
+def _are_logs(segments: pl.Series, offsets: Integers, sizes: Integers) -> Flags:
+    """Which documents have little but the lines of a log."""
+    rows = segments.str.contains(_STARTS_AS_LOG).arg_true()
+    if not len(rows):
+        return np.zeros(len(offsets) - 1, bool)
+    lines = segments.gather(rows)
+    # A ticket may start with a log's line and go on in words.
+    has_figures = lines.str.count_matches("[0-9=/]") > 0.08 * lines.str.len_chars()
+    is_log = np.zeros(len(segments), bool)
+    is_log[rows.filter(has_figures & lines.str.contains(_MACHINE)).to_numpy()] = True
+    return np.greater(np.add.reduceat(sizes * is_log, offsets[:-1]), 0.95 * np.add.reduceat(sizes, offsets[:-1]))
+
+
+def find_junk(segments: pl.Series, offsets: Integers) -> pl.DataFrame:
+    """The `document` and `reason` of each that is junk. `offsets` says where their cleaned segments start and end."""
+    sizes = segments.str.len_bytes().to_numpy().astype(np.int64)
+    _, first, text = as_arrow(segments).buffers()
+    data, edges = np.frombuffer(text, np.uint8), offsets_of(sizes)[offsets] + np.frombuffer(first, np.int64)[0]
+    starts, ends = edges[:-1], edges[1:]
+
+    # A sample from the middle clears nearly every document. Only the others are read whole.
+    margins = np.maximum(ends - starts - SAMPLE_BYTES, 0) // 2
+    by_sample = _rules(count_characters(data, starts + margins, ends - margins))
+    is_log = _are_logs(segments, offsets, sizes)
+    suspects = np.flatnonzero(np.any([is_log, *by_sample.values()], axis=0))
+    rules = {"log": is_log[suspects], **_rules(count_characters(data, starts[suspects], ends[suspects]))}
+    reasons = np.select(list(rules.values()), list(rules), "")
+    return pl.DataFrame({"document": suspects, "reason": pl.Series(reasons.tolist(), dtype=pl.String)}).filter(
+        pl.col("reason") != ""
+    )
