@@ -10,6 +10,10 @@ SOURCES = "sources.parquet"
 CONTEXT_MAP = "context_map.npy"
 REPORT = "report.html"
 CARD = "README.md"
+# Of a version that is not the first of its space
+HISTORY = "history.parquet"
+FIRST_VOCABULARY = "first_vocabulary.parquet"
+FIRST_VECTORS = "first_vectors.npy"
 # Of the conec recipe only
 BASE_VECTORS = "base_vectors.npy"
 LENGTHS = "lengths.npy"

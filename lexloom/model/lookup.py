@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
 from lexloom.model.context import sums_by_word
-from lexloom.model.folder import NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
+from lexloom.model.folder import HISTORY, NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
 from lexloom.model.sentences import word_weights
 from lexloom.versions.manifest import Manifest
 
@@ -97,7 +97,7 @@ class Lookup:
         return CheckedTokenizer(self.manifest.tokenizer, self._places)
 
     @cached_property
-    def _ngrams(self) -> NgramTable:
+    def ngram_table(self) -> NgramTable:
         from lexloom.model.ngrams import NgramTable
 
         return NgramTable(read_table(self.folder / NGRAMS)["ngram"], self._array(NGRAM_VECTORS))
@@ -110,7 +110,7 @@ class Lookup:
 
     def _from_form(self, words: pl.Series) -> Floats:
         return self._length * unit_rows(
-            self._ngrams.embed(words) + STEM_WEIGHT / self._length * self._stems.embed(words)
+            self.ngram_table.embed(words) + STEM_WEIGHT / self._length * self._stems.embed(words)
         )
 
     @cached_property
@@ -118,10 +118,24 @@ class Lookup:
         return row_lengths(self.vectors)
 
     @cached_property
+    def frequencies(self) -> Floats:
+        """Each word's share of the corpus, which weighs it in a text. Within a space it moves as slowly as the word."""
+        frequencies: Floats = self.vocabulary["count"].to_numpy() / (self.manifest.tokens or 1)
+        if HISTORY in self.manifest.files:
+            held = read_table(self.folder / HISTORY, ["frequency"])["frequency"].to_numpy()
+            frequencies[: len(held)] = held  # an extension has added words after these
+        return frequencies
+
+    @cached_property
     def _shares(self) -> Floats:
-        """Each word's share of the corpus, and last, at -1, an unseen word's."""
-        shares: Floats = np.append(self.vocabulary["count"].to_numpy(), 0) / (self.manifest.tokens or 1)
-        return shares
+        """The frequencies and last, at -1, an unseen word's."""
+        return np.append(self.frequencies, 0)
+
+    def with_tables(self, vocabulary: pl.DataFrame, vectors: Floats, frequencies: Floats, ngrams: NgramTable) -> Self:
+        """A model in memory, with this one's tokeniser and space."""
+        other = type(self)(self.folder, self.manifest, (vocabulary, vectors))
+        other.frequencies, other.ngram_table = frequencies, ngrams
+        return other
 
     @cached_property
     def _loose_places(self) -> dict[str, int]:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, Hashes, Integers, offsets_of, ranges, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Hashes, Integers, among, offsets_of, ranges, reduce_runs, unit_rows
 from lexloom.corpus.columns import HAN
 from lexloom.corpus.hashing import extended
 
@@ -86,6 +86,14 @@ class NgramTable:
             hashes[places] = so_far
         order = np.argsort(hashes)
         return hashes[order], order
+
+    def words_having(self, found: Ngrams) -> Integers:
+        """For each of the table's n-grams, how many of some words have it."""
+        (hashes, order), having = self._index, np.zeros(len(self.ngrams), np.int64)
+        is_found = among(hashes, found.hashes)
+        counts = np.bincount(found.numbers, minlength=len(found.hashes))
+        having[order[is_found]] = counts[found.hashes.searchsorted(hashes[is_found])]
+        return having
 
     def embed(self, words: pl.Series) -> Floats:
         """The sum of each word's n-grams at unit length, or zeros if the table has none of them."""

@@ -1,0 +1,115 @@
+"""Would a model that was built on a space's first version still work on this one, without being fitted again?"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lexloom._utils.arrays import Floats, Integers
+from lexloom.evaluate.extrinsic import folds_of
+from lexloom.evaluate.scores import standard_error
+from lexloom.evaluate.sets import AnySet, Classification, Labelled
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.sentences import Pooling
+
+CLASSES, EXAMPLES, KEYWORDS = 100, 60, 3  # of the probes; each example has two of its class's keywords
+WINDOW = 9  # tokens of real text around them
+KEYWORD_RANKS = 10, 20_000
+RIDGE = 0.01
+MOST_EXAMPLES = 20_000  # of an owner's set
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The accuracy of one classifier, out of 100, on the first version and on a later one."""
+
+    name: str
+    before: float
+    after: float
+    error: float  # the standard error of the difference
+
+    @property
+    def points(self) -> float:
+        return self.before - self.after
+
+
+class Consumer(NamedTuple):
+    name: str
+    predict: Callable[[Floats], np.ndarray]
+    test: Labelled
+    pooling: Pooling
+
+    def points(self, model: Embeddings) -> Floats:
+        return 100.0 * (self.predict(model.encode(self.test.texts, self.pooling)) == np.array(self.test.labels))
+
+
+def _ridge_classifier(vectors: Floats, labels: Integers) -> Callable[[Floats], np.ndarray]:
+    """It leans on weak directions much as logistic regression does, and is fitted in milliseconds."""
+    centre = vectors.mean(axis=0)
+    centred = vectors - centre
+    scatter = centred.T @ centred
+    penalty = (RIDGE * np.trace(scatter) / len(scatter) + 1e-9) * np.eye(len(scatter))
+    weights = np.linalg.solve(scatter + penalty, centred.T @ np.eye(CLASSES, dtype=np.float32)[labels])
+    return lambda others: ((others - centre) @ weights).argmax(axis=1)
+
+
+def _probes(first: Embeddings, text: Sequence[str]) -> Iterator[Consumer]:
+    """Like intents, these classes turn on a few keywords, common or rare, that stand in ordinary text."""
+    random = np.random.default_rng(0)
+    low, high = min(KEYWORD_RANKS[0], len(first) / 10), min(KEYWORD_RANKS[1], len(first))
+    keywords = np.exp(random.uniform(np.log(low), np.log(high), (CLASSES, KEYWORDS))).astype(int)
+    labels = np.tile(np.arange(CLASSES), EXAMPLES)
+    starts = random.integers(max(len(text) - WINDOW, 1), size=len(labels))
+    chosen = random.permuted(keywords[labels], axis=1)[:, :2]
+    texts = [
+        " ".join([*text[start : start + WINDOW], *(first.words[row] for row in rows)])
+        for start, rows in zip(starts.tolist(), chosen.tolist(), strict=True)
+    ]
+    half = len(texts) // 2
+    poolings: tuple[Pooling, ...] = ("weighted", "common") if first.manifest.tokens else ("mean",)
+    for pooling in poolings:
+        predict = _ridge_classifier(first.encode(texts[:half], pooling), labels[:half])
+        yield Consumer(
+            f"probes with {pooling} pooling", predict, Labelled(texts[half:], labels[half:].tolist()), pooling
+        )
+
+
+def _some(examples: Labelled, rows: Integers) -> Labelled:
+    rows = np.random.default_rng(0).permutation(rows)[:MOST_EXAMPLES]
+    return Labelled([examples.texts[row] for row in rows], [examples.labels[row] for row in rows])
+
+
+def _owners(first: Embeddings, labelled: Classification) -> Iterator[Consumer]:
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    pooling = labelled.pooling if first.manifest.tokens else "mean"
+    for name, examples in labelled.tests.items():
+        if labelled.train:
+            train = _some(labelled.train, np.arange(len(labelled.train.texts)))
+            test = _some(examples, np.arange(len(examples.texts)))
+        else:
+            is_test = folds_of(examples.labels) < 2
+            train, test = _some(examples, np.flatnonzero(~is_test)), _some(examples, np.flatnonzero(is_test))
+        if len(set(train.labels)) > 1:
+            classifier = LogisticRegression(C=10, max_iter=1000).fit(first.encode(train.texts, pooling), train.labels)
+            yield Consumer(name, classifier.predict, test, pooling)
+
+
+class Consumers:
+    """Classifiers on the first version: one for each of the owner's labelled sets, and probes made from `text`."""
+
+    def __init__(self, first: Embeddings, sets: Sequence[AnySet], text: Sequence[str]) -> None:
+        owners = (
+            each for labelled in sets if isinstance(labelled, Classification) for each in _owners(first, labelled)
+        )
+        self._consumers = [*owners, *_probes(first, text)]
+        self._points = [consumer.points(first) for consumer in self._consumers]
+
+    def losses(self, model: Embeddings) -> list[Loss]:
+        found = []
+        for consumer, before in zip(self._consumers, self._points, strict=True):
+            after = consumer.points(model)
+            error = standard_error(after - before, np.arange(len(after)))
+            found.append(Loss(consumer.name, float(before.mean()), float(after.mean()), error))
+        return found

@@ -1,0 +1,118 @@
+"""Build the version to publish from production and a new training, with its words kept in place."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from lexloom._utils.arrays import Flags, Floats, unit_rows
+from lexloom.corpus.columns import numbers_in
+from lexloom.learn.subwords import TABLE_ROWS, fit_table
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import BASE_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
+from lexloom.model.history import history_of, original_ngrams
+from lexloom.model.ngrams import Ngrams, NgramTable
+from lexloom.versions.stabilising import Pace, blend, blend_frequencies, plan_moves
+
+NEW_NGRAM_WEIGHT = 0.1  # they decide only for a word that has few of the old ones
+CHANGED_SHARE = 0.5  # from which a word is said to have changed its meaning
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a new version may and must take from production."""
+
+    may_keep: Flags  # for each of production's words, whether anything of it may be published again
+    may_stay: Flags  # and whether it may keep its row although its text has left the corpus
+    is_retraining: bool
+    renewed: float  # the share of the text that was learned anew
+    max_size: int | None
+    is_forgetting: bool
+
+
+class Holding:
+    """The rows are the new training's words, followed by those of production's that stay."""
+
+    def __init__(self, production: Embeddings, learned: Embeddings, terms: Terms, threads: int) -> None:
+        """`learned` must have been rotated into production's space."""
+        self._production, self._learned, self._terms, self._threads = production, learned, terms, threads
+        self._history = history = history_of(production)
+        words, counts = learned.vocabulary["word"], learned.vocabulary["count"].to_numpy()
+        self._rows = rows = numbers_in(production.vocabulary["word"], words)
+        self._is_new = rows < 0
+        # A word that starts afresh takes nothing from production, not even the vector of its form.
+        self._is_afresh = np.where(self._is_new, terms.is_forgetting, ~terms.may_keep[rows])
+        self._old = production.embed_tokens(learned.words)
+        self._old[self._is_afresh] = 0
+        self._evidence = np.where(self._is_new, 0, history["evidence"].to_numpy()[rows])
+        self._old_frequencies = np.where(self._is_new, 0, history["frequency"].to_numpy()[rows])
+        is_unknown = self._is_new | self._is_afresh
+        self._moves = plan_moves(self._old, learned.vectors, self._evidence, counts, is_unknown, terms.renewed)
+
+        is_absent = numbers_in(words, production.vocabulary["word"]) < 0
+        staying = np.flatnonzero(is_absent & terms.may_keep & terms.may_stay)
+        staying = staying[np.argsort(-history["frequency"].to_numpy()[staying], kind="stable")]
+        self._staying = staying[: max(terms.max_size - len(words), 0)] if terms.max_size else staying
+        absent_words = production.vocabulary[self._staying].with_columns(count=pl.lit(0, pl.Int64))
+        self._vocabulary = pl.concat([learned.vocabulary, absent_words])
+
+    def _shares(self, pace: Pace) -> Floats:
+        return np.where(self._is_afresh, 1, self._moves.at(pace))
+
+    def changed_words(self, pace: Pace) -> list[str]:
+        """Those that were published before and have changed their meaning, commonest first."""
+        has_changed = (pace.change * self._moves.change >= CHANGED_SHARE) & ~self._is_new & ~self._is_afresh
+        return self._learned.vocabulary["word"].filter(has_changed).to_list()
+
+    @cached_property
+    def _ngrams(self) -> tuple[NgramTable, Flags]:
+        """The table for unseen words, and which of its rows the space's first version had."""
+        words = self._vocabulary["word"]
+        if self._terms.is_forgetting:  # The old rows were fitted to vectors that must leave no trace.
+            table = fit_table(words, unit_rows(self._vectors(Pace(0, 1))), self._threads)
+            return table, np.ones(len(table.ngrams), bool)
+        old, new = self._production.ngram_table, self._learned.ngram_table
+        present = Ngrams(words)
+        # An n-gram that fewer than two words have would hint at a word that is no longer published.
+        kept = np.flatnonzero(old.words_having(present) > 1)
+        added = np.flatnonzero(numbers_in(old.ngrams, new.ngrams) < 0)
+        added = added[np.argsort(-new.words_having(present)[added], kind="stable")][: max(TABLE_ROWS - len(kept), 0)]
+        ngrams = pl.concat([old.ngrams.gather(kept), new.ngrams.gather(added)])
+        vectors = np.concatenate([old.vectors[kept], NEW_NGRAM_WEIGHT * new.vectors[added]])
+        is_original = np.concatenate([original_ngrams(self._production)[kept], np.zeros(len(added), bool)])
+        order = ngrams.arg_sort().to_numpy()
+        return NgramTable(ngrams.gather(order), vectors[order]), is_original[order]
+
+    def _vectors(self, pace: Pace) -> Floats:
+        moved = blend(self._old, self._learned.vectors, self._shares(pace))
+        return np.concatenate([moved, self._production.vectors[self._staying]])
+
+    def model(self, pace: Pace) -> Embeddings:
+        moved = blend_frequencies(self._old_frequencies, self._learned.frequencies, self._shares(pace))
+        frequencies = np.concatenate([moved, self._history["frequency"].to_numpy()[self._staying]])
+        return self._learned.with_tables(self._vocabulary, self._vectors(pace), frequencies, self._ngrams[0])
+
+    def save(self, pace: Pace, folder: Path) -> Embeddings:
+        model, shares, (table, is_original) = self.model(pace), self._shares(pace), self._ngrams
+        model.vocabulary.write_parquet(folder / VOCABULARY)
+        np.save(folder / VECTORS, model.vectors)
+        pl.DataFrame({"ngram": table.ngrams, "original": is_original}).write_parquet(folder / NGRAMS)
+        np.save(folder / NGRAM_VECTORS, table.vectors)
+        counts, stayed = self._learned.vocabulary["count"].to_numpy(), self._history[self._staying]
+        history = {
+            "frequency": model.frequencies,
+            "evidence": np.append(self._evidence + shares * (counts - self._evidence), stayed["evidence"]),
+            "absent": np.append(np.zeros(len(counts), int), stayed["absent"] + int(self._terms.is_retraining)),
+        }
+        pl.DataFrame(history).write_parquet(folder / HISTORY)
+        for name in {BASE_VECTORS, LENGTHS} & set(self._learned.manifest.files):
+            np.save(folder / name, self._conec_table(name, shares))
+        return model
+
+    def _conec_table(self, name: str, shares: Floats) -> Floats:
+        old, new = np.load(self._production.folder / name), np.load(self._learned.folder / name)
+        old = np.pad(old, ((0, len(self._production) - len(old)), (0, 0)))  # an extension's words have no rows
+        shares = np.where(self._is_new, 1, shares).astype(np.float32)[:, None]
+        return np.concatenate([(1 - shares) * old[self._rows] + shares * new, old[self._staying]])

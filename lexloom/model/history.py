@@ -1,0 +1,47 @@
+"""What a version keeps of its space's past: each word's history, and the space's first version."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from lexloom._utils.arrays import Flags
+from lexloom.corpus.columns import read_table
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import FIRST_VECTORS, FIRST_VOCABULARY, HISTORY, NGRAMS
+from lexloom.model.ngrams import NgramTable
+
+
+def history_of(model: Embeddings) -> pl.DataFrame:
+    """For each word: the `frequency` that weighs it in a text, the count that its vector stands for (`evidence`), and
+    for how many retrainings it has been `absent` from the corpus.
+    """
+    evidence = model.vocabulary["count"].cast(pl.Float64)
+    plain = pl.DataFrame({"frequency": model.frequencies, "evidence": evidence, "absent": np.zeros(len(model), int)})
+    if HISTORY not in model.manifest.files:
+        return plain
+    stored = read_table(model.folder / HISTORY)
+    return pl.concat([stored, plain[len(stored) :]])  # an extension has added words
+
+
+def original_ngrams(model: Embeddings) -> Flags:
+    """Which of the model's n-grams its space's first version had."""
+    table = read_table(model.folder / NGRAMS)
+    return table["original"].to_numpy() if "original" in table else np.ones(len(table), bool)
+
+
+def first_version(model: Embeddings) -> Embeddings:
+    """The first version of the model's space, as far as privacy has let that be kept."""
+    if FIRST_VECTORS not in model.manifest.files:
+        return model
+    words, is_original = read_table(model.folder / FIRST_VOCABULARY), original_ngrams(model)
+    # An n-gram's row never changes within a space, so the model still has the first version's.
+    ngrams = NgramTable(model.ngram_table.ngrams.filter(is_original), model.ngram_table.vectors[is_original])
+    vectors = np.load(model.folder / FIRST_VECTORS).astype(np.float32)
+    return model.with_tables(words.select("word", "count"), vectors, words["frequency"].to_numpy(), ngrams)
+
+
+def save_first_version(first: Embeddings, wanted: Flags, folder: Path) -> None:
+    words = first.vocabulary.with_columns(frequency=first.frequencies)
+    words.filter(wanted).write_parquet(folder / FIRST_VOCABULARY)
+    np.save(folder / FIRST_VECTORS, first.vectors[wanted].astype(np.float16))

@@ -1,0 +1,69 @@
+"""How far each word moves from its published vector toward a newly learned one.
+
+Two trainings differ mostly by noise, and a consumer's model leans on that noise. So a word moves only as far as
+new evidence asks. Each function gives shares: 0 keeps the old vector, and 1 takes the new.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, unit_rows
+
+USUAL_DISTANCE = 0.08  # the least that counts as the noise between two trainings, in 1 - cosine
+PEERS = 200
+FORM_COUNT = 20  # occurrences that weigh as much as the vector that a new word's form gave it
+
+
+class Pace(NamedTuple):
+    """Factors from 0 to 1 that slow the words down when consumers would suffer."""
+
+    learning: float  # for words that only have more evidence
+    change: float  # for new words, and those whose meaning has changed
+
+
+class Moves(NamedTuple):
+    """Each word's share at full pace."""
+
+    learning: Floats
+    change: Floats
+
+    def at(self, pace: Pace) -> Floats:
+        return np.maximum(pace.learning * self.learning, pace.change * self.change).astype(np.float32)
+
+
+def _usual_distances(distances: Floats, counts: Floats) -> Floats:
+    """For each word, the median among the words that were seen about as often."""
+    usual = np.empty_like(distances)
+    for peers in np.array_split(np.argsort(-counts, kind="stable"), max(len(counts) // PEERS, 1)):
+        usual[peers] = np.median(distances[peers]) if len(peers) else 0
+    return usual.clip(min=USUAL_DISTANCE)
+
+
+def plan_moves(old: Floats, new: Floats, evidence: Floats, counts: Integers, is_new: Flags, renewed: float) -> Moves:
+    """`old` has the published vectors, and for a word that `is_new`, the one that its form gave it.
+
+    `evidence` is the count that each old vector stands for, and `renewed` the share of the text that was learned anew.
+    """
+    distances = 1 - np.einsum("ij,ij->i", unit_rows(old), unit_rows(new))
+    change = counts / (counts + FORM_COUNT)
+    usual = _usual_distances(distances[~is_new], np.minimum(evidence, counts)[~is_new])
+    change[~is_new] = np.clip(distances[~is_new] / usual - 2, 0, 1)
+    # Rare words keep learning, and common ones rest. A word that has become much commoner catches up.
+    growth = (1 - evidence / counts.clip(min=1)) * 1000 / (1000 + evidence)
+    learning = np.where(is_new | (counts == 0), 0, np.maximum(renewed * 50 / (100 + counts), growth))
+    return Moves(learning, change)
+
+
+def blend(old: Floats, new: Floats, shares: Floats) -> Floats:
+    """A mix of their directions, at the new vectors' length. A word that had no vector takes the new one."""
+    shares = np.where(filled_rows(old), shares, 1).astype(np.float32)[:, None]
+    lengths = np.linalg.norm(new, axis=1, keepdims=True)
+    return np.where(shares > 0, lengths * unit_rows((1 - shares) * unit_rows(old) + shares * unit_rows(new)), old)
+
+
+def blend_frequencies(old: Floats, new: Floats, shares: Floats) -> Floats:
+    """On a log scale, since `encode` weighs a word by its order of magnitude. An unseen word's frequency is 0."""
+    least = 1e-7
+    blended = np.exp((1 - shares) * np.log(old.clip(min=least)) + shares * np.log(new.clip(min=least)))
+    return np.where(shares > 0, blended, old)
