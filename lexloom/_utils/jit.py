@@ -9,8 +9,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls: cached on disk, and free of the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk where that is possible."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Numba found no folder that it can write to, so each process compiles anew.
+        return cast(Function, numba.njit(**options)(function))
 
 
 def step(function: Function) -> Function:
