@@ -23,6 +23,9 @@ MAX_NEGATIVE_ERROR = 64.0
 POSITION_PERIOD = 8
 POSITION_RATE = 0.04
 MAX_POSITION_STEP = 0.01
+# Every block reads all the position weights, so a thread trains its own copy and merges it after this many blocks.
+# With a long period, many threads would each make the same correction, and their sum would overshoot.
+MERGE_PERIOD = 64
 
 
 class Scratch(NamedTuple):
@@ -34,6 +37,8 @@ class Scratch(NamedTuple):
     rows: Integers  # where the rows of `hidden` and `change` start
     taps: Integers
     queue: Integers
+    positions: Floats  # this thread's copy of the position weights
+    last_merged: Floats  # that copy as it was after the last merge
     max_copies: float
 
 
@@ -41,12 +46,19 @@ def new_scratch(width: int, window: int, negatives: int, max_copies: float = 1) 
     shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (1, BLOCK), (1, BLOCK)]
     hidden, change, errors, shares, centres = (aligned_zeros(*shape).ravel() for shape in shapes)
     taps, queue = np.zeros(2 * (window + TILE - 1) + 1, np.int64), new_queue(2 * BLOCK + padded(negatives, TILE))
-    return Scratch(hidden, change, errors, shares, centres, np.arange(BLOCK) * width, taps, queue, float(max_copies))
+    positions, last_merged = (aligned_zeros(2 * window + 1, width).ravel() for _ in range(2))
+    rows = np.arange(BLOCK) * width
+    return Scratch(
+        hidden, change, errors, shares, centres, rows, taps, queue, positions, last_merged, float(max_copies)
+    )
 
 
 @step
 def _set_taps(taps: Integers, radius: int, step: int, width: int) -> None:
-    """The rows of the position weights from -radius to radius, or back, between those of the zero in the middle."""
+    """List where the position weights' rows start, for the offsets within `radius`. A `step` of -1 reverses them.
+
+    Both ends are padded with the middle row, which is zero, so that a tile may read past the radius.
+    """
     middle = (len(taps) - 2 * (TILE - 1)) // 2
     for tap in range(2 * (radius + TILE - 1) + 1):
         offset = tap - radius - (TILE - 1)
@@ -129,6 +141,17 @@ def _move_positions(positions: Floats, steps: Floats, radius: int, width: int) -
 
 
 @step
+def _merge_positions(shared: Floats, scratch: Scratch) -> None:
+    """Add the other threads' changes since the last merge to this thread's copy, and share the result."""
+    for at in range(0, len(shared), WIDTH):
+        others = load(shared, at, WIDTH) - load(scratch.last_merged, at, WIDTH)
+        merged = load(scratch.positions, at, WIDTH) + others
+        store(shared, at, merged)
+        store(scratch.positions, at, merged)
+        store(scratch.last_merged, at, merged)
+
+
+@step
 def _move_contexts(
     inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
@@ -145,7 +168,10 @@ def _move_contexts(
 
 @step
 def _shrink_centres(table: Floats, decays: Floats, centres: Integers, rate: float, shares: Floats, width: int) -> None:
-    for centre in range(BLOCK if len(decays) else 0):
+    """Apply weight decay to the rows of the centres that have a context."""
+    if len(decays) == 0:
+        return
+    for centre in range(BLOCK):
         if item(shares, centre):
             row = item(centres, centre)
             scale(table, row, 1 - rate * item(decays, row // width * 2), width)
@@ -164,12 +190,15 @@ def train_blocks(
     scratch: Scratch,
     width: int,
 ) -> None:
-    """One gradient step for each block of `examples`. The weights are flat, with rows of `width`.
+    """Take one gradient step for each block of `examples`. Threads may share the weights, but not the scratch space.
 
-    `positions` has a row for each offset from -window to window, the middle one zero. `position_steps` is
-    zeros of the same size, or empty to leave them as they are. `decays` has a pair for each word, or is empty:
-    the shares, at a rate of 1, that its input and output rows lose whenever it is a centre.
+    The weights are flat arrays with rows of `width` floats. `positions` has a row for each offset from -window to
+    window, and the middle one is zero. `position_steps` holds zeros of the same size, or is empty to freeze the
+    position weights. `decays` is empty, or has two numbers for each word: the shares that its input and output rows
+    lose, at a rate of 1, whenever it is a centre.
     """
+    scratch.positions[:] = positions
+    scratch.last_merged[:] = positions
     _train_blocks(inputs, outputs, positions, position_steps, decays, examples, negatives_used, rate, scratch, width)
 
 
@@ -177,7 +206,7 @@ def train_blocks(
 def _train_blocks(
     inputs: Floats,
     outputs: Floats,
-    positions: Floats,
+    shared_positions: Floats,
     position_steps: Floats,
     decays: Floats,
     examples: Examples,
@@ -187,6 +216,7 @@ def _train_blocks(
     width: int,
 ) -> None:
     hidden, change, errors, rows, queue = scratch.hidden, scratch.change, scratch.errors, scratch.rows, scratch.queue
+    positions, learns_positions = scratch.positions, len(position_steps) > 0
     count = len(errors) // BLOCK - 1
     window = len(positions) // width // 2
     for block in range(len(examples.radii)):
@@ -197,8 +227,9 @@ def _train_blocks(
         enqueue(queue, inputs, following[window : window + BLOCK])
         enqueue(queue, outputs, examples.negatives[(block + 1) * count : (block + 2) * count])
         enqueue(queue, outputs, following[:BLOCK])
-        for centre in range(BLOCK if len(decays) else 0):
-            prefetch(address(decays, item(centres, centre) // width * 2))
+        if len(decays) > 0:
+            for centre in range(BLOCK):
+                prefetch(address(decays, item(centres, centre) // width * 2))
         _average_contexts(inputs, positions, examples, start, radius, scratch, width)
         _find_errors(outputs, centres, negatives, negatives_used, rate, scratch, width)
         for centre in range(BLOCK):
@@ -211,10 +242,13 @@ def _train_blocks(
         for centre in range(BLOCK):
             add_scaled(outputs, item(centres, centre), errors[count * BLOCK + centre], hidden, centre * width, width)
         _shrink_centres(outputs, decays[1:], centres, rate, scratch.shares, width)
-        moves_positions = len(position_steps) > 0 and block % POSITION_PERIOD == 0
+        moves_positions = learns_positions and block % POSITION_PERIOD == 0
         if moves_positions:
             _find_position_steps(position_steps, inputs, examples, start, radius, change, width)
         _move_contexts(inputs, positions, examples, start, radius, scratch, width)
         if moves_positions:
             _move_positions(positions, position_steps, radius, width)
         _shrink_centres(inputs, decays, centres, rate, scratch.shares, width)
+        is_last = block == len(examples.radii) - 1
+        if learns_positions and (is_last or (block + 1) % MERGE_PERIOD == 0):
+            _merge_positions(shared_positions, scratch)

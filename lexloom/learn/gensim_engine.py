@@ -5,20 +5,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import numpy as np
 from gensim.models import Word2Vec
 
 from lexloom._utils import progress
 from lexloom.learn.loss import Weights
-
-if TYPE_CHECKING:
-    from lexloom.learn.word2vec import Training
+from lexloom.learn.training import Training
 
 
-def gensim_epochs(training: "Training", start: Weights, first_epoch: int) -> Iterator[Weights]:
-    """The weights after each epoch."""
+def gensim_epochs(training: Training, start: Weights, first_epoch: int) -> Iterator[Weights]:
+    """Yield the weights after each epoch."""
     text, counts, settings = training.text, training.counts, training.settings
     logging.getLogger("gensim").setLevel(logging.ERROR)  # it warns at each call of `train` after the first
     model = Word2Vec(
@@ -32,7 +29,7 @@ def gensim_epochs(training: "Training", start: Weights, first_epoch: int) -> Ite
         sorted_vocab=0,
         workers=training.threads,
     )
-    # Words go by their number, and one that was never seen by a count of 1, which gensim divides by.
+    # Words are named by their ids. An unseen word gets a count of 1, because gensim divides by the count.
     model.build_vocab_from_freq({str(word): max(count, 1) for word, count in enumerate(counts.tolist())})
     model.wv.vectors[:], model.syn1neg[:] = start.inputs, start.outputs
     rates = np.linspace(settings.learning_rate, model.min_alpha, settings.epochs + 1)

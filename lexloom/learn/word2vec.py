@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -20,7 +19,10 @@ from lexloom.learn import cbow_kernel, skipgram_kernel
 from lexloom.learn.examples import Sampler
 from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import padded
+from lexloom.learn.training import Training
 from lexloom.settings.sections import Schedule
+
+__all__ = ["Checkpoints", "Training", "initial_weights", "train_word2vec"]
 
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
@@ -31,17 +33,6 @@ MAX_LOSS = 1.5  # times an untrained model's
 DECAY_COUNT, DECAY_POWER = 160, 0.6
 OUTPUT_DECAY = 0.15  # of the inputs'. More makes retrainings agree better, but leaves some dimensions unused
 SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
-
-
-@dataclass(frozen=True)
-class Training:
-    text: Segments
-    counts: Integers  # of the whole corpus
-    settings: Schedule
-    seed: int
-    threads: int
-    scratch: Path
-    skipgram: bool = False
 
 
 class Checkpoints(Protocol):
@@ -57,6 +48,7 @@ def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
 
 
 def _decays(counts: Integers, settings: Schedule) -> Floats:
+    """Return each word's input and output weight decay in turn, or an empty array if decay is off."""
     if not settings.weight_decay:
         return np.zeros(0, np.float32)
     uses = counts * keep_probabilities(counts, settings.sample)
@@ -87,15 +79,11 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
             space = skipgram_kernel.new_scratch(width, settings.window)
             skipgram_kernel.train_blocks(inputs, outputs, examples, settings.negatives, rate, space, width)
         else:
-            steps = np.zeros(positions.size * settings.position_weights, np.float32)
+            steps = np.zeros(positions.size if settings.position_weights else 0, np.float32)
             scratch = cbow_kernel.new_scratch(width, settings.window, settings.negatives, max_copies)
-            # Every block reads all of these, so sharing them would pass them from core to core.
-            own = aligned_zeros(*tables[2].shape).ravel()
-            own[:] = positions
             cbow_kernel.train_blocks(
-                inputs, outputs, own, steps, decays, examples, settings.negatives, rate, scratch, width
+                inputs, outputs, positions, steps, decays, examples, settings.negatives, rate, scratch, width
             )
-            positions[:] = own
         return done
 
     for epoch in range(first_epoch, settings.epochs):
@@ -136,7 +124,7 @@ def _read_checkpoint(file: Path) -> tuple[Weights, list[float | None]] | None:
 def train_word2vec(
     training: Training, start: Weights, held_out: Segments, checkpoints: Checkpoints | None = None, every: float = 0
 ) -> tuple[Weights, list[float | None]]:
-    """The trained weights, and the held-out loss after each epoch. Checkpoints are `every` seconds or more apart."""
+    """Return the trained weights and each epoch's held-out loss. Checkpoints are at least `every` seconds apart."""
     settings = training.settings
     if not len(training.text.tokens):
         raise InputError(NO_CONTEXTS)

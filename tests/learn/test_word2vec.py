@@ -1,7 +1,9 @@
 import os
 import subprocess
 import sys
+import threading
 
+import numba
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -10,7 +12,7 @@ from lexloom._utils.arrays import aligned_zeros, offsets_of
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import Segments
 from lexloom.errors import DivergedError
-from lexloom.learn import cbow_kernel, skipgram_kernel
+from lexloom.learn import cbow_kernel, skipgram_kernel, word2vec
 from lexloom.learn.examples import BLOCK, Sampler
 from lexloom.learn.simd import padded
 from lexloom.learn.word2vec import Training, initial_weights, train_word2vec
@@ -143,13 +145,13 @@ def test_subsampling_keeps_word2vecs_share_of_a_long_segment():
 PLAIN = {"position_weights": False, "window": 5, "learning_rate": 0.025}
 
 
-def fit(text, tmp_path, skipgram=False, **settings):
+def fit(text, tmp_path, skipgram=False, threads=1, **settings):
     training = Training(
         text,
         np.bincount(text.tokens),
         check_settings({"train": {"epochs": 12} | settings}).schedule(1),
         1,
-        1,
+        threads,
         tmp_path,
         skipgram,
     )
@@ -167,6 +169,40 @@ def test_templated_text_does_not_collapse(tmp_path, skipgram, settings):
     )
     assert losses[-1] < (1.3 if skipgram else 0.3)
     assert np.linalg.norm(weights.outputs, axis=1).max() < 20
+
+
+def test_position_weights_learn_as_much_on_many_threads_as_on_one(tmp_path, monkeypatch):
+    threads, random = 32, np.random.default_rng(0)
+    # Each word is one to three above the last, so a context's offset says much about the centre.
+    text = text_of(list(random.integers(1, 4, (threads * 100, 20)).cumsum(axis=1) % 200))
+    monkeypatch.setattr(word2vec, "CHUNK_TOKENS", len(text.tokens) // threads)
+
+    def learned(threads):
+        weights, _ = fit(text, tmp_path, threads=threads, sample=0, epochs=3)
+        return weights.positions - initial_weights(200, 32, len(weights.positions) // 2, 1).positions
+
+    alone = learned(1)
+    train_blocks, barrier = cbow_kernel.train_blocks, threading.Barrier(threads, timeout=60)
+
+    def train_together(*arguments):
+        """Have all of an epoch's chunks in flight at once, however few cores there are."""
+        barrier.wait()
+        train_blocks(*arguments)
+
+    monkeypatch.setattr(cbow_kernel, "train_blocks", train_together)
+    assert np.linalg.norm(learned(threads)) == pytest.approx(np.linalg.norm(alone), rel=0.15)
+
+
+def test_merging_position_weights_keeps_the_changes_of_every_thread():
+    start, first_change, second_change = np.random.default_rng(0).normal(size=(3, 3 * padded(5))).astype(np.float32)
+    shared, merge = start.copy(), numba.njit(lambda shared, scratch: cbow_kernel._merge_positions(shared, scratch))
+    first, second = (cbow_kernel.new_scratch(padded(5), 1, 1) for _ in range(2))
+    for scratch, change in [(first, first_change), (second, second_change)]:
+        scratch.last_merged[:], scratch.positions[:] = start, start + change
+    for scratch in (first, second, first):
+        merge(shared, scratch)
+    for positions in (shared, first.positions, second.positions):
+        np.testing.assert_allclose(positions, start + first_change + second_change, atol=1e-5)
 
 
 @pytest.mark.parametrize("engine", ["native", "gensim"])
