@@ -37,8 +37,13 @@ def filled_rows(matrix: Floats) -> Flags:
     return np.asarray(matrix.any(axis=1))
 
 
+def row_slices(rows: int, size: int) -> list[slice]:
+    """Cut `rows` rows into consecutive slices of `size`. The last may be shorter."""
+    return [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+
+
 def offsets_of(lengths: ArrayLike) -> Integers:
-    """Where each of several runs starts when they are laid end to end, then where the last ends."""
+    """Lay runs of these lengths end to end. Return where each starts, followed by where the last ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -56,45 +61,48 @@ def blocks(offsets: Integers, size: int) -> list[tuple[int, int]]:
 
 
 def _runs_by_length(offsets: Integers) -> Iterator[tuple[Integers, Integers]]:
-    """Runs of one length and their items' places, a column to a run. So few at once that their rows stay in cache."""
+    """Yield batches of runs that have the same length, and their items' indices with a column for each run.
+
+    A batch is small enough for its rows to stay in cache.
+    """
     lengths = np.diff(offsets)
     order = np.argsort(lengths, kind="stable")
     for runs in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
         if length := int(lengths[runs].max(initial=0)):
-            step = max(1000 // length, 1)
-            for some in (runs[first : first + step] for first in range(0, len(runs), step)):
-                yield some, offsets[some] + np.arange(length)[:, None]
+            for batch in row_slices(len(runs), max(1000 // length, 1)):
+                yield runs[batch], offsets[runs[batch]] + np.arange(length)[:, None]
 
 
 def reduce_runs(table: Floats, rows: Integers, offsets: Integers, operation: np.ufunc) -> Floats:
-    """`operation.reduceat(table[rows], offsets)`, with zeros for an empty run, and several times faster."""
+    """Compute `operation.reduceat(table[rows], offsets)` without building `table[rows]`. An empty run gives zeros."""
     result = np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
-    for runs, places in _runs_by_length(offsets):
-        result[runs] = operation.reduce(table[rows[places]], axis=0)
+    for runs, indices in _runs_by_length(offsets):
+        result[runs] = operation.reduce(table[rows[indices]], axis=0)
     return result
 
 
 def weighted_sums(table: Floats, rows: Integers, weights: Floats, offsets: Integers) -> Floats:
-    """Of each run of `table[rows]`."""
+    """Return the weighted sum of each run of `table[rows]`. `offsets` says where the runs start."""
     result = np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
-    for runs, places in _runs_by_length(offsets):
-        result[runs] = (weights[places.T][:, None] @ table[rows[places.T]])[:, 0]
+    for runs, indices in _runs_by_length(offsets):
+        result[runs] = (weights[indices.T][:, None] @ table[rows[indices.T]])[:, 0]
     return result
 
 
 def among(values: Integers, ordered: Integers) -> Flags:
     """`np.isin` for a sorted array, in a fraction of the memory."""
     found = np.zeros(len(values), bool)
-    for start in range(0, len(values) if len(ordered) else 0, STRETCH):
-        part = values[start : start + STRETCH]
-        found[start : start + STRETCH] = ordered.take(ordered.searchsorted(part), mode="clip") == part
+    if len(ordered) == 0:
+        return found
+    for part in row_slices(len(values), STRETCH):
+        found[part] = ordered.take(ordered.searchsorted(values[part]), mode="clip") == values[part]
     return found
 
 
 def repeats(hashes: Integers) -> tuple[Integers, Integers]:
-    """Where a value stands again, and where it stood first."""
+    """Return the indices of the values that repeat an earlier one, and the index of each one's first occurrence."""
     ordered = np.sort(hashes)
-    places = np.flatnonzero(among(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
-    _, firsts, groups = np.unique(hashes[places], return_index=True, return_inverse=True)
-    is_later = firsts[groups] != np.arange(len(places))
-    return places[is_later], places[firsts[groups]][is_later]
+    indices = np.flatnonzero(among(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    _, firsts, groups = np.unique(hashes[indices], return_index=True, return_inverse=True)
+    is_later = firsts[groups] != np.arange(len(indices))
+    return indices[is_later], indices[firsts[groups]][is_later]

@@ -14,7 +14,7 @@ _SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030"}
 
 
 def bom_encoding(head: bytes) -> str | None:
-    """The codec that this gives leaves the byte order mark in the text."""
+    """Return the encoding that a byte order mark states. Decoding with it leaves the mark in the text."""
     return next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
 
 

@@ -23,7 +23,7 @@ def reporting_to(listener: Callable[[float], None]) -> Iterator[None]:
 
 @contextmanager
 def within(start: float, end: float) -> Iterator[None]:
-    """What is reported inside is this stretch of the whole."""
+    """Map the progress that is reported inside the block onto the range from `start` to `end`."""
     outer = _listener.get()
     with reporting_to(lambda share: outer(start + (end - start) * share)):
         yield

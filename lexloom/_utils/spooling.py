@@ -12,7 +12,7 @@ from lexloom._utils.arrays import Integers
 
 
 def spooled(parts: Iterable[Integers], dtype: type, file: Path) -> Integers:
-    """The parts end to end, mapped from a file so that they need not fit in memory."""
+    """Concatenate the parts in a file and map it, so that they need not fit in memory."""
     with file.open("wb") as out:
         size = sum(out.write(part.data) for part in parts)
     return np.asarray(np.memmap(file, dtype)) if size else np.zeros(0, dtype)

@@ -16,7 +16,7 @@ def _shown(cell: object) -> str:
 
 
 def aligned(rows: Sequence[Row]) -> Iterator[str]:
-    """Numbers to the right, and text to the left."""
+    """Return the lines of a table, with numbers aligned right and text aligned left."""
     columns = []
     for cells in zip(*rows, strict=True):
         texts, is_numeric = list(map(_shown, cells)), any(isinstance(cell, int | float) for cell in cells)
@@ -27,7 +27,7 @@ def aligned(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Escape text that starts like a formula, which a spreadsheet would run."""
     return f"'{cell}" if isinstance(cell, str) and re.match(r"[\t\r\n]|\s*[-=+@＝＋－＠]", cell) else cell
 
 

@@ -17,12 +17,20 @@ def read_table(file: Path, columns: list[str] | None = None) -> pl.DataFrame:
 
 
 def whole_characters(text: str) -> str:
-    """Without half ones, which a column cannot hold and JSON can escape: an emoji that was cut in two, say."""
+    """Drop lone surrogates, such as half an emoji. JSON can escape them, but a column cannot hold them."""
     return text if text.isascii() else text.encode(errors="ignore").decode()
 
 
+def text_column(texts: list[str]) -> pl.Series:
+    """Make a column of the texts, without lone surrogates. They are rare, so it looks for them only on failure."""
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeEncodeError:
+        return pl.Series([whole_characters(text) for text in texts], dtype=pl.String)
+
+
 def rewrite_matching(texts: pl.Series, pattern: str, rewrite: Callable[[str], str]) -> pl.Series:
-    """Python is slow, so it gets only the rows in which Polars finds the pattern."""
+    """Apply `rewrite` to the texts that match. Python is slow, so Polars picks those rows first."""
     rows = texts.str.contains(pattern).arg_true()
     if not len(rows):
         return texts
@@ -30,12 +38,12 @@ def rewrite_matching(texts: pl.Series, pattern: str, rewrite: Callable[[str], st
 
 
 def as_arrow(strings: pl.Series) -> Any:
-    """In the layout with 64-bit offsets into one buffer of UTF-8."""
+    """Convert to an Arrow array that has 64-bit offsets into one buffer of UTF-8."""
     return strings.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def numbered(strings: pl.Series) -> tuple[pl.Series, Integers]:
-    """The distinct strings in order of appearance, and each string's place among them."""
+    """Return the distinct strings in order of appearance, and each string's id among them."""
     import pyarrow.compute  # not needed to look up a known word
 
     encoded = pyarrow.compute.dictionary_encode(as_arrow(strings))
@@ -43,14 +51,14 @@ def numbered(strings: pl.Series) -> tuple[pl.Series, Integers]:
 
 
 def numbers_in(vocabulary: pl.Series, words: pl.Series) -> Integers:
-    """Each word's place in the vocabulary, or -1."""
-    places = pl.DataFrame({"word": vocabulary}).with_row_index("place")
-    found = pl.DataFrame({"word": words}).join(places, on="word", how="left", maintain_order="left")
-    return found["place"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+    """Return each word's row in the vocabulary, or -1."""
+    rows = pl.DataFrame({"word": vocabulary}).with_row_index("row")
+    found = pl.DataFrame({"word": words}).join(rows, on="word", how="left", maintain_order="left")
+    return found["row"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
 
 def take_runs(values: Integers, offsets: Integers, chosen: Integers) -> tuple[Integers, Integers]:
-    """The chosen runs of `values` end to end, and their offsets."""
+    """Concatenate the chosen runs of `values`, and return them with their new offsets."""
     import pyarrow
 
     taken = pyarrow.LargeListArray.from_arrays(offsets, values).take(chosen)

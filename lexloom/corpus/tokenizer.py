@@ -17,7 +17,7 @@ import polars as pl
 from lexloom._utils.arrays import Integers, offsets_of
 from lexloom.corpus.chinese import segmenter, with_spaces
 from lexloom.corpus.cleaning import fold, normalize_characters, single_spaced, strip_markup
-from lexloom.corpus.columns import HAN, numbered, take_runs, whole_characters
+from lexloom.corpus.columns import HAN, numbered, take_runs, text_column
 from lexloom.corpus.dictionary import Entries
 from lexloom.corpus.layout import LineBreaks, paragraphs
 from lexloom.corpus.revisions import REVISION, rules_of
@@ -79,7 +79,7 @@ def _split_at_joiners(candidate: str) -> list[str]:
 
 class Tokenized(NamedTuple):
     words: pl.Series  # distinct, in no useful order
-    tokens: Integers  # places in `words`
+    tokens: Integers  # rows of `words`
     offsets: Integers  # where each text's tokens start, then where the last ends
 
 
@@ -104,7 +104,7 @@ class Tokenizer:
         self._candidate = r"\S+" if settings.pretokenized else "|".join(tokens)
 
     def _steps(self, texts: pl.Series, line_breaks: LineBreaks) -> tuple[pl.Series, pl.Series, pl.DataFrame, pl.Series]:
-        """The texts normalised, those without markup, their paragraphs, and each paragraph's cleaned text."""
+        """Return each cleaning step's result: normalised texts, texts without markup, paragraphs, folded paragraphs."""
         if self.settings.pretokenized:
             normal, plain, line_breaks = texts, texts, "keep"
         else:
@@ -132,7 +132,7 @@ class Tokenizer:
         return Cleaned(found.with_columns(text=folded).filter(pl.col("text") != ""), pl.DataFrame(removed))
 
     def spelled(self, entries: pl.Series) -> pl.Series:
-        """A list's entries as cleaned text spells them."""
+        """Clean the entries of a word list as text is cleaned, so that they match it."""
         plain = strip_markup(normalize_characters(entries, self._rules), self._rules)
         return fold(single_spaced(plain), self.settings, self._rules)
 
@@ -149,7 +149,7 @@ class Tokenizer:
         return sorted({*self.spelled(pl.Series(self.settings.protected_terms)), *self.dictionary.terms} - {""})
 
     def _split(self, candidates: pl.Series) -> pl.Series:
-        """A list of words for each."""
+        """Split each candidate into a list of words."""
         is_han, parts = candidates.str.contains(f"^{HAN}").to_numpy(), candidates.clone()
         others = candidates.filter(~is_han).to_list()
         spaced = [each[1:-1] if each[0] == OPEN else " ".join(_split_at_joiners(each)) for each in others]
@@ -167,7 +167,8 @@ class Tokenizer:
             # Such a token covers one of these stretches, so nearly every segment is cleared at a glance.
             if not all(_GAP.search(text, start, start + half) for start in range(0, len(text) - half + 1, half)):
                 words = self.encode(segments[row : row + 1]).words
-                rows += [row] if (words.str.len_chars() > MAX_TOKEN).any() else []
+                if (words.str.len_chars() > MAX_TOKEN).any():
+                    rows.append(row)
         return rows
 
     def encode(self, segments: pl.Series) -> Tokenized:
@@ -176,28 +177,29 @@ class Tokenizer:
             segments = fence_terms(segments, self._terms, self._rules.placeholders)
         # No token has a space in it, and most of what lies between spaces recurs.
         spaced = segments.str.split(" ")
-        pieces, places = numbered(spaced.explode(empty_as_null=False))
+        pieces, ids = numbered(spaced.explode(empty_as_null=False))
         words, tokens, offsets = self._encode_pieces(pieces)
-        tokens, offsets = take_runs(tokens, offsets, places)
+        tokens, offsets = take_runs(tokens, offsets, ids)
         return Tokenized(words, tokens, offsets[offsets_of(spaced.list.len().to_numpy())])
 
     def _encode_pieces(self, pieces: pl.Series) -> Tokenized:
         found = pieces.str.extract_all(self._candidate)
-        candidates, places = numbered(found.explode(empty_as_null=False))
-        doubtful = candidates.str.contains(f"{_JOINERS}|{OPEN}|{HAN}{{2}}").to_numpy() & (
-            not self.settings.pretokenized
-        )
+        candidates, ids = numbered(found.explode(empty_as_null=False))
+        if self.settings.pretokenized:
+            doubtful = np.zeros(len(candidates), bool)
+        else:
+            doubtful = candidates.str.contains(f"{_JOINERS}|{OPEN}|{HAN}{{2}}").to_numpy()
         parts = self._split(candidates.filter(doubtful))
         flat = parts.explode(empty_as_null=False)
         words, numbers = numbered(pl.concat([candidates.filter(~doubtful), flat]))
         # `numbers` has the word of each plain candidate, and then the words of each doubtful one.
         sizes = np.concatenate([np.ones(len(candidates) - len(parts)), parts.list.len()]).astype(np.int32)
         rank = np.argsort(np.argsort(doubtful, kind="stable")).astype(np.int32)
-        tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[places])
+        tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[ids])
         return Tokenized(words, tokens, offsets[offsets_of(found.list.len().to_numpy())])
 
     def _plain_tokens(self, text: str) -> list[str] | None:
-        """None unless the text is plain. Polars takes milliseconds to get going, and this microseconds."""
+        """Tokenise a plain text in Python, which spares a short query Polars's overhead. Return None for any other."""
         settings = self.settings
         if settings.pretokenized or settings.fold_digits or settings.mask_patterns or self._terms:
             return None
@@ -224,10 +226,10 @@ class Tokenizer:
         """Clean and tokenise raw texts."""
         plain = [found for text in texts[:FEW_TEXTS] if (found := self._plain_tokens(text)) is not None]
         if len(plain) == len(texts):
-            places: dict[str, int] = {}
-            numbers = np.array([places.setdefault(token, len(places)) for text in plain for token in text], np.int32)
-            return Tokenized(pl.Series("word", list(places), pl.String), numbers, offsets_of(list(map(len, plain))))
-        segments = self.segments(pl.Series(list(map(whole_characters, texts)), dtype=pl.String))
+            ids: dict[str, int] = {}
+            numbers = np.array([ids.setdefault(token, len(ids)) for text in plain for token in text], np.int32)
+            return Tokenized(pl.Series("word", list(ids), pl.String), numbers, offsets_of(list(map(len, plain))))
+        segments = self.segments(text_column(texts))
         words, tokens, offsets = self.encode(segments["text"])
         return Tokenized(words, tokens, offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))])
 

@@ -11,7 +11,7 @@ from math import log
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, unit_rows
+from lexloom._utils.arrays import Floats, Integers, row_slices, unit_rows
 from lexloom.evaluate.scores import RANK, Outcomes, Ranks, linearized_ratio
 
 FOLDS = 5
@@ -25,7 +25,7 @@ def cosines(first: Floats, second: Floats) -> Floats:
 
 
 def accuracy(predicted: Sequence[object], labels: Sequence[object]) -> Outcomes:
-    return Outcomes.independent(100.0 * (np.array(predicted) == np.array(labels)))
+    return Outcomes.independent(np.where(np.array(predicted) == np.array(labels), 100.0, 0.0))
 
 
 def nearest_senses(train: Floats, senses: Sequence[str], test: Floats) -> list[str]:
@@ -45,16 +45,16 @@ def balanced(parts: dict[str, Outcomes]) -> Outcomes:
 
 
 def ranks(induced: Floats, rows: Integers, vectors: Floats) -> Ranks:
-    """Of each word's own vector, among all, as a neighbour of the vector that was induced for it. Ties lose."""
+    """Rank each word's own vector among the neighbours of the vector induced for it. A tie takes the worse rank."""
     unit, found = unit_rows(vectors), np.zeros(len(rows))
-    for some in (slice(first, first + RANKED_AT_ONCE) for first in range(0, len(rows), RANKED_AT_ONCE)):
+    for some in row_slices(len(rows), RANKED_AT_ONCE):
         products = induced[some] @ unit.T
         found[some] = (products >= np.take_along_axis(products, rows[some, None], 1)).sum(axis=1)
     return Ranks.independent(found, RANK)
 
 
 def predicted_labels(train: Floats, labels: Sequence[str], test: Floats) -> list[str]:
-    """By logistic regression. Standardising makes its penalty the same for vectors of any length."""
+    """Predict labels by logistic regression. Standardising makes its penalty the same for vectors of any length."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -72,7 +72,7 @@ def predicted_labels(train: Floats, labels: Sequence[str], test: Floats) -> list
 
 
 def folds_of(labels: Sequence[str]) -> Integers:
-    """Each label's examples dealt out at random, since files are often sorted by label."""
+    """Assign each example a fold, stratified and at random, since files are often sorted by label."""
     order = np.lexsort([np.random.default_rng(0).permutation(len(labels)), np.array(labels)])
     return np.argsort(order) % FOLDS
 
@@ -108,12 +108,13 @@ _OPENS, _CLOSES = "BSU", "ESLU"
 
 
 def _phrases(tags: Sequence[str]) -> set[tuple[str, int, int]]:
-    """Type, start and end, in any of the IOB schemes. A tag of no scheme, such as NN, is a phrase by itself."""
+    """Return each phrase's type, start and end, in any IOB scheme. A plain tag such as NN is a phrase by itself."""
     found, start, kind, is_closed = set(), 0, "", True
     for at, tag in enumerate([*tags, "O"]):
         mark, new = ("O", "") if tag == "O" else (tag[0], tag[2:] or tag) if tag[1:2] == "-" else ("S", tag)
         if new != kind or mark in _OPENS or is_closed:
-            found |= {(kind, start, at)} if kind else set()
+            if kind:
+                found.add((kind, start, at))
             start, kind = at, new
         is_closed = mark in _CLOSES
     return found

@@ -18,7 +18,7 @@ CHOSEN, CHOSEN_RANKS = 12, (60, 3000)
 
 
 def some_words(model: Embeddings) -> list[str]:
-    """Common words that are unlike each other."""
+    """Choose common words that are unlike each other, to show when the user names none."""
     is_plain = pl.col("word").str.contains(r"^(\p{Han}{2,}|[\p{L}--\p{Han}]{4,})$")
     skipped = min(CHOSEN_RANKS[0], len(model) // 10)
     table = model.vocabulary.with_row_index("row")[skipped : min(CHOSEN_RANKS[1], max(len(model) // 4, 100))]
@@ -36,11 +36,11 @@ def some_words(model: Embeddings) -> list[str]:
 def _opposites(model: Embeddings, a: str, b: str) -> dict[str, Any]:
     nearest = dict(zip((a, b), model.neighbors_of([a, b], CLOSE), strict=True))
 
-    def place(word: str, other: str) -> int | None:
+    def rank_of(word: str, other: str) -> int | None:
         rows = [model.index(near) for near, _ in nearest[word]]
         return rows.index(row) + 1 if (row := model.index(other)) in rows else None
 
-    rank, cosine = min(filter(None, [place(a, b), place(b, a)]), default=None), model.similarity(a, b)
+    rank, cosine = min(filter(None, [rank_of(a, b), rank_of(b, a)]), default=None), model.similarity(a, b)
     # A phrase or an unseen word has no row, so it is close if it would have come among the neighbours.
     limits = [near[-1][1] for near in nearest.values() if near]
     is_known = "none" not in model.origins([a, b])
@@ -60,7 +60,7 @@ def spot_checks(model: Embeddings, probes: Sequence[str], opposites: Sequence[tu
 
 
 def warnings_of(metrics: Mapping[str, Score], checks: Mapping[str, Any]) -> Iterator[str]:
-    """What a person should know, though it holds no version back."""
+    """Yield warnings about low coverage and close opposites. They hold no version back."""
     if (coverage := metrics.get(COVERAGE)) and coverage.notes:
         yield f"Only {coverage.coverage:.1%} of the tokens have a vector of their own, which is {coverage.notes[0]}."
     for pair in checks["opposites"]:

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from lexloom._utils.arrays import offsets_of, reduce_runs
+from lexloom._utils.arrays import offsets_of, reduce_runs, row_slices
 from lexloom.corpus.readers.stream import Unreadable
 from lexloom.formats.rows import BLOCK_ROWS, Block, Wanted, check_dim, cut_short
 
@@ -65,7 +65,8 @@ def read_fasttext(stream: IO[bytes], wanted: Wanted, scratch: Path) -> Iterator[
     fields = _Fields(stream)
     _, version, dim, *_, model, buckets, shortest, longest, _, _ = fields.unpack("14id")
     entries, count, _, _, pruned = fields.unpack("3i2q")
-    longest *= not (version == 11 and model == 3)  # as fastText does, for its old classifiers
+    if version == 11 and model == 3:  # fastText gives its old classifiers no n-grams
+        longest = 0
     kept = []
     for row in range(entries):
         spelled, _ = fields.word(b"\0"), fields.unpack("qb")
@@ -81,11 +82,12 @@ def read_fasttext(stream: IO[bytes], wanted: Wanted, scratch: Path) -> Iterator[
         size = copy.tell()
         copy.seek(4 * shape[0] * dim)  # to the output matrix, which is not used
         is_quantised, *outputs = struct.unpack("<?2q", copy.read(17).ljust(17, b"\0"))
-        if size < 4 * shape[0] * dim + 17 + 4 * outputs[0] * outputs[1] * (not is_quantised):
+        output_bytes = 0 if is_quantised else 4 * outputs[0] * outputs[1]
+        if size < 4 * shape[0] * dim + 17 + output_bytes:
             raise cut_short(None)
         table = np.asarray(np.memmap(copy, "<f4", "r", shape=shape))
-        for first in range(0, len(kept), BLOCK_ROWS):
-            block = kept[first : first + BLOCK_ROWS]
+        for some in row_slices(len(kept), BLOCK_ROWS):
+            block = kept[some]
             hashes: Iterator[list[int]] = (
                 ft_ngram_hashes(w, shortest, longest, buckets) if buckets and w != "</s>" else [] for *_, w in block
             )

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import Floats
+from lexloom._utils.arrays import Floats, row_slices
 from lexloom._utils.charsets import bom_encoding
 from lexloom._utils.redaction import redact
 from lexloom._utils.spooling import ArrayFile
@@ -40,13 +40,13 @@ def _read_pickle(path: str, wanted: Wanted) -> Iterator[Block]:
     kept = [
         (w, row) for row, key in enumerate(keys) if (w := wanted(row + 1, str(key).encode(errors="replace"), "utf-8"))
     ]
-    for first in range(0, len(kept), BLOCK_ROWS):
-        words, rows = map(list, zip(*kept[first : first + BLOCK_ROWS], strict=True))
+    for some in row_slices(len(kept), BLOCK_ROWS):
+        words, rows = map(list, zip(*kept[some], strict=True))
         yield Block(words, vectors[rows], [row + 1 for row in rows])
 
 
 def _read_remote_pickle(stream: IO[bytes], wanted: Wanted, scratch: Path) -> Iterator[Block]:
-    """gensim would fetch it with a client of its own."""
+    """Read a local copy, because gensim would fetch a URL with a client of its own."""
     with TemporaryDirectory(dir=scratch) as folder:
         copy = Path(folder) / "model"
         with copy.open("wb") as out:
@@ -65,9 +65,9 @@ def _blocks(
             raise Unreadable(
                 None, "it is a pickle, which can run any code. If you trust its maker, give --trust-pickle"
             )
-        return "gensim", _read_pickle(file.path, wanted) if file.is_local else _read_remote_pickle(
-            stream, wanted, scratch
-        )
+        if file.is_local:
+            return "gensim", _read_pickle(file.path, wanted)
+        return "gensim", _read_remote_pickle(stream, wanted, scratch)
     if (kind := foreign.by_signature(head)) and kind.is_packed:
         raise Unreadable(None, f"it is {foreign.by_extension(file.extension) or kind}")
     if encoding := bom_encoding(head):
@@ -81,7 +81,7 @@ def _blocks(
 
 
 def read_vectors(file: CorpusFile, target: Path, wanted: Wanted, trust_pickle: bool) -> tuple[str, list[str], Floats]:
-    """The format, the words, and their vectors, which are streamed to `target`."""
+    """Return the format's name, the words and their vectors, which are written to `target` and mapped from it."""
     words = list[str]()
     try:
         with file.open() as raw, ArrayFile(target, np.float32) as out:

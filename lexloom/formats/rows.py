@@ -14,7 +14,7 @@ BLOCK_ROWS = 10_000
 class Block(NamedTuple):
     words: list[str]
     vectors: Floats
-    lines: list[int]  # in a binary file, a line is a word's place, after the header's
+    lines: list[int]  # in a binary file, the header counts as line 1 and each word as another
 
 
 def check_dim(dim: int) -> int:

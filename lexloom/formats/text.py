@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from statistics import median
@@ -28,7 +28,7 @@ Row = tuple[int, str, bytes]  # its line, word and numbers
 
 
 def _lines(stream: IO[bytes], encoding: str) -> Iterator[Line]:
-    """In UTF-8, without blank ones. Only a last line that has no line break ends in a space."""
+    """Yield each line that is not blank with its number, in UTF-8 and without trailing white space."""
     chunks: Iterator[bytes] = iter(partial(stream.read, BLOCK_BYTES), b"")
     if encoding != "utf-8":
         chunks = (text.encode(errors="surrogatepass") for text in codecs.iterdecode(chunks, encoding, "lexloom.mark"))
@@ -50,7 +50,9 @@ def _decimals(field: bytes) -> int:
 def _unless_cut(number: int, line: bytes) -> bytes:
     """A file may lack its last line break, but then its last number must be about as long as the others."""
     *others, last = map(_decimals, line.split()[-20:][1:] or [b""])
-    usual = median(others or [0]) - 2 * (len(set(others)) > 1)
+    usual = median(others or [0])
+    if len(set(others)) > 1:  # numbers of varying length need some slack
+        usual -= 2
     if usual > max(last, 2) or re.search(rb"(?i)e[-+]\d$", line):
         advice = "Fetch it again or, if it is whole, end it with a line break"
         raise Unreadable(number, f"the file is cut short in this row's last number. {advice}")
@@ -58,12 +60,13 @@ def _unless_cut(number: int, line: bytes) -> bytes:
 
 
 def _numbers_in(line: bytes) -> int:
+    """Count the numbers at the end of a line. The first field is always the word."""
     fields = line.split()[1:]
     return next((at for at, field in enumerate(reversed(fields)) if not _NUMBER.fullmatch(field)), len(fields))
 
 
 def _split(number: int, line: bytes, dim: int) -> tuple[bytes, bytes]:
-    """The word, which may have spaces in it, and its numbers."""
+    """Split a line into its word, which may have spaces in it, and its numbers."""
     if line.count(b" ") == dim and b"\t" not in line:
         word, _, numbers = line.partition(b" ")
         return word, numbers
@@ -93,11 +96,42 @@ def _parsed(rows: list[Row], dim: int) -> Block:
     return Block(list(words), vectors, list(numbers))
 
 
+def _rows(lines: Iterable[Line], dim: int, wanted: Wanted, header: tuple[int, int] | None) -> Iterator[Row]:
+    """Yield the wanted rows. `header` has the header's line number and the number of words that it states."""
+    count, number = 0, 1
+    for count, (number, line) in enumerate(lines, 1):
+        if header and count > header[1]:
+            raise Unreadable(number, f"the header on line {header[0]} says {header[1]:,} words, but here is one more")
+        spelled, values = _split(number, line, dim)
+        if (word := wanted(number, spelled, "utf-8")) is not None:
+            yield number, word, values
+    if header and count < header[1]:
+        problem = f"it ends after {count:,} words, but the header on line {header[0]} says {header[1]:,}"
+        raise Unreadable(number, f"{problem}. It may be cut short: fetch or write it again")
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    try:
+        for row in rows:
+            batch.append(row)
+            if len(batch) * len(row[2]) > BATCH_BYTES:
+                yield batch
+                batch = []
+    except Unreadable:
+        if batch:  # A waiting row may have an earlier fault, which should be the one reported.
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
 def read_text(stream: IO[bytes], wanted: Wanted, encoding: str) -> Iterator[Block]:
     lines = _lines(stream, encoding)
     head = list(islice(lines, SAMPLE_LINES))
     header = HEADER.fullmatch(head[0][1]) if head else None
-    widths = Counter(_numbers_in(line) for _, line in head[bool(header) :])
+    first_row = 1 if header else 0
+    widths = Counter(_numbers_in(line) for _, line in head[first_row:])
     if not (dim := widths.most_common(1)[0][0] if widths else 0):
         raise Unreadable(
             None, "it has no rows of a word and its numbers, so it is not a vector file that lexloom knows"
@@ -108,21 +142,5 @@ def read_text(stream: IO[bytes], wanted: Wanted, encoding: str) -> Iterator[Bloc
     if dim > 2 and head[0][1].split()[-dim:] == [b"%d" % column for column in range(dim)]:  # pandas's column names
         del head[0]
 
-    def batches() -> Iterator[list[Row]]:
-        rows, count, number = list[Row](), 0, 1
-        for count, (number, line) in enumerate(chain(head[bool(header) :], lines), 1):
-            if header and count > int(header[1]):
-                problem = f"the header on line {head[0][0]} says {count - 1:,} words, but here is one more"
-                raise Unreadable(number, problem)
-            spelled, values = _split(number, line, dim)
-            if (word := wanted(number, spelled, "utf-8")) is not None:
-                rows.append((number, word, values))
-                if len(rows) * len(line) > BATCH_BYTES:
-                    yield rows
-                    rows = []
-        if header and count < int(header[1]):
-            problem = f"it ends after {count:,} words, but the header on line {head[0][0]} says {int(header[1]):,}"
-            raise Unreadable(number, f"{problem}. It may be cut short: fetch or write it again")
-        yield from [rows] if rows else []
-
-    return in_threads(partial(_parsed, dim=dim), batches(), min(pl.thread_pool_size(), 2))
+    rows = _rows(chain(head[first_row:], lines), dim, wanted, (head[0][0], int(header[1])) if header else None)
+    return in_threads(partial(_parsed, dim=dim), _batches(rows), min(pl.thread_pool_size(), 2))

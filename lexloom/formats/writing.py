@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 from urllib.parse import quote
@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, filled_rows
+from lexloom._utils.arrays import Floats, filled_rows, row_slices
 from lexloom.errors import InputError
 from lexloom.model.lookup import Lookup, keyed_vectors
 
@@ -34,13 +34,14 @@ def select(
     float16: bool = False,
     infer: bool = False,
 ) -> Selection:
-    """In the vocabulary's order. With `infer`, the `words` that it lacks follow, with vectors from their form."""
+    """Choose words to export, in vocabulary order. With `infer`, unseen `words` follow, embedded by their form."""
     chosen, vectors, missing = model.words[:top], np.asarray(model.vectors[:top]), []
     if words is not None:
-        places = model.places(words := list(dict.fromkeys(words)))
-        rows = np.unique(places[places >= 0])[:top]
-        unseen = [word for word, place in zip(words, places, strict=True) if place < 0]
-        inferred = model.embed(unseen) * infer
+        words = list(dict.fromkeys(words))
+        ids = model.places(words)
+        rows = np.unique(ids[ids >= 0])[:top]
+        unseen = [word for word, row in zip(words, ids, strict=True) if row < 0]
+        inferred = model.embed(unseen) if infer else np.zeros((len(unseen), model.dim), np.float32)
         is_added = filled_rows(inferred)
         chosen = [model.words[row] for row in rows] + [
             word for word, kept in zip(unseen, is_added, strict=True) if kept
@@ -57,7 +58,7 @@ def select(
 
 
 def _escaped(words: list[str], unfit: re.Pattern[str]) -> list[str]:
-    """Percent-encoded where a character would shift a column or a line."""
+    """Percent-encode the characters that would shift a column or a line."""
     spelled = [unfit.sub(lambda match: quote(match[0]), word) for word in words]
     if len(set(spelled)) < len(spelled):
         twice = Counter(spelled).most_common(1)[0][0]
@@ -65,17 +66,12 @@ def _escaped(words: list[str], unfit: re.Pattern[str]) -> list[str]:
     return spelled
 
 
-def _blocks(rows: int) -> Iterator[slice]:
-    return (slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS))
-
-
 def _write_text(file: IO[bytes], words: list[str] | None, vectors: Floats, separator: str) -> None:
-    for rows in _blocks(len(vectors)):
+    for rows in row_slices(len(vectors), BLOCK_ROWS):
         table = pl.DataFrame(vectors[rows].astype(np.float32), orient="row")
         if vectors.dtype == np.float16:
-            table = table.select(
-                pl.all().cast(pl.Float64).round_sig_figs(5).cast(pl.Float32)
-            )  # enough to tell them apart
+            # Five digits tell any two float16 values apart.
+            table = table.select(pl.all().cast(pl.Float64).round_sig_figs(5).cast(pl.Float32))
         if words:
             table = table.insert_column(0, pl.Series("word", words[rows]))
         file.write(table.write_csv(include_header=False, separator=separator, quote_style="never").encode())

@@ -4,14 +4,13 @@ Words and contexts are row numbers in the `words.parquet` beside it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from lexloom._utils.arrays import Integers, blocks, offsets_of
@@ -29,27 +28,25 @@ class Rows(NamedTuple):
     weights: NDArray[Any]
 
 
-def _table(first: int, rows: Rows) -> pa.Table:
+def _table(first: int, rows: Rows, schema: pa.Schema) -> pa.Table:
     words = np.repeat(np.arange(first, first + len(rows.offsets) - 1, dtype=np.int32), np.diff(rows.offsets))
-    columns = {"word": words, "context": rows.contexts, "weight": rows.weights}
-    fields = (pa.field(name, pa.from_numpy_dtype(column.dtype), nullable=False) for name, column in columns.items())
-    return pa.table(columns, schema=pa.schema(fields))
+    return pa.table({"word": words, "context": rows.contexts, "weight": rows.weights}, schema=schema)
 
 
-def write_cells(row_groups: Iterable[Rows], folder: Path) -> int:
-    """Write every row, in order. Gives the number of cells."""
-    row_groups, first, cells = iter(row_groups), 0, 0
-    head = next(row_groups, Rows(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int32)))
-    schema = _table(0, head).schema
+def write_cells(row_groups: Iterable[Rows], folder: Path, weight_type: DTypeLike = np.float32) -> int:
+    """Write every row in order, and return the number of cells."""
+    types = {"word": pa.int32(), "context": pa.int32(), "weight": pa.from_numpy_dtype(weight_type)}
+    schema = pa.schema(pa.field(name, kind, nullable=False) for name, kind in types.items())
+    first, cells = 0, 0
     # Delta packing makes the integers a third of the size, for less time than any compressor takes.
     packed = {field.name: "DELTA_BINARY_PACKED" for field in schema if pa.types.is_integer(field.type)}
     options = {"compression": None, "use_dictionary": False, "column_encoding": packed, "write_batch_size": 2**16}
     with pq.ParquetWriter(
         folder / FILE, schema, write_statistics=["word"], max_rows_per_page=2**18, **options
     ) as writer:
-        for rows in chain([head], row_groups):
+        for rows in row_groups:
             if len(rows.contexts):
-                writer.write_table(_table(first, rows), row_group_size=2**26)
+                writer.write_table(_table(first, rows, schema), row_group_size=2**26)
             first, cells = first + len(rows.offsets) - 1, cells + len(rows.contexts)
     return cells
 
@@ -65,7 +62,7 @@ def _read_groups(folder: Path, groups: Sequence[int]) -> tuple[int, Rows]:
 def read_groups(
     folder: Path, cells: int = GROUP_CELLS, threads: int = 1, then: Callable[[int, Rows], Any] = lambda *found: found
 ) -> Iterator[Any]:
-    """Each block's first row and its rows, of about so many `cells`, or what `then` makes of them."""
+    """Read blocks of about `cells` cells, and yield `then(index of the first row, rows)` for each."""
     about = pq.read_metadata(folder / FILE)
     spans = blocks(offsets_of([about.row_group(at).num_rows for at in range(about.num_row_groups)]), cells)
     return in_threads(lambda span: then(*_read_groups(folder, range(*span))), spans, threads)
@@ -80,7 +77,7 @@ def as_matrix(rows: Rows, columns: int) -> sparse.csr_array:
 def row_blocks(
     folder: Path, threads: int, then: Callable[[int, sparse.csr_array], Any] = lambda *found: found
 ) -> Iterator[Any]:
-    """As `read_groups`, in matrices large enough to repay a product's pass over the vocabulary."""
+    """Like `read_groups`, but yield sparse matrices. They are large, since each product passes over the vocabulary."""
     words = pq.read_metadata(folder / WORDS).num_rows
     cells = max(BLOCK_CELLS, CELLS_PER_WORD * words)
     return read_groups(folder, cells, threads, lambda first, rows: then(first, as_matrix(rows, words)))

@@ -19,12 +19,12 @@ def fit_context_map(text: Segments, vectors: Floats, shares: Floats, threads: in
     chances = np.minimum(max(EVEN_SHARE, 2 / max(len(text.tokens), 1)) / shares.clip(min=1e-30), 1) ** 0.7
 
     def products(block: tuple[int, int]) -> Floats:
-        """Of the features with themselves and with the targets, so that no example is kept."""
+        """Return XᵀX beside XᵀY for a block's features X and targets Y, so that the examples need not be kept."""
         offsets = text.offsets[block[0] : block[1] + 1]
         tokens = text.tokens[offsets[0] : offsets[-1]]
         is_chosen = np.random.default_rng(block).random(len(tokens)) < chances[tokens]
-        words, places = np.unique(tokens, return_inverse=True)
-        views = context_views(vectors[words], shares[words], places, offsets - offsets[0])
+        words, rows = np.unique(tokens, return_inverse=True)
+        views = context_views(vectors[words], shares[words], rows, offsets - offsets[0])
         features = np.hstack([view[is_chosen] for view in views])
         return np.hstack([features.T @ features, features.T @ vectors[tokens[is_chosen]]])
 

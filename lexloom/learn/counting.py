@@ -6,6 +6,7 @@ nothing to spill. Weights are integers, so that sums are exact in any order.
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,17 +22,21 @@ BLOCK_TOKENS = 100_000
 
 
 def distance_weights(window: int, weighting: str = "harmonic", sides: str = "both") -> Integers:
-    """The weights of the nearest `window` contexts on the left, and on the right, as the least whole numbers."""
+    """Return a row of weights for the `window` contexts on the left and one for the right, as small integers."""
     distances = np.arange(1, window + 1)
     shares = {"harmonic": 1 / distances, "linear": distances[::-1] / window, "flat": np.ones(window)}[weighting]
     weights = np.rint(PRECISION * shares).astype(np.int32)
     weights //= np.gcd.reduce(weights)
-    return np.stack([weights, weights * (sides == "both")])
+    right = weights if sides == "both" else np.zeros_like(weights)
+    return np.stack([weights, right])
 
 
 @kernel
 def _index(text: Segments, is_stopword: Flags, next_slot: Integers, contexts: Integers, lefts: Integers) -> None:
-    """List the non-stopwords, with -1 around each segment. By word, note each token's nearest on the left."""
+    """Fill `contexts` with the tokens that are not stopwords, and -1 around each segment.
+
+    `lefts` gets the index in `contexts` of each token's nearest context on the left, grouped by word.
+    """
     last = 0
     contexts[0] = -1
     for segment in range(len(text.offsets) - 1):
@@ -40,7 +45,7 @@ def _index(text: Segments, is_stopword: Flags, next_slot: Integers, contexts: In
             lefts[next_slot[word]] = last
             next_slot[word] += 1
             contexts[last + 1] = word
-            last += not item(is_stopword, word)
+            last += not item(is_stopword, word)  # a branch here would be hard to predict
         last += 1
         contexts[last] = -1
 
@@ -69,12 +74,17 @@ def _count_rows(
                     before = item(sums, context)
                     sums[np.uint32(context)] = before + weights[side, rank]
                     out.contexts[np.uint64(size)] = context
-                    size += before == 0
+                    size += before == 0  # only a new context is kept, without a branch
         out.offsets[row + 1] = size
         for cell in range(out.offsets[row], size):
             context = np.uint32(item(out.contexts, cell))
             out.weights[np.uint64(cell)] = sums[context]
             sums[context] = 0
+
+
+def _weight_type(counts: Integers, weights: Integers) -> type[np.integer[Any]]:
+    """Return a type that holds the largest sum that a cell could reach."""
+    return np.int32 if int(counts.max(initial=0)) * int(weights.sum()) < 2**31 else np.int64
 
 
 def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterator[Rows]:
@@ -85,8 +95,7 @@ def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterato
     contexts = np.empty(len(text.tokens) + len(text.offsets) + 1, np.int32)
     lefts = np.empty(len(text.tokens), np.int32)
     _index(text, is_stopword, starts.copy(), contexts, lefts)
-    fits = int(counts.max(initial=0)) * int(weights.sum()) < 2**31
-    sums: Integers = np.zeros(words, np.int32 if fits else np.int64)
+    sums = np.zeros(words, _weight_type(counts, weights))
     for first, end in blocks(starts, BLOCK_TOKENS):
         most = int(np.minimum(counts[first:end] * weights.size, words).sum()) + 1
         out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, sums.dtype))
@@ -95,7 +104,8 @@ def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterato
 
 
 def count_shard(shard: TokenShard, stopwords: Collection[str], weights: Integers, folder: Path) -> int:
-    """Write the shard's words and cells. Gives the number of cells."""
+    """Write the shard's words and cells, and return the number of cells."""
     is_stopword = shard.words.is_in(list(stopwords)).to_numpy(writable=True)
     pl.DataFrame({"word": shard.words}).write_parquet(folder / WORDS)
-    return write_cells(count_rows(shard.segments.where(~shard.held_out), is_stopword, weights), folder)
+    text = shard.segments.where(~shard.held_out)
+    return write_cells(count_rows(text, is_stopword, weights), folder, _weight_type(np.bincount(text.tokens), weights))

@@ -16,7 +16,7 @@ NEGATIVE_POWER = 0.75
 
 
 class Examples(NamedTuple):
-    """Words are given by where their rows start in a flat weight table."""
+    """One chunk of training text. Each word is given as the index at which its row starts in a flat weight table."""
 
     rows: Integers  # a multiple of BLOCK; the padding has segments of one word, which teach nothing
     segment_starts: Integers  # for each word, where its segment starts and ends in `rows`
@@ -40,13 +40,14 @@ def _subsample(
     width: int,
     out: tuple[Integers, Integers, Integers],
 ) -> int:
-    """Fill the first three fields of `Examples`. Gives the number of words, with the padding."""
+    """Fill the first three fields of `Examples`, and return the number of words, including the padding."""
     (rows, starts, ends), kept = out, 0
     for segment in chosen:
         first = kept
         for position in range(text.offsets[segment], text.offsets[segment + 1]):
             state, word = _advanced(state), item(text.tokens, position)
             rows[np.uint64(kept)] = word * width
+            # The next word overwrites one that is dropped, since a branch here would be hard to predict.
             kept += np.uint32(state >> np.uint64(33)) < item(thresholds, word)
         if kept == first + 1:
             kept = first
@@ -64,7 +65,8 @@ def _draw(table: Integers, state: np.uint64, width: int, out: Integers) -> None:
         word = (_advanced(state) >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
         state = _advanced(_advanced(state))
         is_kept = np.uint32(state >> np.uint64(33)) < table[word, 0]
-        out[at] = (is_kept * np.uint32(word) + (not is_kept) * table[word, 1]) * width
+        alias = table[word, 1]
+        out[at] = (np.uint32(word) if is_kept else alias) * width
 
 
 @kernel

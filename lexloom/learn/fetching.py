@@ -1,6 +1,7 @@
 """Bring the next block's rows into cache one at a time, while the present block's products keep the CPU busy.
 
-Fetching many at once would stall it. A queue has its next place, its end, and then the rows' addresses.
+Fetching many at once would stall it. A queue holds the index of its next entry, that of its end, and then the rows'
+addresses.
 """
 
 import numpy as np

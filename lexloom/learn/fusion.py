@@ -19,8 +19,8 @@ CONTEXT_RIDGE = 1e-3
 SVD_WEIGHT = 0.5
 # Of the singular values. Lower powers help similarity, but the weak directions differ most between trainings.
 MEANING_POWER, FINAL_POWER = 0.7, 0.8
-# In a small corpus most words are rare, and their noise would choose the axes. So a word's say is halved at a
-# count of this over the corpus's size.
+# In a small corpus most words are rare, and their noise would choose the axes. So a word's weight is halved at
+# a count of TRUSTED_CORPUS over the corpus's size, or of MAX_DOUBT if that is less.
 TRUSTED_CORPUS, MAX_DOUBT = 2e7, 100
 
 FORM_SIZES = range(3, 8)
@@ -48,16 +48,19 @@ def context_means(counts: Path, vectors: Floats, threads: int) -> Floats:
     return means
 
 
-def context_view(counts: Path, vectors: Floats, emphasis: Floats, threads: int) -> Floats:
-    """Each word as its contexts predict it: their mean, through a ridge map (Khodak et al. 2018)."""
-    view = blocked_product(row_blocks(counts, threads), vectors, threads, rounded=True)
+def context_view(counts: Path, vectors: Floats, emphasis: Floats, threads: int, rounded: bool = True) -> Floats:
+    """Predict each word's vector from the mean of its contexts', by ridge regression (Khodak et al. 2018).
+
+    If `rounded`, the mean is taken over vectors rounded to bfloat16.
+    """
+    view = blocked_product(row_blocks(counts, threads), vectors, threads, rounded)
     centred(view, seen := filled_rows(view), threads)
     product(view, ridge_map(view, vectors, CONTEXT_RIDGE, threads, emphasis), threads, out=view)
     return centred(view, seen, threads)
 
 
 def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
-    """What each word's form predicts of its meaning, at the length that it deserves."""
+    """Predict each word's `meaning` from its n-grams. A row is longer where the prediction deserves more weight."""
     words, counts = vocabulary
     ridge = FormRidge(words, FORM_SIZES, FORM_FEATURES, threads)
     duals = ridge.solve(meaning, FORM_RIDGE, seen, FORM_STEPS)
@@ -73,7 +76,7 @@ def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: i
 
 
 def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, counts: Path, threads: int) -> Floats:
-    """Unit vectors, and zeros for words that no branch learned anything about. Views are loaded only as needed."""
+    """Return unit vectors, with zeros for words that neither CBOW nor the SVD learned anything about."""
     trained, counted = (filled_rows(np.load(file, "r")) for file in (inputs, svd))
     seen, times = trained | counted, vocabulary["count"].to_numpy().astype(np.float32)
 
@@ -92,4 +95,6 @@ def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, count
     fused = centred(reduced(fused, dim, MEANING_POWER, threads, trust)[0], seen, threads)
     fused += form_view(vocabulary, fused, seen, threads)
     fused /= row_lengths(fused)[:, None]
-    return centred(reduced(centred(fused, seen, threads), dim, FINAL_POWER, threads)[0], seen, threads)
+    centred(fused, seen, threads)
+    reduced(fused, dim, FINAL_POWER, threads, out=fused)
+    return centred(fused, seen, threads)

@@ -1,18 +1,14 @@
 """Products of tall matrices, a block of rows to a thread.
 
-The blocks do not depend on the number of threads, so neither do the results, while BLAS keeps to one.
+The blocks do not depend on the number of threads, so the results do not either, as long as BLAS uses one thread.
 """
 
 import numpy as np
 
-from lexloom._utils.arrays import Flags, Floats, row_lengths
+from lexloom._utils.arrays import Flags, Floats, row_lengths, row_slices
 from lexloom._utils.parallel import for_each, in_threads
 
 BLOCK_ROWS = 4096
-
-
-def row_slices(rows: int) -> list[slice]:
-    return [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
 
 
 def centred(view: Floats, seen: Flags, threads: int) -> Floats:
@@ -21,20 +17,21 @@ def centred(view: Floats, seen: Flags, threads: int) -> Floats:
 
     def centre(rows: slice) -> None:
         view[rows] -= mean
-        view[rows] *= (seen[rows] / row_lengths(view[rows]))[:, None]
+        view[rows] *= np.where(seen[rows], 1 / row_lengths(view[rows]), 0)[:, None]
 
-    for_each(centre, row_slices(len(view)), threads)
+    for_each(centre, row_slices(len(view), BLOCK_ROWS), threads)
     return view
 
 
 def product(tall: Floats, small: Floats, threads: int, out: Floats | None = None) -> Floats:
     """`tall @ small`, worked out in float32. `out` may be `tall` itself, which saves fresh memory and its time."""
-    result, small = np.empty((len(tall), small.shape[1]), np.float32) if out is None else out, small.astype(np.float32)
+    result = np.empty((len(tall), small.shape[1]), np.float32) if out is None else out
+    small = small.astype(np.float32)
 
     def multiply(rows: slice) -> None:
         result[rows] = tall[rows].astype(np.float32, copy=False) @ small
 
-    for_each(multiply, row_slices(len(tall)), threads)
+    for_each(multiply, row_slices(len(tall), BLOCK_ROWS), threads)
     return result
 
 
@@ -45,11 +42,11 @@ def inner(a: Floats, b: Floats, threads: int, emphasis: Floats | None = None) ->
         return (a[rows] if emphasis is None else a[rows] * emphasis[rows, None]).T @ b[rows]
 
     start: Floats = np.zeros((a.shape[1], b.shape[1]))
-    return sum(in_threads(of_block, row_slices(len(a)), threads), start)
+    return sum(in_threads(of_block, row_slices(len(a), BLOCK_ROWS), threads), start)
 
 
 def ridge_solution(gram: Floats, moments: Floats, ridge: float) -> Floats:
-    """`ridge` is a share of a feature's mean energy."""
+    """Solve ridge regression's normal equations. The penalty is `ridge` times the mean of `gram`'s diagonal."""
     penalty = np.eye(len(gram)) * (ridge * np.trace(gram) / len(gram) + 1e-12)
     return np.linalg.solve(gram + penalty, moments).astype(np.float32)
 
@@ -76,14 +73,15 @@ def spread(tall: Floats, power: float, threads: int) -> Floats:
 
 
 def reduced(
-    tall: Floats, dim: int, power: float, threads: int, emphasis: Floats | None = None
+    tall: Floats, dim: int, power: float, threads: int, emphasis: Floats | None = None, out: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """U·Σ^power for the `dim` largest singular values, and those values. `emphasis` is each row's say in the axes.
+    """Return U·Σ^power for the `dim` largest singular values, and those values.
 
-    If no dimension is dropped, this is done in place.
+    `emphasis` weighs the rows when the axes are chosen. `out` may be `tall` itself, if no dimension is dropped.
     """
     values, axes = (part[..., :dim] for part in principal_axes(tall, threads, emphasis))
     # Below this, float32 has only noise left, which a power under 1 would magnify.
     real = values > values[0] * 1e-3
-    factors = real * np.where(real, values, 1) ** (power - 1)
-    return product(tall, axes * factors, threads, tall if len(values) == tall.shape[1] else None), values
+    factors = np.zeros_like(values)
+    factors[real] = values[real] ** (power - 1)
+    return product(tall, axes * factors, threads, out), values

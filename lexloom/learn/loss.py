@@ -33,14 +33,16 @@ class LossProbe:
         self._contexts = examples.rows[np.where(inside, around, centres)]
         inside &= around != centres
         if skipgram:  # it predicts from one word at a time
-            inside &= np.arange(inside.shape[1]) == (random.random(inside.shape) * inside).argmax(axis=1)[:, None]
+            inside &= (
+                np.arange(inside.shape[1]) == np.where(inside, random.random(inside.shape), 0).argmax(axis=1)[:, None]
+            )
         self._shares = (inside / inside.sum(axis=1, keepdims=True)).astype(np.float32)
         self._centres = examples.rows[centres[:, 0]]
         self._negatives = sampler.draw_negatives(64, random)
         self._negatives_per_word = settings.negatives
 
     def __call__(self, weights: Weights) -> float | None:
-        """None if the text has no two words together."""
+        """Return the loss, or None if no segment of the sample has two words."""
         if not len(self._centres):
             return None
         with np.errstate(all="ignore"):
@@ -50,6 +52,6 @@ class LossProbe:
             )
             missed = np.logaddexp(0, -np.einsum("ij,ij->i", hidden, weights.outputs[self._centres])).mean()
             scores = hidden @ weights.outputs[self._negatives].T
-            mistaken = (np.logaddexp(0, scores) * (self._centres[:, None] != self._negatives)).mean()
+            mistaken = np.where(self._centres[:, None] != self._negatives, np.logaddexp(0, scores), 0).mean()
         count = self._negatives_per_word
         return float((missed + count * mistaken) / ((1 + count) * np.log(2)))

@@ -26,7 +26,7 @@ _ONE = np.uint64(1)
 
 
 class _Ordered(NamedTuple):
-    """A shard's rows of vocabulary words. A context that is not one is -1."""
+    """A shard's rows in the vocabulary's order. A context that is not in the vocabulary is -1."""
 
     words: Integers
     offsets: Integers
@@ -35,7 +35,7 @@ class _Ordered(NamedTuple):
 
 
 @kernel
-def _place(group: Rows, starts: Integers, numbers: Integers, contexts: Integers, weights: Integers) -> None:
+def _copy_rows(group: Rows, starts: Integers, numbers: Integers, contexts: Integers, weights: Integers) -> None:
     for row, start in enumerate(starts):
         if start >= 0:
             for cell in range(group.offsets[row], group.offsets[row + 1]):
@@ -55,14 +55,14 @@ def _in_order(folder: Path, vocabulary: pl.Series, shelf: Shelf) -> _Ordered:
     kind = groups[0][1].weights.dtype if groups else np.int32
     contexts, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], kind)
     for first, group in groups:
-        _place(group, starts[first : first + len(group.offsets) - 1], numbers, contexts, weights)
+        _copy_rows(group, starts[first : first + len(group.offsets) - 1], numbers, contexts, weights)
     return _Ordered(numbers[rows], offsets, shelf.put(contexts), shelf.put(weights))
 
 
 @kernel
 def _sum_rows(cells: Rows, runs: Integers, row_runs: Integers, sums: Integers, seen: Hashes, out: Rows) -> None:
-    """Each row is the sum of its `runs` of `cells`. Reading `seen`, a bit for each context, sorts it."""
-    coarse, size = np.zeros(len(seen) // 64 + 1, np.uint64), 0  # a bit for each of its words
+    """Sum each row's `runs` of `cells`. `seen` has a bit for each context, and scanning it gives them in order."""
+    coarse, size = np.zeros(len(seen) // 64 + 1, np.uint64), 0  # a bit for each 64 bits of `seen`
     for row in range(len(row_runs) - 1):
         for run in runs[row_runs[row] : row_runs[row + 1]]:
             for cell in range(cells.offsets[run], cells.offsets[run + 1]):
@@ -108,7 +108,10 @@ def _sum_block(shards: Sequence[_Ordered], first: int, end: int, size: int) -> R
 def merge_counts(
     shards: Sequence[Path], vocabulary: pl.DataFrame, unit: int, keep: Floats, tfidf: bool, shelf: Shelf, threads: int
 ) -> Iterator[Rows]:
-    """Summed weights over `unit`. Subsampling is by expectation: a cell shrinks by both words' `keep`."""
+    """Yield the shards' summed weights, divided by `unit`.
+
+    In place of random subsampling, each cell is multiplied by both of its words' chances in `keep`.
+    """
     (words, counts), ordered = vocabulary, []
     for shard in in_threads(lambda folder: _in_order(folder, words, shelf), shards, threads):
         ordered.append(shard)

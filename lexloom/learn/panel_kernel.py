@@ -6,8 +6,8 @@ import numpy as np
 
 from lexloom._utils.arrays import CACHE_LINE, Floats, Integers
 from lexloom._utils.jit import kernel, step
+from lexloom.learn.panels import NARROW_PANEL, PANEL
 from lexloom.learn.simd import add_to, address, broadcast, fma, item, load, prefetch, store
-from lexloom.learn.sparse_products import NARROW_PANEL, PANEL
 
 LOOK_AHEAD = 16
 
@@ -31,7 +31,7 @@ _sum_wide, _sum_narrow = _row_summer(PANEL), _row_summer(NARROW_PANEL)
 
 @kernel
 def add_product(offsets: Integers, columns: Integers, values: Floats, panel: Floats, out: Floats, first: int) -> None:
-    """Onto the columns of `out` from its `first`."""
+    """Multiply a CSR matrix by `panel`, and add the result to the columns of `out` that start at `first`."""
     count, sums, flat = min(PANEL, out.shape[1] - first), np.empty(PANEL, np.float32), out.reshape(-1)
     for row in range(len(offsets) - 1):
         if offsets[row] == offsets[row + 1]:

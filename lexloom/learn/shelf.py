@@ -17,7 +17,7 @@ class _Spilled:
     size: int
 
     def __getitem__(self, span: slice) -> NDArray[Any]:
-        """Read and not mapped, so that the memory is free again afterwards."""
+        """Read a slice from the file. Mapping it would keep its pages in memory."""
         start, end, _ = span.indices(self.size)
         return np.fromfile(self.file, self.dtype, end - start, offset=start * self.dtype.itemsize)
 

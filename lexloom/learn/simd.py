@@ -81,8 +81,8 @@ def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
 @_primitive
 def add_to(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = _address(context, builder, signature, arguments, lanes.ir)
-        builder.store(builder.fadd(builder.load(place, align=4, typ=lanes.ir), arguments[2]), place, align=4)
+        pointer = _address(context, builder, signature, arguments, lanes.ir)
+        builder.store(builder.fadd(builder.load(pointer, align=4, typ=lanes.ir), arguments[2]), pointer, align=4)
 
     return types.void(array, position, lanes), emit
 

@@ -25,7 +25,7 @@ class Scratch(NamedTuple):
     errors: Floats  # BLOCK columns, with a row for each target
     targets: Integers  # the negatives' rows, then those of the words in reach
     centres: Floats
-    spans: Floats  # where each centre's reach starts, then where each ends, then each one's own place
+    spans: Floats  # where each centre's reach starts, then where each ends, then each one's own position
     rows: Integers
     queue: Integers
 
@@ -56,9 +56,9 @@ def _find_errors(targets: Integers, centres: Integers, negatives: float, rate: f
             error = predicted * pairs * weights * differs(scratch.centres, item(targets, row))
             error = error * broadcast(-rate * MAX_NEGATIVE_ERROR / max(total(error), MAX_NEGATIVE_ERROR), BLOCK)
         else:
-            place = broadcast(row - SHARED_NEGATIVES, BLOCK)
-            inside = clip(place - low + one, zero, one) * clip(high - place, zero, one)
-            error = (one - predicted) * inside * clip((place - own) * (place - own), zero, one) * weights
+            position = broadcast(row - SHARED_NEGATIVES, BLOCK)
+            inside = clip(position - low + one, zero, one) * clip(high - position, zero, one)
+            error = (one - predicted) * inside * clip((position - own) * (position - own), zero, one) * weights
             error = error * broadcast(rate, BLOCK)
         store(scratch.errors, row * BLOCK, error)
 

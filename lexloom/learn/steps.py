@@ -49,7 +49,10 @@ def differs(centres: Floats, row: int) -> Floats:
 
 @step
 def centre_weights(centres: Integers, as_floats: Floats, most: float) -> Floats:
-    """A word's copies weigh as `most` words at most, or repetitive text would diverge. Also fills `as_floats`."""
+    """Weigh the centres so that a word's copies sum to `most` or less, or repetitive text would diverge.
+
+    This also copies `centres` into `as_floats`.
+    """
     for centre in range(BLOCK):
         as_floats[centre] = item(centres, centre)
     copies = broadcast(BLOCK, BLOCK)

@@ -15,7 +15,8 @@ from lexloom._utils.arrays import Flags, Floats, Integers, aligned_zeros, filled
 from lexloom._utils.parallel import for_each
 from lexloom.errors import DivergedError
 from lexloom.learn.linalg import product, spread
-from lexloom.learn.sparse_products import FEW_CELLS, PANEL, sparse_product
+from lexloom.learn.panels import PANEL
+from lexloom.learn.sparse_products import FEW_CELLS, sparse_product
 from lexloom.model.ngrams import ALPHABET_SIZES, Ngrams, NgramTable
 
 TABLE_RIDGE, TABLE_STEPS = 3.0, 8
@@ -25,10 +26,14 @@ CALIBRATION, CALIBRATION_WORDS = 0.75, 20_000
 
 
 class FormRidge:
-    """Solved in the dual, with an unknown per word. An n-gram that only one word has adds 1 to the diagonal."""
+    """Ridge regression from words' character n-grams to their vectors.
+
+    It is solved in the dual, with one unknown for each word. An n-gram that only one word has needs no column, and
+    adds 1 to that word's diagonal entry.
+    """
 
     def __init__(self, words: pl.Series, sizes: range, feature: pl.Expr, threads: int, most: int | None = None) -> None:
-        """`feature` gives each `ngram` its weight, given the number of words that have it as `len`."""
+        """`feature` gives an n-gram's weight from the columns `ngram` and `len`, the number of words that have it."""
         ngrams = Ngrams(words, sizes)
         table = pl.DataFrame({"len": (having := np.bincount(ngrams.numbers, minlength=len(ngrams.hashes)))})
         if "ngram" in feature.meta.root_names():
@@ -51,7 +56,7 @@ class FormRidge:
     def _by_panels(
         self, work: Callable[[Floats, int], Floats], given: Floats, rows: int, dtype: type = np.float32
     ) -> Floats:
-        """Columns are independent. A few at a time take less memory, and each thread can have its own."""
+        """Apply `work` to a panel of columns at a time. This saves memory, and each thread can take its own panel."""
         starts = range(0, given.shape[1], PANEL)
         result: Floats = np.empty((rows, given.shape[1]), dtype)
         each = max(self._threads // len(starts), 1)
@@ -68,9 +73,9 @@ class FormRidge:
         return sparse_product(features, sparse_product(self._transposed, duals, threads), threads)
 
     def solve(self, targets: Floats, ridge: float, fitted: Flags, steps: int) -> Floats:
-        """Preconditioned conjugate gradients. Only the `fitted` words take part."""
+        """Find the dual coefficients by preconditioned conjugate gradients. Only the `fitted` words take part."""
         diagonal = (self._own + ridge).astype(np.float32)[:, None]
-        inverse = fitted[:, None] / (diagonal + self._features.power(2).sum(axis=1)[:, None])
+        inverse = np.where(fitted[:, None], 1 / (diagonal + self._features.power(2).sum(axis=1)[:, None]), 0)
 
         def dots(a: Floats, b: Floats) -> Floats:
             sums: Floats = np.einsum("ij,ij->j", a, b)
@@ -128,7 +133,7 @@ def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
 
 
 def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, NgramTable]:
-    """The vectors to publish, at unit length, and their table. A word that learned nothing gets its form's."""
+    """Return the unit vectors to publish and their n-gram table, which also fills the rows that learned nothing."""
     vectors = unit_rows(learned)
     table = fit_table(words, vectors, threads)
     is_blank = ~filled_rows(vectors)

@@ -13,9 +13,10 @@ from lexloom._utils.jit import kernel
 from lexloom.corpus.hashing import random_signs
 from lexloom.learn.cells import Rows, as_matrix, row_blocks
 from lexloom.learn.linalg import reduced
+from lexloom.learn.panels import PANEL
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.simd import item, padded
-from lexloom.learn.sparse_products import PANEL, blocked_product, sparse_product
+from lexloom.learn.sparse_products import blocked_product, sparse_product
 
 CONTEXT_POWER = 0.75  # lifts rare contexts, whose PMI would otherwise be the highest
 SINGULAR_POWER = 0.5
@@ -31,7 +32,7 @@ def _ratios_above_one(counts: Rows, row_factors: Floats, context_factors: Floats
             context: Integers = item(counts.contexts, cell)
             ratio = item(counts.weights, cell) * factor * item(context_factors, context)
             out.contexts[size], out.weights[size] = context, ratio
-            size += ratio > 1
+            size += ratio > 1  # a branch here would be hard to predict
         out.offsets[row + 1] = size
 
 
@@ -53,7 +54,10 @@ def _ppmi(counts: sparse.csr_array, context_factors: Floats) -> sparse.csr_array
 
 
 class Ppmi:
-    """The matrix in blocks of rows, each also transposed, on a shelf. The iteration bears rounded products."""
+    """The PPMI matrix, kept on a shelf as blocks of rows and their transposes.
+
+    Products round the dense side to bfloat16, an error that subspace iteration tolerates.
+    """
 
     def __init__(self, counts: Path, shelf: Shelf, threads: int) -> None:
         factors = _context_factors(counts, threads)
@@ -100,16 +104,18 @@ def truncated_svd(
         filled = np.flatnonzero(start[:, :rank].any(axis=0))
         basis *= start[:, filled[-1:]].std() if len(filled) else 1
         basis[:, filled] = start[:, filled]
-        basis, _ = reduced(basis, rank, 0, threads)
+        basis, _ = reduced(basis, rank, 0, threads, out=basis)
     for half in range(2 * passes):
         with progress.within(half / (2 * passes), (half + 1) / (2 * passes)):
             basis = matrix.times(basis) if half % 2 else matrix.transposed_times(basis)
-        basis, values = reduced(basis, rank, SINGULAR_POWER * (half == 2 * passes - 1), threads)
+        # A power of 0 only makes the columns orthonormal, which is all that the next product needs.
+        power = SINGULAR_POWER if half == 2 * passes - 1 else 0
+        basis, values = reduced(basis, rank, power, threads, out=basis)
     return basis, values
 
 
 def strongest_contexts(counts: Path, word: int, k: int) -> list[tuple[int, float, float]]:
-    """The word's `k` contexts of highest PPMI, each with that and its weight."""
+    """Return the id, PPMI and co-occurrence weight of the word's `k` contexts with the highest PPMI."""
     for first, block in row_blocks(counts, 1):
         if first <= word < first + block.shape[0]:
             row = _ppmi(own := block[[word - first]], _context_factors(counts, 1))

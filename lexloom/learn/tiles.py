@@ -30,7 +30,7 @@ def _each_plus(sums: Four, x: Floats, factors: Four) -> Four:
 
 @step
 def _add_rows(out: Floats, rows: Integers, count: int, at: int, sums: Four) -> None:
-    """One after another, since two of them may be the same row."""
+    """Add the sums to `count` rows of `out` one after another, since two of them may be the same row."""
     add_to(out, item(rows, 0) + at, sums[0])
     if count > 1:
         add_to(out, item(rows, 1) + at, sums[1])

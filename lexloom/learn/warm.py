@@ -19,8 +19,8 @@ LEAST_STEP = 0.3
 
 def carried_over(rows: Floats, old_words: pl.Series, words: pl.Series) -> Floats:
     """The old rows in the new vocabulary's order, with zeros for new words."""
-    places = numbers_in(old_words, words)
-    return np.where(places[:, None] >= 0, rows[places], 0).astype(np.float32, copy=False)
+    old_ids = numbers_in(old_words, words)
+    return np.where(old_ids[:, None] >= 0, rows[old_ids], 0).astype(np.float32, copy=False)
 
 
 def _contexts(text: Segments, wanted: Flags) -> sparse.csr_array:
@@ -34,7 +34,7 @@ def _contexts(text: Segments, wanted: Flags) -> sparse.csr_array:
 
 
 def start_new_words(inputs: Floats, outputs: Floats, words: pl.Series, text: Segments, threads: int) -> Flags:
-    """Fill in the rows that are zero, from their words' forms and contexts. Gives which they are."""
+    """Fill in the rows that are zero, from their words' forms and contexts. Return a mask of those rows."""
     known = filled_rows(inputs)
     if known.any() and not known.all():
         wanted = ~known
@@ -49,7 +49,7 @@ def start_new_words(inputs: Floats, outputs: Floats, words: pl.Series, text: Seg
 
 
 def choose_segments(text: Segments, is_new: Flags, is_new_word: Flags, replay: float, seed: int) -> Integers:
-    """The new segments and a replay of old ones, those with a new word first."""
+    """Choose all the new segments and a sample of old ones to replay. Old ones with a new word are taken first."""
     lengths = np.diff(text.offsets)
     has_new_word = np.zeros(len(lengths), bool)
     has_new_word[np.searchsorted(text.offsets, text.positions_of(is_new_word), "right") - 1] = True
@@ -60,6 +60,9 @@ def choose_segments(text: Segments, is_new: Flags, is_new_word: Flags, replay: f
 
 
 def steps_to_keep(text: Segments, is_new: Flags, counts: Integers, is_new_word: Flags) -> Floats:
-    """How much of each word's move to keep. Its old vector stands for all the old text, and the replay for little."""
+    """Return the share of each word's update to keep.
+
+    A known word keeps only a part, because its old vector reflects all the old text and the replay only a little.
+    """
     in_new_text = np.bincount(text.where(is_new).tokens, minlength=len(counts)) / counts.clip(min=1)
     return np.where(is_new_word, 1, LEAST_STEP + (1 - LEAST_STEP) * in_new_text).astype(np.float32)[:, None]

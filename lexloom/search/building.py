@@ -15,7 +15,7 @@ import pyarrow
 import xxhash
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import Floats, Integers, offsets_of, repeats, unit_rows
+from lexloom._utils.arrays import Floats, Integers, offsets_of, repeats, row_slices, unit_rows
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.files import Listing, Sources, find_files
@@ -51,12 +51,14 @@ def _write_graph(folder: Path, vectors: Floats, threads: int) -> None:
         rows = firsts[start : start + GRAPH_STEP]
         rows = rows[vectors[rows].any(axis=1)]
         if len(rows):
-            graph.add(rows, vectors[rows], threads=threads)
+            # Passages that are added at the same time cannot link to each other. While the graph is small, that can
+            # leave one unreachable, so the first batch is added on one thread.
+            graph.add(rows, vectors[rows], threads=1 if len(graph) == 0 else threads)
     graph.save(str(folder / files.GRAPH))
 
 
 def _origin(encoder: Encoder, model: object, store: Address | None) -> dict[str, Any]:
-    """Enough to load the same version again, from any folder."""
+    """Describe the encoder well enough to load the same version again, from any working folder."""
     if not isinstance(encoder, Embeddings):
         return {"model": encoder.label, "version": None, "space": encoder.space, "revision": encoder.revision}
     about = {"model": encoder.label, "version": encoder.version, "space": encoder.space}
@@ -100,14 +102,14 @@ def _write(
     write_keywords(folder, np.load(folder / files.TOKENS), offsets, len(words))
     if isinstance(encoder, Embeddings):
         with ArrayFile(folder / files.WORD_VECTORS, np.float32) as word_vectors:
-            for start in range(0, len(words), 50_000):
-                word_vectors.append(unit_rows(encoder.embed_tokens(words[start : start + 50_000])))
+            for some in row_slices(len(words), 50_000):
+                word_vectors.append(unit_rows(encoder.embed_tokens(words[some])))
     columns = Counter(chain.from_iterable(reading.columns))
     return {"passages": len(offsets) - 1, "columns": columns, "bad_records": len(reading.rejected())}
 
 
 def _replace(target: Path, draft: Path) -> None:
-    """A reader that has the old files open keeps them."""
+    """Move `draft` to `target`. A reader that has the old files open can go on using them."""
     with draft_folder(target.parent) as old:
         if target.exists():
             target.rename(old / "index")

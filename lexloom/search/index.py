@@ -14,7 +14,6 @@ import pyarrow
 
 from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, unit_rows
 from lexloom._utils.redaction import redact
-from lexloom.corpus.columns import whole_characters
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.errors import InputError, LexloomError
 from lexloom.loading import load
@@ -66,9 +65,9 @@ class _Encoded(NamedTuple):
 
 
 def _best(scores: Floats, k: int) -> Integers:
-    """Highest first, and ties by place."""
-    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
-    return places[np.argsort(-scores[places], kind="stable")[:k]]
+    """Return the indices of the `k` highest scores, best first. A tie goes to the earlier one."""
+    rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
 
 
 def read_about(folder: Path) -> dict[str, Any]:
@@ -90,12 +89,16 @@ def read_about(folder: Path) -> dict[str, Any]:
 
 
 def tokenizer_of(about: dict[str, Any], encoder: Encoder | None) -> CheckedTokenizer:
-    """The same for an index's passages and its queries."""
+    """Return the tokeniser that an index uses for both its passages and its queries."""
     return CheckedTokenizer(about["tokenizer"], set(encoder.words) if isinstance(encoder, Embeddings) else ())
 
 
 class Index:
-    """Queries are encoded by the version that built it, from where it was then, or else from `store`."""
+    """A searchable index of passages.
+
+    Queries are encoded by the model version that built the index. It is loaded from where it was then, or else
+    from `store`.
+    """
 
     def __init__(self, folder: Address, store: Address | None = None, encoder: Encoder | None = None) -> None:
         self.folder = Path(folder).expanduser()
@@ -142,7 +145,7 @@ class Index:
         return model
 
     def _in_time(self, work: Callable[[], Any], timeout: float) -> Any:
-        """On a thread that may be abandoned."""
+        """Run `work` on another thread, which is abandoned if it takes over `timeout` seconds."""
         outcome, timeout = Future[Any](), min(timeout, threading.TIMEOUT_MAX)
 
         def run() -> None:
@@ -159,7 +162,7 @@ class Index:
         return outcome.result(timeout)
 
     def _encode(self, queries: Sequence[str], found: Tokenized) -> tuple[Floats, Floats | None]:
-        """The queries' vectors, and their distinct words'."""
+        """Return the queries' vectors and, unless the encoder is a transformer, those of their distinct words."""
         if isinstance(self.encoder, Embeddings):
             table = self.encoder.embed_tokens(found.words.to_list())
             return self.encoder.pool(found, table=table), unit_rows(table)
@@ -167,7 +170,10 @@ class Index:
         return self.encoder.encode(queries), None
 
     def search(self, query: str, k: int = 10, method: Method = "hybrid", timeout: float = 5) -> Answer:
-        """The `k` best passages. If the encoder fails, takes over `timeout` seconds or finds nothing, by keywords."""
+        """Find the `k` best passages.
+
+        Keyword search answers instead if the encoder fails, takes over `timeout` seconds or gives no vector.
+        """
         return self.search_all([query], k, method, timeout)[0]
 
     def search_all(
@@ -175,7 +181,7 @@ class Index:
     ) -> list[Answer]:
         if method not in get_args(Method) or k < 1:
             raise InputError(f"k must be at least 1, and method one of {', '.join(get_args(Method))}.")
-        texts = [whole_characters(text) for text in ([queries] if isinstance(queries, str) else queries)]
+        texts = [queries] if isinstance(queries, str) else list(queries)
         method = "vectors" if method == "reranked" and self._word_vectors is None else method
         found = self._tokenizer.encode_texts(texts)
         encoded = _Encoded() if method == "keywords" else self._try_encoding(texts, found, timeout)
@@ -238,13 +244,11 @@ class Index:
         lengths = self._offsets[rows + 1] - self._offsets[rows]
         scores, starts = np.zeros(len(rows), np.float32), offsets_of(lengths[lengths > 0])[:-1]
         if len(starts):
-            words, places = np.unique(self._tokens[ranges(self._offsets[rows], lengths)], return_inverse=True)
+            words, ids = np.unique(self._tokens[ranges(self._offsets[rows], lengths)], return_inverse=True)
             cosines = query.tokens @ self._word_vectors[words].T
-            asked, offered = self._keywords.rarity(query.words[:MAX_QUERY_TOKENS]), self._keywords.rarity(words)[places]
-            of_query = asked @ np.maximum.reduceat(cosines[:, places], starts, axis=1) / asked.sum()
-            of_passage = np.add.reduceat(offered * cosines.max(axis=0)[places], starts) / np.add.reduceat(
-                offered, starts
-            )
+            asked, offered = self._keywords.rarity(query.words[:MAX_QUERY_TOKENS]), self._keywords.rarity(words)[ids]
+            of_query = asked @ np.maximum.reduceat(cosines[:, ids], starts, axis=1) / asked.sum()
+            of_passage = np.add.reduceat(offered * cosines.max(axis=0)[ids], starts) / np.add.reduceat(offered, starts)
             scores[lengths > 0] = (1 - PASSAGE_SIDE) * of_query + PASSAGE_SIDE * of_passage
         return scores
 

@@ -26,7 +26,7 @@ class Keywords:
         self._passages = passages
 
     def rarity(self, words: Integers) -> Floats:
-        """BM25's inverse document frequency. -1 is a word of no passage."""
+        """Return BM25's inverse document frequency for each word id. The id -1 is a word that no passage has."""
         having = np.where(words < 0, 0, self._starts[words + 1] - self._starts[words])
         result: Floats = np.log((self._passages + 1) / (having + 0.5), dtype=np.float32)
         return result
@@ -43,13 +43,13 @@ class Keywords:
         if len(rows) > self._passages / 10:  # a slot for every passage is then faster than sorting
             sums = np.bincount(rows, weights)
             return (rows := np.flatnonzero(sums > 0)), sums[rows].astype(np.float32)
-        rows, places = np.unique(rows, return_inverse=True)
-        return rows, np.bincount(places, weights).astype(np.float32)
+        rows, ids = np.unique(rows, return_inverse=True)
+        return rows, np.bincount(ids, weights).astype(np.float32)
 
     def scores(self, words: Integers, rows: Integers) -> Floats:
         found, rows = np.zeros(len(rows), np.float32), rows.astype(self._rows.dtype)
         for span in self._spans(words):
             having = self._rows[span]
-            places = np.minimum(having.searchsorted(rows), len(having) - 1)
-            found += self._weights[span][places] * (having[places] == rows)
+            at = np.minimum(having.searchsorted(rows), len(having) - 1)
+            found += np.where(having[at] == rows, self._weights[span][at], 0)
         return found

@@ -19,7 +19,7 @@ _SENTENCE_END = re.compile(r"[.!?。！？][\"'”)]?$")
 
 
 def cut(text: str) -> list[str]:
-    """About equal passages of at most 300 words."""
+    """Cut a text into passages of about equal length, with at most PASSAGE words each."""
     words = list(_WORD.finditer(text))
     if len(words) <= PASSAGE:
         return [text]
@@ -31,7 +31,7 @@ def cut(text: str) -> list[str]:
 
 
 def read_passages(listing: Listing, reading: Reading, settings: CorpusSettings) -> Iterator[pl.DataFrame]:
-    """A document with no id of its own is called by its file and line."""
+    """Yield tables of passages. A document with no id of its own is named by its file and line."""
     labels = pl.Series(list(map(listing.label, listing.files)))
     own_id, last = pl.when(pl.col("id").str.strip_chars() != "").then("id"), (None, None, 0)
     for records in reading.tables():

@@ -97,4 +97,11 @@ def test_context_view_matches_weighted_least_squares(stored_counts):
 
     contexts, root = centred(counts @ vectors), np.sqrt(emphasis)[:, None]
     expected = centred(contexts @ np.linalg.lstsq(contexts * root, vectors * root)[0])
-    np.testing.assert_allclose(fusion.context_view(stored_counts(counts), vectors, emphasis, 1), expected, atol=0.015)
+    folder = stored_counts(counts)
+    np.testing.assert_allclose(fusion.context_view(folder, vectors, emphasis, 1, rounded=False), expected, atol=0.005)
+
+    # The rounded path meets the same tolerance, against least squares on contexts that are rounded to 8 bits.
+    fractions, exponents = np.frexp(vectors)
+    contexts = centred(counts @ np.ldexp(np.round(fractions * 2**8) / 2**8, exponents))
+    expected = centred(contexts @ np.linalg.lstsq(contexts * root, vectors * root)[0])
+    np.testing.assert_allclose(fusion.context_view(folder, vectors, emphasis, 1), expected, atol=0.005)

@@ -99,14 +99,24 @@ def test_scores_match_their_definitions(index):
 
 def test_approximate_search_agrees_with_exact_and_finds_copies(published, index, tmp_path):
     corpus = save_records(tmp_path / "docs.jsonl", TEXTS + TEXTS[:1] * 300)
-    graph = lexloom.build_index(published.load(), corpus, tmp_path / "index", settings={"threads": 1}, exact=False)
+    graph = lexloom.build_index(published.load(), corpus, tmp_path / "index", exact=False)
     queries = [text for text in sentences(30, 5) if topics(text) != topics(TEXTS[0])]
-    ours, exact = (
-        {(at, hit.id) for at, answer in enumerate(each.search_all(queries, method="vectors")) for hit in answer.results}
-        for each in (graph, index)
-    )
-    assert len(ours & exact) >= 0.95 * len(exact) > 200
+    for ours, exact in zip(*(each.search_all(queries, method="vectors") for each in (graph, index)), strict=True):
+        assert [hit.id for hit in ours.results] == [hit.id for hit in exact.results]
     assert [hit.text for hit in graph.search(TEXTS[0], 20).results] == TEXTS[:1] * 20
+
+
+def test_a_graph_that_is_built_on_threads_finds_nearly_the_same(published, index, tmp_path, monkeypatch):
+    monkeypatch.setattr("lexloom.search.building.GRAPH_STEP", 100)
+    corpus = save_records(tmp_path / "docs.jsonl", TEXTS)
+    graph = lexloom.build_index(published.load(), corpus, tmp_path / "index", settings={"threads": 2}, exact=False)
+    answers = (each.search_all(sentences(30, 5), method="vectors") for each in (graph, index))
+    ours, exact = ({(at, hit.id) for at, answer in enumerate(each) for hit in answer.results} for each in answers)
+    assert len(ours & exact) >= 0.95 * len(exact) > 200
+
+
+def test_a_query_may_have_half_an_emoji(index):
+    assert index.search("fruits\ud83d metal").results == index.search("fruits metal").results
 
 
 def test_keywords_answer_and_say_why(index, monkeypatch):
