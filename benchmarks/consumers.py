@@ -84,7 +84,8 @@ class Project:
             Registry(self.store, "m").promote(summary.version)
         model = load(summary.path)
         name = f"{summary.version}, {'refreshed' if summary.warm else 'from scratch'}"
-        print_row(name, summary.reason or "no", *self.consumers.score(model))
+        pace = model.manifest.held and f", pace {model.manifest.held.learning_pace} / {model.manifest.held.change_pace}"
+        print_row(name + (pace or ""), summary.reason or "no", *self.consumers.score(model))
         return model
 
     def compare_with_fresh(self, model, quality):
@@ -92,7 +93,7 @@ class Project:
         # Both are scored on the fresh model's words, since the other has also kept those that left.
         for name, each in {"The last version": model, "A fresh training": fresh}.items():
             scores = quality(data, fresh.words, each.embed_tokens(fresh.words))
-            print_row(name, *(f"{key} {value:.1f}" for key, value in scores.items()))
+            print_row(name, *(f"{key} {value:.1f}" for key, value in scores.items() if value is not None))
 
 
 def articles(*corpora):

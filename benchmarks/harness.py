@@ -142,7 +142,11 @@ def english_quality(data: Path, words: list[str], vectors: Any) -> dict[str, flo
     sets = {}
     for each in sets_in(data, similarity="similarity/en"):
         sets |= values_of(each.score(scorer))
-    return values_of(analogy | analogy_halves(analogy["analogy"])) | {"similarity": mean(sets.values())} | sets
+    return (
+        values_of(analogy | analogy_halves(analogy["analogy"]))
+        | {"similarity": mean(value for value in sets.values() if value is not None)}
+        | sets
+    )
 
 
 def chinese_quality(data: Path, words: list[str], vectors: Any) -> dict[str, float]:

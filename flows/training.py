@@ -1,7 +1,7 @@
 """The `train` and `refresh` flows, which share one body:
 
                                       ┌─ count ─ merge ─ SVD ─┐
-read, clean ─ deduplicate ─ tokenise ─┤                       ├─ fuse ─ align ─ evaluate ─ gate ─ report ─ publish
+read, clean ─ deduplicate ─ tokenise ─┤                       ├─ fuse ─ align ─ stabilise ─ evaluate ─ gate ─ publish
                                       └─ train CBOW ──────────┘
 """
 
@@ -10,7 +10,8 @@ from typing import Any
 
 from lexloom.evaluate.stability import stability
 from lexloom.model.embeddings import Embeddings
-from lexloom.operations.releasing import Judged, evaluate_production, finish_run, keep_state, publish, reuse_production
+from lexloom.operations.placing import place_in_space
+from lexloom.operations.releasing import Judged, finish_run, keep_state, publish, reuse_production, rival_of
 from lexloom.operations.runs import Request, Run, plan_run, start_run
 from lexloom.operations.summary import RunSummary
 from lexloom.runtime.served import served_flow
@@ -21,7 +22,6 @@ from lexloom.tasks.learning import WarmStart, factorize, fit_tables, train_word2
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
 from lexloom.tasks.release import EvaluationSets, evaluate, gate, report
-from lexloom.tasks.spaces import Aligned, align
 from lexloom.versions.manifest import Score
 from lexloom.versions.plan import Mode
 
@@ -39,24 +39,19 @@ def run_pipeline(run: Run) -> RunSummary:
     if plan.existing and plan.refresh.action == "nothing":
         return finish_run(run, plan, corpus, plan.existing)
 
-    is_reused = plan.refresh.action == "republish"
-    learned = reuse_production(run) if is_reused else learn(corpus, settings, plan.start)
+    learned = reuse_production(run) if plan.refresh.action == "republish" else learn(corpus, settings, plan.start)
     if plan.existing:  # the work folder may have lost its state
         keep_state(run, plan, corpus, learned, plan.existing)
         return finish_run(run, plan, corpus, plan.existing)
 
-    aligned = (
-        Aligned(learned.files, run.in_production)
-        if is_reused
-        else align(learned.files, corpus.vocabulary, run.production, run.target)
-    )
-    model = open_candidate(aligned, corpus, settings)
-    scores = evaluate(model, run.sets, corpus.index)
-    rival = evaluate_production(run, corpus)
-    verdict = gate(model, scores, rival, run.damage or aligned.new_space, corpus.index, run.sets, settings)
+    model = open_candidate(learned.files, corpus, settings)
+    placed = place_in_space(run, plan, corpus, learned, model)  # align, stabilise
+    learned_scores = evaluate(model, run.sets, corpus.index)
+    scores = learned_scores if placed.model is model else evaluate(placed.model, run.sets, corpus.index)
+    verdict = gate(model, learned_scores, rival_of(run, plan, corpus), placed.model, corpus.index, run.sets, settings)
     spread = across_seeds(corpus, settings, run.sets)
-    findings = report(model, run.in_production, learned.curves, settings)
-    version = publish(run, plan, corpus, learned, Judged(model, scores, rival, verdict, spread, findings))
+    findings = report(placed.model, run.in_production, learned.curves, settings)
+    version = publish(run, plan, corpus, learned, Judged(placed, scores, learned_scores, verdict, spread, findings))
     return finish_run(run, plan, corpus, version)
 
 
@@ -73,7 +68,7 @@ def learn(corpus: Corpus, settings: Settings, start: WarmStart | None = None) ->
 
 def trial(corpus: Corpus, settings: Settings, sets: EvaluationSets) -> tuple[Embeddings, dict[str, Score]]:
     """Train from scratch and score, with nothing to publish."""
-    model = open_candidate(Aligned(learn(corpus, settings).files), corpus, settings)
+    model = open_candidate(learn(corpus, settings).files, corpus, settings)
     return model, evaluate(model, sets, corpus.index).facts.scores
 
 
@@ -97,9 +92,10 @@ def train(
     settings: Given = None,
     promote: bool = True,
     align_to: str | Path | None = None,
+    new_space: bool = False,
 ) -> RunSummary:
     """Train from scratch, reusing cached stages, and publish a version of `name`. It takes `align_to`'s space."""
-    with start_run(Request("train", corpus, name, store, work, settings, promote, align_to)) as run:
+    with start_run(Request("train", corpus, name, store, work, settings, promote, new_space, align_to)) as run:
         return run_pipeline(run)
 
 
@@ -113,8 +109,9 @@ def refresh(
     promote: bool = True,
     from_scratch: bool = False,
     forget: bool = False,
+    new_space: bool = False,
 ) -> RunSummary:
     """Take the corpus as it now is and continue from the production version, inheriting its settings."""
     mode: Mode = "forget" if forget else "retrain" if from_scratch else "refresh"
-    with start_run(Request(mode, corpus, name, store, work, settings, promote)) as run:
+    with start_run(Request(mode, corpus, name, store, work, settings, promote, new_space)) as run:
         return run_pipeline(run)

@@ -20,6 +20,7 @@ from lexloom.runtime.runner import current_cache
 from lexloom.runtime.stage import Context, Output, cache_key, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
+from lexloom.settings.sections import TextSettings
 from lexloom.storage.cache import digest_of
 from lexloom.storage.digests import file_digests
 
@@ -99,7 +100,8 @@ class Vocabulary:
 @stage("read", version=3, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
-    reading, tokenizer = shards.Reading(group.files, settings.corpus, whole_files), Tokenizer(settings.text, revision)
+    reading = shards.Reading(group.files, settings.corpus, whole_files)
+    tokenizer = Tokenizer(TextSettings(**vars(settings.text)), revision)  # with defaults for what does not reach it
     written = shards.write_shards(reading, settings.corpus.shard_size, tokenizer, context.out, context.threads)
     return Texts(written, group.digests)
 

@@ -19,7 +19,9 @@ CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)
 @dataclass(frozen=True)
 class Learned:
     files: Output[None]  # the model's
-    weights: dict[str, Output[Any]] = field(default_factory=dict)  # that the next refresh continues from, by stage
+    weights: dict[str, Output[Any]] = field(
+        default_factory=dict
+    )  # that the next run needs, by their folder in the state
     counts: str | None = None  # the cache entry of the merged counts
     curves: dict[str, Any] = field(default_factory=dict)  # for the report
     # The cache entries that the run has used so far, which gc spares while the version is aliased.
@@ -29,7 +31,7 @@ class Learned:
     def of(
         files: Output[None], counts: Output[Counts] | None, svd: Output[Factorized] | None, cbow: Output[Trained] | None
     ) -> "Learned":
-        learned = Learned(files, counts=counts.ref.entry if counts else None)
+        learned = Learned(files, {"model": files}, counts=counts.ref.entry if counts else None)
         if svd:
             learned.weights["svd"], learned.curves["singular_values"] = svd / BASIS, svd.facts.singular_values
         if cbow:

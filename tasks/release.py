@@ -70,8 +70,9 @@ class Verdict:
 class Rival:
     """Production, as the gates compare a new model with it."""
 
-    model: Embeddings
-    scores: Output[Scores]
+    model: Embeddings  # as it was learned
+    scores: Output[Scores] | None  # if there are sets of texts, whose points the gates need
+    why_different: str | None  # why the new model is not expected to have the same neighbours
     index: Output[None] | None  # of its own corpus, if the work folder still has that
 
 
@@ -89,28 +90,30 @@ def evaluate(context: Context, model: Embeddings, sets: EvaluationSets, index: O
     return Scores(scores, gating)
 
 
-@stage("gate", version=2, libraries=("gensim",))
+@stage("gate", version=3, libraries=("gensim",))
 def gate(
     context: Context,
     model: Embeddings,
     scores: Output[Scores],
     rival: Rival | None,
-    new_space: str | None,
+    published: Embeddings,
     index: Output[object],
     sets: EvaluationSets,
     settings: Settings,
 ) -> Verdict:
-    """`new_space` says why the model is not in production's space, if it is not."""
+    """Judge the quality of the `model` as it was learned."""
     # Production's held-out text counts too, so that a damaged corpus cannot set its own test.
     samples = [index, rival.index] if rival and rival.index else [index]
     held_out = pl.concat(read_table(each.path / HELD_OUT) for each in samples).unique("hash", maintain_order=True)
     points = {
         name: (np.load(rival.scores.path / f"{number}.npy"), np.load(scores.path / f"{number}.npy"))
         for number, name in enumerate(scores.facts.tasks)
-        if rival
+        if rival and rival.scores
     }
-    evidence = gates.Evidence(held_out["words"], sets.of_words, points)
-    return Verdict(gates.judge(model, rival.model if rival else None, new_space, evidence, settings.gates))
+    evidence = gates.Evidence(
+        held_out["words"], sets.of_words, points, published.vocabulary["word"], rival.why_different if rival else None
+    )
+    return Verdict(gates.judge(model, rival.model if rival else None, evidence, settings.gates))
 
 
 @stage("report", version=2, libraries=("matplotlib",))

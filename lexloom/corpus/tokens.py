@@ -170,3 +170,12 @@ def sample_text(shards: Sequence[Path], vocabulary: pl.Series, share: float) -> 
         chosen = shard.segments.where((shard.hashes / 2**64 <= share) & ~shard.held_out)
         parts.append(chosen.renumbered(numbers_in(vocabulary, shard.words)))
     return Segments.joined(parts)
+
+
+def some_tokens(shards: Iterable[TokenShard], wanted: int, total: int) -> list[str]:
+    """About `wanted` of the `total` tokens: held-out text, and other text only if there is too little of that."""
+    tokens = []
+    for shard in shards:
+        order = (shard.hashes % HELD_OUT_ONE_IN + shard.hashes / 2**64) / HELD_OUT_ONE_IN
+        tokens += shard.words.gather(shard.segments.where(order <= wanted / total).tokens).to_list()
+    return tokens

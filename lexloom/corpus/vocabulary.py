@@ -49,6 +49,10 @@ def with_canonical_keep(settings: VocabularySettings, tokenizer: Tokenizer) -> V
     return settings.model_copy(update={"keep": tuple(sorted(keep))})
 
 
+def least_documents(settings: VocabularySettings) -> int:
+    return settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)
+
+
 class Choice(NamedTuple):
     words: pl.DataFrame  # each `word` and its `count`, commonest first and then alphabetical
     too_few_documents: int  # how many words were left out for that reason alone
@@ -58,7 +62,7 @@ def choose_words(shards: Sequence[Path], documents: int, settings: VocabularySet
     """The vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
     spread = "passages" if settings.min_documents is None and documents < MANY else "documents"
     counts = total_counts(word_counts(shard, spread) for shard in shards)
-    keep, least = list(settings.keep), settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)
+    keep, least = list(settings.keep), least_documents(settings)
     kept, is_spread = pl.col("word").is_in(keep), pl.col(spread) >= least
     frequent = counts.filter(~kept, pl.col("count") >= settings.min_count)
     frequent = frequent.filter(~BlockList(settings.block, text).covers(frequent["word"]))

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lexloom._utils.arrays import Floats, Integers
-from lexloom.evaluate.extrinsic import folds_of
+from lexloom.evaluate.extrinsic import accuracy, folds_of
 from lexloom.evaluate.scores import standard_error
 from lexloom.evaluate.sets import AnySet, Classification, Labelled
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.sentences import Pooling
 
 CLASSES, EXAMPLES, KEYWORDS = 100, 60, 3  # of the probes; each example has two of its class's keywords
+PROBE_TOKENS = 50_000
 WINDOW = 9  # tokens of real text around them
 KEYWORD_RANKS = 10, 20_000
 RIDGE = 0.01
@@ -41,7 +42,7 @@ class Consumer(NamedTuple):
     pooling: Pooling
 
     def points(self, model: Embeddings) -> Floats:
-        return 100.0 * (self.predict(model.encode(self.test.texts, self.pooling)) == np.array(self.test.labels))
+        return accuracy(self.predict(model.encode(self.test.texts, self.pooling)).tolist(), self.test.labels).points
 
 
 def _ridge_classifier(vectors: Floats, labels: Integers) -> Callable[[Floats], np.ndarray]:

@@ -131,6 +131,9 @@ class Lookup:
         """The frequencies and last, at -1, an unseen word's."""
         return np.append(self.frequencies, 0)
 
+    def with_manifest(self, manifest: Manifest) -> Self:
+        return type(self)(self.folder, manifest, self._rows)
+
     def with_tables(self, vocabulary: pl.DataFrame, vectors: Floats, frequencies: Floats, ngrams: NgramTable) -> Self:
         """A model in memory, with this one's tokeniser and space."""
         other = type(self)(self.folder, self.manifest, (vocabulary, vectors))

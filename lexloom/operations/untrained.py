@@ -48,6 +48,7 @@ def publish_untrained(
         compared_with=current,
         gates=_gates(manifest, production),
         stability=None,
+        learned_metrics={},
     )
     findings = gather_findings(model, None, settings.evaluate.probes, settings.evaluate.opposites, {})
     return publish_draft(current_runner(), registry, Draft(model, manifest, files, sources, findings), settings)

@@ -66,7 +66,8 @@ class Effect(Enum):
 
     TEXT = auto()  # It counts only through the text and the words that it leaves.
     WORDS = auto()  # It adds or removes words, which a warm refresh does anyway.
-    TRAINING = auto()  # The vectors must be trained from scratch.
+    RETRAINING = auto()  # The vectors must be trained from scratch, but their words are kept in place.
+    LEARNING = auto()  # It asks for different vectors, so no word is kept in place.
     REFRESH = auto()  # It decides how a warm refresh trains.
     RELEASE = auto()  # It changes the scores, gates, report or exports, and no vector.
     NONE = auto()  # It changes no output.

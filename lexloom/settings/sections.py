@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from lexloom.settings.fields import Effect, Encoding, Names, Patterns, Reaches, Section, SetPaths, WordList, WordPairs
 
 # Reading only cleans, so a new word list or way of splitting does not repeat it.
-_TOKENS = "tokenize", "vocabulary"
+_TOKENS = "tokenize", "vocabulary", "stabilise"
 
 
 class CorpusSettings(Section):
@@ -33,15 +33,15 @@ class TextSettings(Section):
     """Fold letters to lower case."""
     fold_digits: bool = False
     """Write every digit as 0."""
-    mask_private: bool = True
+    mask_private: Annotated[bool, Reaches(Effect.RETRAINING, "read", *_TOKENS)] = True
     """Replace URLs, e-mail and IP addresses, keys, and phone, card and identity numbers with placeholders."""
-    mask_patterns: Patterns = ()
+    mask_patterns: Annotated[Patterns, Reaches(Effect.RETRAINING, "read", *_TOKENS)] = ()
     """Python regular expressions whose matches become `<private>`. The patterns themselves are published."""
     protected_terms: Annotated[WordList, Reaches(Effect.WORDS, *_TOKENS)] = ()
     """Terms to keep as one token, such as `SK-II`, `T恤` or `New York`."""
     simplify: bool = True
     """Convert traditional Chinese to simplified."""
-    chinese: Annotated[Literal["words", "characters"], Reaches(Effect.TRAINING, *_TOKENS)] = "words"
+    chinese: Annotated[Literal["words", "characters"], Reaches(Effect.LEARNING, *_TOKENS)] = "words"
     """What a Chinese token is."""
     dictionary: Annotated[WordList, Reaches(Effect.WORDS, *_TOKENS)] = ()
     """More words for the Chinese segmenter, each perhaps with its frequency and tag, as in jieba's files."""
@@ -72,7 +72,7 @@ class VocabularySettings(Section):
     """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
     keep: Annotated[WordList, Reaches(Effect.WORDS, "vocabulary")] = ()
     """Words to keep whatever their count, and in however few documents they stand."""
-    block: Annotated[WordList, Reaches(Effect.TEXT, "vocabulary")] = ()
+    block: Annotated[WordList, Reaches(Effect.TEXT, "vocabulary", "stabilise")] = ()
     """Words or names to add to the model's block list, which is private. They stay out of all its later versions."""
     unblock: Annotated[WordList, Reaches(Effect.TEXT)] = ()
     """Words to take off the model's block list. `["*"]` empties it."""
@@ -85,11 +85,11 @@ class CountSettings(Section):
     """On which sides of a word to count contexts."""
     weighting: Literal["harmonic", "linear", "flat"] = "harmonic"
     """The weight of a context at distance d: 1/d, falling in a straight line, or 1."""
-    stopwords: WordList | None = None
+    stopwords: Annotated[WordList | None, Reaches(Effect.RETRAINING)] = None
     """Words that are passed over as contexts. Unset: short English and Chinese lists. `[]`: none."""
-    tfidf: Annotated[bool, Reaches(Effect.TRAINING, "merge")] = False
+    tfidf: Annotated[bool, Reaches(Effect.LEARNING, "merge")] = False
     """Scale each context by log(1 + words / words that have that context)."""
-    sample: Annotated[float, Reaches(Effect.TRAINING, "merge")] = Field(1e-4, ge=0, lt=1)
+    sample: Annotated[float, Reaches(Effect.LEARNING, "merge")] = Field(1e-4, ge=0, lt=1)
     """Words with a larger share of the corpus are scaled down, as by word2vec's subsampling. 0 is off."""
 
 
@@ -129,6 +129,8 @@ class Schedule(Section):
 class RefreshSettings(Section):
     max_change: Annotated[float, Reaches(Effect.NONE)] = Field(0.3, ge=0)
     """Train from scratch once this share of the text has been added or removed since the last full training."""
+    keep_absent_words: Annotated[int, Reaches(Effect.RELEASE, "stabilise")] = Field(12, ge=0)
+    """For how many retrainings a word keeps its row once its text has left the corpus."""
     replay: float = Field(1.5, ge=0)
     """Old text to train on again, as a multiple of the new."""
     epoch_share: float = Field(0.4, gt=0)
@@ -180,27 +182,29 @@ class GateSettings(Section):
     """The points by which the prediction of held-out text may fall, beyond its noise."""
     max_score_drop: float = Field(2.0, ge=0)
     """The points by which a benchmark's score may fall, beyond its noise."""
+    max_consumer_loss: Annotated[float, Reaches(Effect.RELEASE, "stabilise")] = Field(1.5, ge=0)
+    """The points of accuracy that a classifier on the space's first version may lose. Words move no further."""
     min_neighbors: float = Field(0.5, ge=0, le=1)
     """The share of words' ten nearest that must still be among their thirty nearest."""
 
 
 class Settings(Section):
-    recipe: Annotated[Literal["fused", "cbow", "skipgram", "svd", "conec"], Reaches(Effect.TRAINING, "train")] = "fused"
+    recipe: Annotated[Literal["fused", "cbow", "skipgram", "svd", "conec"], Reaches(Effect.LEARNING, "train")] = "fused"
     """`fused` joins CBOW, counts and word form. `conec` is Horn's context encoder. The others stand alone."""
-    dim: Annotated[int, Reaches(Effect.TRAINING, "svd", "train")] = Field(200, ge=1, le=4096)
+    dim: Annotated[int, Reaches(Effect.LEARNING, "svd", "train")] = Field(200, ge=1, le=4096)
     """The length of a vector."""
-    seed: Annotated[int, Reaches(Effect.TRAINING, "svd", "train")] = Field(1, ge=0, lt=2**32)
+    seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train")] = Field(1, ge=0, lt=2**32)
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
     checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train")] = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""
     corpus: Annotated[CorpusSettings, Reaches(Effect.TEXT, "read")] = Field(default_factory=CorpusSettings)
-    text: Annotated[TextSettings, Reaches(Effect.TRAINING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
+    text: Annotated[TextSettings, Reaches(Effect.LEARNING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
     dedup: Annotated[DedupSettings, Reaches(Effect.TEXT, "deduplicate")] = Field(default_factory=DedupSettings)
-    vocabulary: Annotated[VocabularySettings, Reaches(Effect.TRAINING, "vocabulary")] = Field(
+    vocabulary: Annotated[VocabularySettings, Reaches(Effect.RETRAINING, "vocabulary", "stabilise")] = Field(
         default_factory=VocabularySettings
     )
-    count: Annotated[CountSettings, Reaches(Effect.TRAINING, "count")] = Field(default_factory=CountSettings)
-    train: Annotated[TrainSettings, Reaches(Effect.TRAINING, "train")] = Field(default_factory=TrainSettings)
+    count: Annotated[CountSettings, Reaches(Effect.LEARNING, "count")] = Field(default_factory=CountSettings)
+    train: Annotated[TrainSettings, Reaches(Effect.LEARNING, "train")] = Field(default_factory=TrainSettings)
     refresh: Annotated[RefreshSettings, Reaches(Effect.REFRESH)] = Field(default_factory=RefreshSettings)
     # A set counts by its content, and not by its path.
     evaluate: Annotated[EvaluateSettings, Reaches(Effect.NONE)] = Field(default_factory=EvaluateSettings)

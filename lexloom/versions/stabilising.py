@@ -4,6 +4,7 @@ Two trainings differ mostly by noise, and a consumer's model leans on that noise
 new evidence asks. Each function gives shares: 0 keeps the old vector, and 1 takes the new.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, unit_row
 
 USUAL_DISTANCE = 0.08  # the least that counts as the noise between two trainings, in 1 - cosine
 PEERS = 200
+FORGETTING_DOCUMENTS = 50  # in which a word must stand to keep any of its vector when text is forgotten
+LEARNING_PACES, LEARNING_SHARE = (0.5, 0.2, 0.05), 0.3
+CHANGE_PACES = 1, 0.5, 0.25, 0
 FORM_COUNT = 20  # occurrences that weigh as much as the vector that a new word's form gave it
 
 
@@ -29,7 +33,8 @@ class Moves(NamedTuple):
     change: Floats
 
     def at(self, pace: Pace) -> Floats:
-        return np.maximum(pace.learning * self.learning, pace.change * self.change).astype(np.float32)
+        shares: Floats = np.maximum(pace.learning * self.learning, pace.change * self.change)
+        return shares.astype(np.float32)
 
 
 def _usual_distances(distances: Floats, counts: Floats) -> Floats:
@@ -67,3 +72,15 @@ def blend_frequencies(old: Floats, new: Floats, shares: Floats) -> Floats:
     least = 1e-7
     blended = np.exp((1 - shares) * np.log(old.clip(min=least)) + shares * np.log(new.clip(min=least)))
     return np.where(shares > 0, blended, old)
+
+
+def choose_pace(excess: Callable[[Pace, float], float], limit: float) -> Pace:
+    """The fastest that consumers can bear. `excess` says by how many points a pace costs them more than is allowed.
+
+    Learning may use only part of the `limit`, so that there is always room left to follow a change of meaning.
+    """
+    for learning in LEARNING_PACES:
+        if excess(Pace(learning, 1), LEARNING_SHARE * limit) <= 0:
+            return Pace(learning, 1)
+    slow = [Pace(0, change) for change in CHANGE_PACES]
+    return next((pace for pace in slow if excess(pace, limit) <= 0), slow[-1])

@@ -40,7 +40,7 @@ def gather_findings(
         drift = describe_drift(production, model, MOVED_WORDS)
         drift["words"] = {kind: len(words) for kind, words in drift["words"].items()}  # lost ones may be private
     return {
-        "checks": spot_checks(model, probes or usual, opposites),
+        "checks": spot_checks(model, probes, opposites),
         "drift": drift,
         "is_chinese": is_chinese(model.vocabulary),
         "charts": {
@@ -65,7 +65,7 @@ def write_documents(manifest: Manifest, findings: Mapping[str, Any], folder: Pat
         "before": findings.get("scores_before", {}),
         "coverage": scores.get(COVERAGE),
         "failed": manifest.failed_gates,
-        "warnings": list(warnings_of(scores, manifest.checks)),
+        "warnings": list(warnings_of(scores, manifest.checks, manifest.learned_metrics)),
         "all_settings": dict(flatten(settings)) | sets,
         "changed": changed_settings(Settings().published(), settings),
         "unusual": unusual_settings(settings),

@@ -1,0 +1,123 @@
+"""The stage that keeps a space's words in place, and measures what the new version costs its consumers."""
+
+import shutil
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from lexloom._utils.arrays import Flags, unit_rows
+from lexloom.corpus.blocking import BlockList
+from lexloom.corpus.columns import numbers_in
+from lexloom.corpus.tokens import TokenShard, sample_text, some_tokens, word_counts
+from lexloom.corpus.vocabulary import least_documents, total_counts
+from lexloom.evaluate.consumers import PROBE_TOKENS, Consumers, Loss
+from lexloom.learn import context_map
+from lexloom.learn.holding import Holding, Terms
+from lexloom.model.embeddings import Embeddings
+from lexloom.model.folder import CONTEXT_MAP, PROJECTION, VOCABULARY
+from lexloom.model.history import first_version, history_of, save_first_version
+from lexloom.runtime.stage import Context, stage
+from lexloom.settings import Settings
+from lexloom.tasks.preparing import Corpus
+from lexloom.tasks.release import EvaluationSets
+from lexloom.versions.manifest import Held
+from lexloom.versions.plan import Carrying
+from lexloom.versions.stabilising import FORGETTING_DOCUMENTS, Pace, choose_pace
+
+CHANGED_WORDS = 100  # that a manifest lists
+
+
+@dataclass(frozen=True)
+class Stabilised:
+    losses: list[Loss]  # against the space's first version
+    losses_before: list[Loss]  # production's
+    held: Held | None
+
+
+class _Privacy:
+    """Which of the words that were published before may be published again, or leave any trace."""
+
+    def __init__(self, corpus: Corpus, carrying: Carrying, settings: Settings) -> None:
+        self._words, self._carrying, self._settings = corpus.read_vocabulary()["word"], carrying, settings
+        self._counts = total_counts(word_counts(shard.path, "documents") for shard in corpus.shards)
+
+    def _among(self, words: pl.Series, condition: pl.Expr) -> Flags:
+        return numbers_in(self._counts.filter(condition)["word"], words) >= 0
+
+    def may_keep(self, words: pl.Series) -> Flags:
+        is_published, lists = numbers_in(self._words, words) >= 0, self._settings.vocabulary
+        if self._carrying.is_forgetting:
+            return is_published & self._among(words, pl.col("documents") >= FORGETTING_DOCUMENTS)
+        if not self._carrying.trusts_absent_words:
+            return is_published
+        is_withheld = (pl.col("count") >= lists.min_count) & (pl.col("documents") < least_documents(lists))
+        is_private = self._among(words, is_withheld) | BlockList(lists.block, self._settings.text).covers(words)
+        # A word of the keep list may have been in no document at all.
+        is_private |= words.is_in(self._carrying.kept_by_list).to_numpy()
+        return is_published | ~is_private
+
+
+def _after_forgetting(first: Embeddings, model: Embeddings, may_keep: Flags) -> Embeddings:
+    """The first version with the new vectors of all the words that had to start afresh."""
+    rows = numbers_in(model.vocabulary["word"], first.vocabulary["word"])[may_keep]
+    vectors, frequencies = np.array(model.vectors), np.array(model.frequencies)
+    vectors[rows], frequencies[rows] = first.vectors[may_keep], first.frequencies[may_keep]
+    return model.with_tables(model.vocabulary, vectors, frequencies, model.ngram_table)
+
+
+def _refit_context_map(context: Context, model: Embeddings, corpus: Corpus) -> None:
+    share = context_map.SAMPLE_TOKENS / corpus.summary.tokens
+    text = sample_text([shard.path for shard in corpus.shards], model.vocabulary["word"], share)
+    fitted = context_map.fit_context_map(text, unit_rows(model.vectors), model.frequencies, context.threads)
+    np.save(context.out / CONTEXT_MAP, fitted)
+
+
+@stage("stabilise", version=1, libraries=("scikit-learn",))
+def stabilise(
+    context: Context,
+    learned: Embeddings,
+    production: Embeddings,
+    corpus: Corpus,
+    carrying: Carrying,
+    sets: EvaluationSets,
+    settings: Settings,
+) -> Stabilised:
+    """Write the version to publish, given a training that was rotated into production's space."""
+    first, privacy = first_version(production), _Privacy(corpus, carrying, settings)
+    text = some_tokens((TokenShard.load(shard.path) for shard in corpus.shards), PROBE_TOKENS, corpus.summary.tokens)
+    consumers, may_keep = Consumers(first, sets.all, text), privacy.may_keep(first.vocabulary["word"])
+    before = consumers.losses(production)
+    if not carrying.holds_words:
+        for name in set(learned.manifest.files) - {VOCABULARY}:
+            shutil.copyfile(learned.folder / name, context.out / name)
+        save_first_version(first, may_keep, context.out)
+        return Stabilised(consumers.losses(learned), before, None)
+
+    absences = history_of(production)["absent"].to_numpy() + carrying.is_retraining
+    terms = Terms(
+        may_keep=privacy.may_keep(production.vocabulary["word"]),
+        may_stay=absences <= settings.refresh.keep_absent_words,
+        is_retraining=carrying.is_retraining,
+        renewed=carrying.renewed,
+        max_size=settings.vocabulary.max_size,
+        is_forgetting=carrying.is_forgetting,
+    )
+    holding, losses = Holding(production, learned, terms, context.threads), dict[Pace, list[Loss]]()
+
+    def excess(pace: Pace, allowed: float) -> float:
+        losses[pace] = losses.get(pace) or consumers.losses(holding.model(pace))
+        return max(now.points - max(allowed, then.points) for now, then in zip(losses[pace], before, strict=True))
+
+    pace = choose_pace(excess, settings.gates.max_consumer_loss)
+    model = holding.save(pace, context.out)
+    shutil.copyfile(production.folder / PROJECTION, context.out / PROJECTION)
+    if carrying.is_forgetting:
+        _refit_context_map(context, model, corpus)
+        save_first_version(_after_forgetting(first, model, may_keep), np.ones(len(model), bool), context.out)
+    else:
+        shutil.copyfile(production.folder / CONTEXT_MAP, context.out / CONTEXT_MAP)
+        save_first_version(first, may_keep, context.out)
+    changed = holding.changed_words(pace)[:CHANGED_WORDS]
+    held = Held(pace.learning, pace.change, carrying.is_forgetting, len(model) - len(learned), changed)
+    return Stabilised(losses[pace], before, held)
