@@ -16,7 +16,7 @@ __all__ = ["PLACEHOLDERS", "mask_patterns", "mask_private", "may_be_private"]
 
 _SIGN = "|".join([private_urls.SIGN, private_keys.SIGN, private_ips.SIGN, private_numbers.SIGN])
 # Python is slow to try every sign, and ordinary sentences lack even this, which all secrets have.
-_HINT = re.compile(r"[0-9@/:=]|[Ww]\.|--|-[Uu] |[A-Za-z_.+~\-]{12}")
+_HINT = re.compile(r"[0-9@/:=]|[Ww]\.|--|-[Uu] | -[Pp]|[A-Za-z_.+~\-]{12}")
 # A placeholder can lay bare a secret that touched the one it replaced. The limit keeps a chain of them linear.
 _PASSES = 4
 

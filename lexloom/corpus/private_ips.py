@@ -25,10 +25,14 @@ _MAC_FORMS = [
     rf"(?=[\d.]{{0,13}}[A-Fa-f]){_HEX}{{4}}(?:\.{_HEX}{{4}}){{2}}",
 ]
 _MAC = rf"(?a)\b(?<!\b{_HEX}{{2}}:)(?:{'|'.join(_MAC_FORMS)})\b"
+# AWS names a host after its address.
+_DASHED_QUAD = r"[0-9]{1,3}(?:-[0-9]{1,3}){3}"
+_AWS_DOMAIN = r"(?:\.[a-z0-9\-]{1,30}){0,3}\.(?:internal|amazonaws\.com(?:\.cn)?)\b"
+_HOST = rf"(?ai)(?<![a-z0-9])(?:ip|ec2)-(?P<address>{_DASHED_QUAD})(?!\d)(?:{_AWS_DOMAIN})?{_PORT_OR_PREFIX}"
 
 SIGN = (
     rf"{_QUAD}|{_HEX}::|::{_HEX}|:(?:{_HEX}{{1,4}}:){{4}}|-(?:{_HEX}{{2}}-){{4}}"
-    rf"|\.{_HEX}{{4}}\.{_HEX}{{4}}"
+    rf"|\.{_HEX}{{4}}\.{_HEX}{{4}}|[Pp2]-{_DASHED_QUAD}"
 )
 
 
@@ -54,6 +58,11 @@ def _mask_ipv6(match: re.Match[str]) -> str:
     return IP if (is_loopback or is_in_use) and _is_address(address) else match[0]
 
 
+def _mask_host(match: re.Match[str]) -> str:
+    return IP if _is_address(match["address"].replace("-", ".")) else match[0]
+
+
 def mask_ips(text: str) -> str:
+    text = re.sub(_HOST, _mask_host, text)
     text = re.sub(_IPV6, _mask_ipv6, re.sub(_MAC, IP, text))
     return re.sub(_IPV4, _mask_ipv4, text)

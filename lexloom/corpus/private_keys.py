@@ -55,6 +55,11 @@ _QUOTED = r""""[^"]{1,200}"|'[^']{1,200}'"""
 _UNLIKE_A_WORD = r"(?=[!-~]{4})(?=[!-~]{0,40}?(?:[\d@#$%^&*+_]|![a-z]|(?-i:[a-z][A-Z])))"
 _HAS_DIGIT = r"(?=[!-~]{5}[^ .,;)])(?=[!-~]{0,40}?\d)"
 _AUTHORIZATION = r"""authorization["']? ?[:=] ?["']?(?:basic|bearer|token|apikey|negotiate|ntlm) """
+# "Pass" is an ordinary word too, as in "day pass: 25.00", so its value must mix letters with digits or signs.
+_MIXED = r"(?=[!-~]{5}[^ .,;)])(?=[!-~]{0,40}?(?:[a-z][\d@#$%^&*]|[@#$%^&*!][a-z]|\d[a-z]{3}))"
+# Other commands have a -p that is no password, so only MySQL's own arguments may come before it.
+_ARGUMENT = r" [^ \-][^ ]{0,64}+"
+_MYSQL = rf"\b(?:mysql|mariadb)[\w.\-]{{0,12}}(?:{_ARGUMENT})?(?: -[^ ]{{1,64}}+(?:{_ARGUMENT})?){{0,8}}? -p"
 _LEADS = [
     r"(?<![a-z])pass=(?![=>])|--password (?!-)|(?<![^ ])(?:-u|--user) (?=[a-z][\w.@\-]{0,64}:[^ /])",
     rf"{_NAME}=(?![=>])",
@@ -62,6 +67,9 @@ _LEADS = [
     rf"(?:{_PASSWORDS}){_ASSIGNS}(?=[a-z]++$)",
     rf"(?:{_PASSWORDS}){_IS}{_HAS_DIGIT}",
     rf"密[码碼] ?(?=[a-z0-9]){_HAS_DIGIT}",
+    rf"""(?<![a-z])pw(?:=(?![=>])|{_ASSIGNS}(?![=>:])(?:(?=["'][^ ]|[a-z]++$)|{_UNLIKE_A_WORD}))""",
+    rf"(?<![a-z])pass{_ASSIGNS}(?![=>:]){_MIXED}",
+    _MYSQL,
     _AUTHORIZATION,
     r"\bbearer (?=[\w.~+/\-]{12})(?=[\w.~+/\-]{0,40}?(?:[a-z]\d|\d[a-z]|(?-i:[a-z][A-Z])))",
     rf"\b(?-i:Basic (?=[A-Za-z]{{1,4}}[A-Z0-9][a-z0-9]{{0,4}}[A-Z0-9])(?=(?:{_BASE64}{{4}}){{3,64}}(?!{_BASE64})))",
@@ -72,7 +80,7 @@ SIGN = (
     rf"(?i:(?:^|[^a-z0-9]|\\n)(?:{'|'.join(_VENDORS)})[a-z0-9_\-]{{10}}|private key(?: block)?---|{_AUTHORIZATION}"
     rf"|{_NAME}{_ASSIGNS}|(?:{_PASSWORDS})(?:{_IS}| ?)[!-~]{{0,40}}[0-9]|bearer [a-z0-9_.~+/\-]{{12}})"
     rf"|Basic [A-Za-z]{{1,4}}[A-Z0-9]|^{_BASE64}{{20,}}(?:$| -)|^{_BASE64}{{64}}"
-    r"|(?i:pass=|--password |--user |(?:^| )-u )"
+    rf"|(?i:(?:pass|pw){_ASSIGNS}|--password |--user |(?:^| )-u | -p[^ ])"
 )
 
 

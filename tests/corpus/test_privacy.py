@@ -85,6 +85,8 @@ SECRETS = {
         *["192.168.1.20", "8.8.8.8:53", "10.0.0.0/8", "192.168.001.020", "2001:db8::1", "2001:db8::/32", "::1"],
         *["2001:0DB8:85A3:0000:0000:8A2E:0370:7334", "[2001:db8::1]:443", "fe80::1%eth0", "::ffff:192.0.2.1"],
         *["00:1A:2B:3C:4D:5E", "00-1a-2b-3c-4d-5e", "001a.2b3c.4d5e"],
+        *["ip-10-0-3-77", "ip-10-0-3-77.ec2.internal", "ip-172-31-0-9.eu-west-1.compute.internal:8080"],
+        "ec2-54-1-2-3.compute-1.amazonaws.com",
     ],
     "<key>": [
         *[prefix + noise(16, BASE32) for prefix in ["AKIA", "ASIA"]],
@@ -126,6 +128,9 @@ SECRETS = {
     "<id>": ["078–05–1120", "110105–19491231–002X", "DE89 3704 0044 0532 0130 00", "DE89-3704-0044-0532-0130-00"],
 }
 ORDINARY = [
+    *["zip-1-2-3-4", "ip-10-0-3", "ip-300-1-2-3", "ec2-user", "mkdir -pv logs", "mysql -u root -p sales"],
+    *["mysql --port 3306", "mysql is down so run find -print", "day pass: 25.00", "boarding pass: please print it"],
+    *["second pass: 1080p", "ski pass: 3-day", "bypass: route66", "pw: see above"],
     *["ASP.NET/C#", "VB.NET/C#", "asp.net/ajax", "C#.NET/SQL", "socket.io/node", "C#/ASP.NET/IIS", "Delphi.NET/C#"],
     *["amazon.com", "node.js/express", "and/or", "Tried amazon.com?It works", "16:9@60Hz", "RT:@jo", "@Tom:你好@jerry"],
     *["std::vector", "a::b", "dead::beef", "x[::1]", "x[1::2]", "12:30:45", "24-11-15-12-30-45", "1.2.3", "v1.2.3.4"],
@@ -152,6 +157,12 @@ ASSIGNMENTS = [
     ("token={}", "张三abc"),
     ("DB_PASS={}", "swordfish"),
     ("mysql --password {}", "swordfish"),
+    ("mysql -uroot -p{}", "S3cret99"),
+    ("mysqldump sales -h db -u root -p{}", "swordfish"),
+    ("mariadb -p{}", "'correct horse'"),
+    ("pw: {}", "Hunter2"),
+    ("db_pw={}", "swordfish"),
+    ("pass: {}", "s3cretword"),
     ("curl -u {}", "jo:swordfish"),
     ("Bearer {}", noise(32)),
     ("Authorization: Basic {}", encoded("jo:pw")),
@@ -180,6 +191,7 @@ def test_a_named_secret_loses_its_value(form, value):
         text, expected = around.format(form.format(value)), around.format(form.format("<key>"))
         assert mask(text) == expected
         assert mask(text.lower()) == expected.lower()
+        assert may_be_private(text)
 
 
 @pytest.mark.parametrize(
@@ -190,6 +202,7 @@ def test_a_named_secret_loses_its_value(form, value):
         ("jo@example.com?subject=hi&code=abc", "<email><url>"),
         ("https://example.com/搜索?q=abc", "<url>搜索<url>"),
         ("IP10.0.0.1-10.0.0.9, addr:fe80::1: down", "IP<ip>-<ip>, addr:<ip>: down"),
+        ("pw: Hunter2!", "pw: <key>!"),
         ("Password: swordfish", "Password: <key>"),
         (f"Basic {encoded('admin:hunter2')}", "Basic <key>"),
         (f"log\\nghp_{noise(36)}", "log\\n<key>"),
