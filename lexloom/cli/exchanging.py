@@ -90,12 +90,8 @@ def import_vectors(
     from lexloom.settings import check_settings
 
     listed = None if (lines := _listed(words)) is None else set(lines)
-    wanted = Wanted(
-        listed,
-        top,
-        check_settings({"corpus.encoding": encoding}).corpus.encoding.removesuffix("-sig"),
-        skip_undecodable,
-    )
+    checked = check_settings({"corpus.encoding": encoding}).corpus.encoding or "utf-8"
+    wanted = Wanted(listed, top, checked.removesuffix("-sig"), skip_undecodable)
     with progress_bars():
         summary, imported = importing.import_vectors(file, name, store, work, given, corpus, wanted, trust_pickle)
     left_out = "".join(f", {count:,} {why} left out" for why, count in imported.left_out.items())

@@ -13,8 +13,9 @@ _TOKENS = "tokenize", "vocabulary"
 class CorpusSettings(Section):
     format: Literal["text", "jsonl", "json", "csv", "parquet", "html", "wikiextractor", "mediawiki"] | None = None
     """Read every file as this, whatever its name. `csv` covers TSV. Unset: by extension and first characters."""
-    encoding: Encoding = "utf-8"
-    """The encoding of the files that do not state their own, such as `cp1252`, `gb18030` or `big5`."""
+    encoding: Encoding | None = None
+    """The encoding of the files that do not state their own, such as `cp1252`, `gb18030` or `big5`. `utf-8` also
+    overrules an XML declaration or `<meta charset>`. Unset: UTF-8, unless the file states otherwise."""
     text_columns: Names = ()
     """A table's columns of text, or paths such as `review.text` and `messages[].content`. `text|review` reads
     whichever a file has. Unset: the column that is clearly the text."""

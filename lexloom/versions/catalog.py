@@ -31,7 +31,11 @@ def inherited_settings(manifest: Manifest) -> dict[str, Any]:
     from lexloom.settings.given import all_keys, flatten  # listing versions needs no settings
 
     known = {key for key, _ in all_keys()} - {"vocabulary.block"}
-    return {key: value for key, value in flatten(manifest.settings) if key in known}
+    settings = {key: value for key, value in flatten(manifest.settings) if key in known}
+    # Format 1 stored this as its default, but now it would overrule the encoding that a file declares.
+    if manifest.format == 1 and settings.get("corpus.encoding") == "utf-8":
+        settings["corpus.encoding"] = None
+    return settings
 
 
 def current_settings(registry: Registry) -> dict[str, Any] | None:

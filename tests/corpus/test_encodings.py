@@ -1,9 +1,12 @@
 """A file that states its encoding is read in it."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from lexloom.errors import InputError
 from lexloom.settings import check_settings
+from lexloom.versions.catalog import inherited_settings
 
 from support.corpora import save
 
@@ -37,6 +40,23 @@ def test_a_declaration_wins(tmp_path, tokenize, name, layout, encoding):
     assert tokenize(file) == tokenize(file, {"corpus.encoding": "cp1252"}) == ["中文"]
 
 
+@pytest.mark.parametrize("setting", ["utf-8", "UTF8"])
+@pytest.mark.parametrize("stale", ["iso-8859-1", "gb2312", "hz-gb-2312"])
+def test_utf_8_overrules_a_declaration_but_not_a_mark(tmp_path, tokenize, stale, setting):
+    page = f"<meta charset={stale}><p>Café 苹果"
+    for encoding in ["utf-8", "utf-16"]:
+        file = save(tmp_path / f"{encoding}.html", page.encode(encoding))
+        assert tokenize(file, {"corpus.encoding": setting}) == ["café 苹果"]
+
+
+@pytest.mark.parametrize(
+    ("format_", "stored", "inherited"), [(1, "utf-8", None), (1, "big5", "big5"), (2, "utf-8", "utf-8")]
+)
+def test_the_default_of_format_1_is_not_inherited(format_, stored, inherited):
+    manifest = SimpleNamespace(format=format_, settings={"corpus": {"encoding": stored}})
+    assert check_settings({}, inherited_settings(manifest)).corpus.encoding == inherited
+
+
 def test_the_setting_serves_the_files_that_state_nothing(tmp_path, tokenize):
     save(tmp_path / "in/a.html", "<p>苹果".encode("gb18030"))
     save(tmp_path / "in/b.txt", "香蕉".encode("utf-8-sig"))
@@ -61,7 +81,12 @@ def test_latin_1_keeps_the_characters_of_windows(tmp_path, tokenize):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"<meta charset=gbk>\n<p>\xff\xff", "line 2: these bytes are not gb18030.*states its own"),
+        (
+            b"<meta charset=gbk>\n<p>\xff\xff",
+            "line 2: these bytes are not gb18030.*declaration chose.*encoding to utf-8",
+        ),
+        (b"<meta charset=utf-8>\n<p>\xff", "line 2: these bytes are not utf-8.*declaration chose. Correct the"),
+        (b"\xef\xbb\xbf<p>\xff", "line 1: these bytes are not utf-8.*byte order mark chose"),
         (b"<p>\nno\x81thing", "line 2: these bytes are not cp1252"),
         (b"<meta charset=hz-gb-2312><p>~{VPND~}", "line 1: it declares an encoding.*UTF-8"),
     ],

@@ -114,6 +114,9 @@ CHAT = {"id": "c", "messages": [{"role": "user", "content": A}, {"role": "assist
         ({"地址": CHINESE_ADDRESS, "心声": "好吃"}, "心声", "好吃"),
         ({"id": "a b", "title": A, "text": "Short"}, "text", "Short"),
         ({"text": A, "summary": B, "tags": ["red wine"], "meta": {"title": B, "set": "Common Crawl"}}, "text", A),
+        ({"text": "这个手机很好用", "meta": {"product": "小米手机"}}, "text", "这个手机很好用"),
+        ({"text": A, "entities": [{"text": "Apple", "label": "ORG"}]}, "text", A),
+        ({"text": A, "meta": {"title": "the one review", "source": "scraped from page one"}}, "text", A),
         ({"question": "Who wrote it?", "label": "human being"}, "question", "Who wrote it?"),
         ({"status": A, "reviewText": "Too small", "when": "2024年1月1日"}, "reviewText", "Too small"),
         ({"n": 1, "title": "Rain Stops Play", "link": "https://example.com/a"}, "title", "Rain Stops Play"),
@@ -131,6 +134,10 @@ def test_a_clear_choice(kind, record, column, text):
         ({"text": A, "thread": [{"said": "苹果真甜"}]}, ["text", "thread[].said"]),
         ({"text": A, "comments": ["nice one"]}, ["text", "comments"]),
         ({"said": "苹果很好吃", "items": [{"text": "nice"}]}, ["said", "items[].text"]),
+        ({"text": A, "meta": {"about": B}}, ["text", "meta.about"]),
+        ({"text": A, "posts": [{"body": "thanks it works now"}]}, ["text", "posts[].body"]),
+        ({"text": "Post", "post": {"body": "Great phone"}}, ["text", "post.body"]),
+        ({"shipping_to": A, "notes": ""}, ["shipping_to", "notes"]),
         ({"intro": A, "post": {"body": B}}, ["intro", "post.body"]),
         ({"n": 1, "author": "Ann Lee", "review": ""}, ["author", "review"]),
         ({"who": "Ann Lee", "said": ""}, ["who", "said"]),
@@ -221,7 +228,6 @@ RECORDS = [{"id": 1, "text": A}, {"id": 2, "text": B}]
     [
         ("json", {"message": "Request completed", "data": RECORDS}),
         ("json", {"message": A, "errors": [], "data": {"total": 2, "items": RECORDS}}),
-        ("json", {"exported by": "Ann Lee", "reviews": RECORDS}),
         ("jsonl", [{"message": "Request completed", "data": page} for page in (RECORDS, [])]),
     ],
 )
@@ -242,6 +248,41 @@ def test_a_wrapper_with_text_of_its_own_needs_a_setting():
 @pytest.mark.parametrize("record", [CHAT, {"messages": RECORDS}, {"id": 7, "events": RECORDS}])
 def test_a_file_of_one_conversation_is_one_record(record):
     assert columns_and_texts("json", record)[1] == [f"{A}\n\n{B}"]
+
+
+@pytest.mark.parametrize("kind", ["json", "jsonl"])
+@pytest.mark.parametrize(
+    "record",
+    [
+        *[{key: 0, "items": RECORDS} for key in ["ticket_id", "ticketId", "uuid", "key", "number", "subject", "title"]],
+        {"ticket": {"id": 0, "items": RECORDS}},
+        {"ticket_id": 0, "status": "open", "thread": RECORDS},
+        {"exported by": "Ann Lee", "reviews": RECORDS},
+        {"items": [{"from": "customer", "body": A}, {"from": "agent", "body": B}]},
+    ],
+)
+def test_an_object_that_may_be_one_record_stays_whole(kind, record):
+    content = record if kind == "json" else [record]
+    columns, texts = columns_and_texts(kind, content)
+    assert texts == columns_and_texts(kind, content, text_columns=columns)[1] == [f"{A}\n\n{B}"]
+
+
+@pytest.mark.parametrize("envelope", [{"exported by": "Ann Lee"}, {"export_id": 7, "title": "March"}])
+@pytest.mark.parametrize("setting", [(), "text"])
+def test_a_large_export_gives_its_records_under_any_name(envelope, setting):
+    export = envelope | {"reviews": RECORDS * 1000}
+    assert columns_and_texts("json", export, text_columns=setting) == (["text"], [A, B] * 1000)
+
+
+def test_a_long_conversation_is_one_record():
+    assert len(columns_and_texts("json", {"id": 7, "thread": RECORDS * 1000})[1]) == 1
+
+
+def test_an_empty_column_under_an_unknown_name_may_be_the_text():
+    rows = "flat 2 at the back of 12 main street near the park,\nthe blue house on elm road next to the school,\n"
+    with pytest.raises(Unreadable, match=r"from: 'shipping_to', 'notes'$"):
+        read("csv", f"shipping_to,notes\n{rows}")
+    assert columns_and_texts("csv", rows)[0] == ["1"]
 
 
 @pytest.mark.parametrize("content", [[A, B], {"message": "Request completed", "data": [A, B]}])

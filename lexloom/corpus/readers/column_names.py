@@ -16,6 +16,33 @@ class Role(Enum):
 
 
 USUAL_NAMES = ("text", "content", "body")
+MESSAGE_LISTS = {
+    "messages",
+    "comments",
+    "replies",
+    "thread",
+    "turns",
+    "conversation",
+    "conversations",
+    "dialog",
+    "dialogue",
+}
+_ID_WORDS = {
+    "key",
+    "number",
+    "no",
+    "num",
+    "ref",
+    "reference",
+    "subject",
+    "title",
+    "编号",
+    "編號",
+    "标题",
+    "標題",
+    "主题",
+    "号",
+}
 _NAMES = {
     Role.TEXT: """text content body review comment question answer reply replies sentence paragraph feedback tweet
         utterance 文本 内容 正文 评论 评价 留言 问题 回答 回复 句子 內容 評論 評價 問題""",
@@ -51,6 +78,19 @@ def role_of(path: Path) -> Role:
     """The last key decides. If it says nothing, as in `author.first`, the key above it can mark it as metadata."""
     roles = [_role_of_key(key) for key in keys_of(path)[-2:]]
     return Role.METADATA if roles == [Role.METADATA, Role.UNKNOWN] and path[-2] is not None else roles[-1]
+
+
+def looks_like_id(key: str) -> bool:
+    """Tell whether a key names one record, as `ticket_id`, `ticketId`, `uuid` and `subject` do."""
+    parts = _parts(key[-100:])
+    return bool(parts) and (parts[-1] in _ID_WORDS or parts[-1].endswith("id"))
+
+
+def is_inside_text(path: Path) -> bool:
+    """Tell whether a key above the last one names text or messages, as `comments` does in `comments[].said`."""
+    return any(
+        plain_name(key) in MESSAGE_LISTS or _role_of_key(key) in (Role.USUAL, Role.TEXT) for key in keys_of(path)[:-1]
+    )
 
 
 def is_known_name(cell: str) -> bool:

@@ -9,7 +9,17 @@ from typing import NamedTuple
 from lexloom.corpus.readers.column_names import USUAL_NAMES, is_known_name
 from lexloom.corpus.readers.paths import alternatives, plain_name
 from lexloom.corpus.readers.rows import Row, table_records
-from lexloom.corpus.readers.stream import MAX_RECORD, UNDECODED, BadRecord, Records, Skipped, Text, too_long, undecoded
+from lexloom.corpus.readers.stream import (
+    MAX_RECORD,
+    UNDECODED,
+    BadRecord,
+    Encoding,
+    Records,
+    Skipped,
+    Text,
+    too_long,
+    undecoded,
+)
 from lexloom.corpus.readers.text_column import LONG, word_count
 from lexloom.settings.sections import CorpusSettings
 
@@ -96,7 +106,8 @@ def _is_header(cells: list[str], below: Sequence[Cells]) -> bool:
     others = [other for _, other in below if len(other) == len(cells) and other != cells]
     columns = [[other[at] for other in others if other[at].strip()] for at in range(len(cells))]
     pairs = list(zip(cells, columns, strict=True))
-    if any(_has_letters(cell) and column and not any(map(_has_letters, column)) for cell, column in pairs):
+    # A word above a column of numbers, or above an empty column, is that column's name.
+    if others and any(_has_letters(cell) and not any(map(_has_letters, column)) for cell, column in pairs):
         return True
     return any(is_known_name(cell) and cell not in column for cell, column in pairs)
 
@@ -137,7 +148,7 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
     return _Layout(fit, delimiter, [str(number + 1) for number in range(len(cells))], 0)
 
 
-def _rows(lines: Iterator[Line], layout: _Layout, encoding: str) -> Iterator[Row | BadRecord]:
+def _rows(lines: Iterator[Line], layout: _Layout, encoding: Encoding) -> Iterator[Row | BadRecord]:
     _, delimiter, names, header_line, _ = layout
     for row in Splitter(lines, delimiter):
         line, cells = row

@@ -11,6 +11,7 @@ from lexloom.corpus.readers.stream import (
     MAX_RECORD,
     UNDECODED,
     BadRecord,
+    Encoding,
     Records,
     Text,
     Unreadable,
@@ -25,7 +26,7 @@ _DECODER = json.JSONDecoder(strict=False)  # crawls have raw tabs in their strin
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 
 
-def _row(line: int, value: Any, source: str, encoding: str) -> Row | BadRecord:
+def _row(line: int, value: Any, source: str, encoding: Encoding) -> Row | BadRecord:
     if UNDECODED in source:
         return undecoded(line + source.count("\n", 0, source.index(UNDECODED)), encoding)
     if isinstance(value, dict):

@@ -14,6 +14,7 @@ from lexloom.corpus.readers.rows import Sample, Table
 from lexloom.corpus.readers.stream import (
     MAX_RECORD,
     UNDECODED,
+    Encoding,
     Record,
     Records,
     Unreadable,
@@ -110,13 +111,14 @@ def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records
         if not file.metadata.num_rows:
             return
         check_expansion(sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)), size)
-        reader, expanded = _Reader(file, superset(settings.encoding)), 0
+        encoding = Encoding(superset(settings.encoding or "utf-8"))
+        reader, expanded = _Reader(file, encoding.name), 0
         table, needed = _table(reader, settings)
         yield table.columns_read()
         binary = [path for path in table.texts if reader.has_bytes([path])]
         for number, row in enumerate(reader.rows(needed), 1):
             if binary and any(UNDECODED in (as_text(value) or "") for path in binary for value in values_at(row, path)):
-                yield undecoded(number, settings.encoding)
+                yield undecoded(number, encoding)
                 continue
             record = table.record(number, row)
             if isinstance(record, Record):

@@ -2,7 +2,7 @@
 
 import re
 
-from lexloom.corpus.readers.stream import UNDECODED, Record, Records, Text, undecoded
+from lexloom.corpus.readers.stream import UNDECODED, Encoding, Record, Records, Text, undecoded
 from lexloom.settings.sections import CorpusSettings
 
 CHUNK = 1_000_000  # characters
@@ -17,7 +17,7 @@ def _end_of(chunk: str) -> int:
     return match.end() if (match := _LAST_SIGN.match(chunk)) else len(chunk)
 
 
-def _without_undecoded(record: Record, encoding: str) -> Records:
+def _without_undecoded(record: Record, encoding: Encoding) -> Records:
     lines = record.text.split("\n")
     yield from (undecoded(number, encoding) for number, line in enumerate(lines, record.line) if UNDECODED in line)
     yield record._replace(text="\n".join("" if UNDECODED in line else line for line in lines), piece=0)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, Literal, NamedTuple, cast
 
 from fsspec.compression import compr
 
@@ -85,12 +85,37 @@ def check_expansion(expanded: int, packed: int) -> None:
         )
 
 
-def undecoded(line: int, encoding: str) -> BadRecord:
-    return BadRecord(
-        line,
-        f"these bytes are not {encoding}. Set corpus.encoding to the file's encoding, "
-        "such as gb18030, big5, utf-16 or cp1252. If the file states its own, correct that",
-    )
+class Encoding(NamedTuple):
+    """A file's encoding and what chose it, on which the advice for bytes that do not decode depends."""
+
+    name: str
+    chosen_by: Literal["mark", "declaration", "setting"] = "setting"
+
+
+def undecoded(line: int, encoding: Encoding) -> BadRecord:
+    problem = f"these bytes are not {encoding.name}"
+    if encoding.chosen_by == "mark":
+        return BadRecord(line, f"{problem}, which the file's byte order mark chose. Mend them")
+    if encoding.chosen_by == "declaration":
+        fix = "Correct the declaration"
+        if encoding.name != "utf-8":
+            fix = "If the file is UTF-8, set corpus.encoding to utf-8 to overrule it. Otherwise correct the declaration"
+        return BadRecord(line, f"{problem}, which the file's declaration chose. {fix}")
+    advice = "Set corpus.encoding to the file's encoding, such as gb18030, big5, utf-16 or cp1252"
+    return BadRecord(line, f"{problem}. {advice}")
+
+
+def _choose_encoding(start: bytes, given: str | None, is_markup: bool) -> Encoding:
+    if marked := bom_encoding(start):
+        return Encoding(marked, "mark")
+    # Pages that were converted to UTF-8 often keep their old declaration.
+    overrules = given is not None and codecs.lookup(given).name in ("utf-8", "utf-8-sig")
+    if is_markup and not overrules and (declared := declared_encoding(start)):
+        if declared == "replacement":  # the Encoding Standard's name for HZ, ISO-2022-CN and their kind
+            problem = "it declares an encoding that browsers no longer read"
+            raise Unreadable(1, f"{problem}. Save it as UTF-8, and set corpus.encoding to utf-8")
+        return Encoding(superset(declared), "declaration")
+    return Encoding(superset(given or "utf-8"))
 
 
 class _Decompressed(io.RawIOBase):
@@ -128,19 +153,16 @@ def peek(binary: IO[bytes]) -> tuple[bytes, IO[bytes]]:
 class Text:
     """Decoded text with no byte order mark, in which every line ends in a line feed.
 
-    `encoding` is for a file that states none. Only in HTML and XML (`is_markup`) does a declaration count,
-    since other text may just quote one.
+    `encoding` is for a file that states none, but UTF-8 also overrules a declaration. Only in HTML and XML
+    (`is_markup`) does a declaration count, since other text may just quote one.
     """
 
     def __init__(
-        self, binary: IO[bytes], encoding: str, setting: str = "corpus.encoding", *, is_markup: bool = False
+        self, binary: IO[bytes], encoding: str | None, setting: str = "corpus.encoding", *, is_markup: bool = False
     ) -> None:
         start, binary = peek(binary)
-        stated = bom_encoding(start) or (declared_encoding(start) if is_markup else None)
-        if stated == "replacement":  # the Encoding Standard's name for HZ, ISO-2022-CN and their kind
-            raise Unreadable(1, "it declares an encoding that browsers no longer read. Save it as UTF-8")
-        self.encoding = superset(stated or encoding)
-        self._file = io.TextIOWrapper(binary, self.encoding, errors="lexloom.mark")
+        self.encoding = _choose_encoding(start, encoding, is_markup)
+        self._file = io.TextIOWrapper(binary, self.encoding.name, errors="lexloom.mark")
         try:
             self.head = self._file.read(4096).lstrip("\ufeff")
         except UnicodeError:  # UTF-16 without its mark, which the error handler never sees

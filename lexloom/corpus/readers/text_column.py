@@ -6,8 +6,8 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from lexloom.corpus.readers.column_names import Role, role_of
-from lexloom.corpus.readers.paths import Path, as_text, plain_name, spelled
+from lexloom.corpus.readers.column_names import Role, is_inside_text, role_of
+from lexloom.corpus.readers.paths import EACH, Path, as_text, plain_name, spelled
 from lexloom.corpus.readers.stream import UNDECODED
 
 LONG, FEW, SHORT = 8, 4, 2  # words in a column's average cell
@@ -118,9 +118,18 @@ class Column:
         return self.role is not Role.METADATA and (self.is_empty or self.words > 0)
 
 
+def _is_short_metadata(column: Column) -> bool:
+    """Tell whether a nested column only annotates its record, as `meta.source` and `entities[].text` do."""
+    if len(column.path) == 1 or column.words >= LONG or is_inside_text(column.path):
+        return False
+    return not (column.is_sentences and (column.is_named_text or EACH in column.path))
+
+
 def is_lost_beside(other: Column, chosen: Path) -> bool:
     """Whether reading only the chosen path would drop text that its owner expects to be read."""
     if other.role in (Role.TITLE, Role.METADATA) or plain_name(spelled(other.path)) == plain_name(spelled(chosen)):
+        return False
+    if len(chosen) == 1 and role_of(chosen) is Role.USUAL and _is_short_metadata(other):
         return False
     if other.role is Role.USUAL:
         return other.words > 0
@@ -134,12 +143,22 @@ def is_lost_beside(other: Column, chosen: Path) -> bool:
     return len(other.path) > 1 and other.is_phrases and (other.is_running or other.is_chinese)
 
 
+def _may_be_missing_text(column: Column) -> bool:
+    """An empty column may be where the text belongs, unless it has no name or its name says otherwise."""
+    if not column.is_empty:
+        return False
+    is_unnamed = spelled(column.path).isdigit()
+    return column.role is Role.TEXT or (column.role is Role.UNKNOWN and not is_unnamed and not column.is_list)
+
+
 def _is_rival(other: Column, best: Column) -> bool:
     if is_lost_beside(other, best.path):
         return True
     if best.role is Role.USUAL:
         if not best.words:
             return other.role is not Role.METADATA and (other.is_named_text or other.is_phrases)
+        if other.role is Role.USUAL and other.words > best.words:
+            return True
         # Text in a record without the column is reported with that record's line.
         is_slight = best.words < FEW or (best.is_repeated and best.words < LONG)
         is_beside = not set(best.rows).isdisjoint(other.rows)
@@ -148,12 +167,12 @@ def _is_rival(other: Column, best: Column) -> bool:
         return best.words < LONG and other.role is Role.UNKNOWN and other.is_phrases and other.words >= SHORT
     if other.role is Role.UNKNOWN and other.is_phrases and other.is_running:
         return True
-    return other.is_prose or (other.role is Role.TEXT and other.is_empty)
+    return other.is_prose or _may_be_missing_text(other)
 
 
 def _likeliest(columns: Sequence[Column]) -> list[Column]:
     if usual := [column for column in columns if column.role is Role.USUAL]:
-        return usual
+        return [column for column in usual if len(column.path) == 1] or usual
     possible = [column for column in columns if column.may_be_text]
     varied = [column for column in possible if not column.is_repeated]
     if named := [column for column in varied if column.is_named_text]:

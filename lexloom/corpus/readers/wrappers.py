@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lexloom.corpus.readers.column_names import Role
+from lexloom.corpus.readers.column_names import MESSAGE_LISTS, Role, looks_like_id
 from lexloom.corpus.readers.paths import EACH, Path, TooDeep, alternatives, find_path, plain_name, spelled
 from lexloom.corpus.readers.rows import Sample
 from lexloom.corpus.readers.text_column import Column
 from lexloom.settings.sections import CorpusSettings
 
 RECORD_LISTS = {"data", "items", "results", "result", "records", "rows", "hits", "docs", "documents", "list", "value"}
-MESSAGE_LISTS = {"messages", "comments", "replies", "turns", "conversation", "conversations", "dialog", "dialogue"}
+SPEAKER_KEYS = {"from", "sender", "speaker", "role"}
 STATUS_KEYS = {"message", "msg"}
+MANY_RECORDS = 1000  # No ticket has this many messages.
 MAX_LEVELS = 3
 LOOKED_AT = 20  # elements
 
@@ -39,19 +40,34 @@ def _is_text(column: Column) -> bool:
     return column.is_named_text or (column.role is Role.UNKNOWN and column.is_sentences)
 
 
+def _has_id(value: Mapping[str, Any], levels: int = MAX_LEVELS) -> bool:
+    if any(map(looks_like_id, value)):
+        return True
+    return levels > 1 and any(_has_id(part, levels - 1) for part in value.values() if isinstance(part, dict))
+
+
+def _holds_records(name: str, parts: list[Any], has_id: bool, is_whole_file: bool) -> bool:
+    """A ticket or a chat has a list too. In doubt the object stays whole, since splitting it can publish a secret."""
+    first = next(iter(parts), None)
+    keys = set(map(plain_name, first)) if isinstance(first, dict) else set()
+    if not isinstance(first, dict | str | None) or name in MESSAGE_LISTS or {"role", "content"} <= keys:
+        return False
+    if is_whole_file and len(parts) >= MANY_RECORDS:
+        return name in RECORD_LISTS or isinstance(first, dict)
+    return name in RECORD_LISTS and not has_id and keys.isdisjoint(SPEAKER_KEYS)
+
+
 def _record_list(value: Mapping[str, Any], is_whole_file: bool) -> tuple[tuple[str, ...], list[Any]] | None:
-    """A ticket or a chat has a list too, but is one document."""
-    lists = list(_lists(value))
-    has_id = any(plain_name(key) == "id" for key in value)
-    found = [(keys, parts) for keys, parts in lists if plain_name(keys[-1]) in RECORD_LISTS]
-    if not found and is_whole_file and not has_id:
-        of_objects = [(keys, parts) for keys, parts in lists if parts and isinstance(parts[0], dict)]
-        found = [(keys, parts) for keys, parts in of_objects if plain_name(keys[-1]) not in MESSAGE_LISTS]
-    if len(found) != 1 or (has_id and not is_whole_file):
-        return None
-    first = next(iter(found[0][1]), None)
-    is_chat = isinstance(first, dict) and "role" in first and "content" in first
-    return found[0] if isinstance(first, dict | str | None) and not is_chat else None
+    """Give the keys and the elements of the object's list of records, if it has exactly one."""
+    has_id = _has_id(value)
+    found = [
+        (keys, parts)
+        for keys, parts in _lists(value)
+        if _holds_records(plain_name(keys[-1]), parts, has_id, is_whole_file)
+    ]
+    named = [(keys, parts) for keys, parts in found if plain_name(keys[-1]) in RECORD_LISTS]
+    found = named or found
+    return found[0] if len(found) == 1 else None
 
 
 def _own_text(envelope: Mapping[str, Any], records: list[Any]) -> list[Path]:
