@@ -18,7 +18,7 @@ _STAGES = {"frozen": [(False, RATE)], "tuned": [(True, RATE)], "two-stage": [(Fa
 
 
 def embedding_layer(matrix: Matrix, trainable: bool = False, **options: Any) -> Any:
-    """A `keras.layers.Embedding` with the matrix's rows. `options` are that layer's, such as `mask_zero`."""
+    """Build a `keras.layers.Embedding` with the matrix's rows. `options` are that layer's, such as `mask_zero`."""
     if options.get("mask_zero") and matrix.weights[0].any():
         raise InputError("mask_zero would hide the word at index 0. Keep that index for padding.")
     layer = keras.layers.Embedding(
@@ -45,7 +45,7 @@ class ForgettingWarning(UserWarning):
 
 
 class Forgetting(keras.callbacks.Callback):  # type: ignore[misc]
-    """Logs `embedding_cosine` after each epoch: the mean cosine of the rows that moved to their start."""
+    """This callback logs `embedding_cosine` each epoch: the mean cosine of the changed rows to their start."""
 
     def __init__(self, layer: Any = None, threshold: float = 0.8) -> None:
         super().__init__()
@@ -75,12 +75,11 @@ class Forgetting(keras.callbacks.Callback):  # type: ignore[misc]
 
 
 def _split(x: Any, y: Any, share: float, seed: int) -> list[Any]:
-    """At random. Keras would take the last rows, and files are often sorted by label."""
+    """Split off validation data at random. Keras would take the last rows, and files are often sorted by label."""
     if y is None:
         raise InputError("Give validation_data with a dataset, to stop early by.")
-    if {len(part) for part in ([x] if isinstance(x, list) and np.ndim(x[0]) < 2 else keras.tree.flatten(x))} != {
-        len(y)
-    }:
+    inputs = [x] if isinstance(x, list) and np.ndim(x[0]) < 2 else keras.tree.flatten(x)
+    if {len(part) for part in inputs} != {len(y)}:
         raise InputError(f"x and y must have a row for each example, and y has {len(y):,}.")
     order = np.random.default_rng(seed).permutation(len(y))
 
@@ -122,7 +121,8 @@ def fit(
     layer = layer or _the_embedding(model)
     watching = [] if any(isinstance(each, Forgetting) for each in callbacks) else [Forgetting(layer)]
     history, lowest, best = dict[str, list[float]](), np.inf, list[Any]()
-    for layer.trainable, rate in _STAGES[mode]:
+    for trainable, rate in _STAGES[mode]:
+        layer.trainable = trainable
         model.compile(
             keras.optimizers.Adam(rate), loss, metrics=[metrics] if isinstance(metrics, str) else list(metrics)
         )

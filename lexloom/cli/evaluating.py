@@ -37,14 +37,17 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
 
     header = [found["model"], "score", "95% interval", "known", "measure", ""]
     yield from aligned([header, *_score_rows(from_json(dict[str, Score], found["metrics"]))])
-    yield from ["", *stability_lines(found["stability"])] if found["stability"] else []
+    if found["stability"]:
+        yield from ["", *stability_lines(found["stability"])]
     near = [[probe["word"], ", ".join(word for word, _ in probe["neighbors"]) or "-"] for probe in found["probes"]]
-    yield from ["", *aligned([["probe", "nearest words"], *near])] if near else []
+    if near:
+        yield from ["", *aligned([["probe", "nearest words"], *near])]
     apart = [
         [" / ".join(pair["words"]), "unknown" if (c := pair["cosine"]) is None else f"{c:.2f}"]
         for pair in found["opposites"]
     ]
-    yield from ["", *aligned([["opposites", "cosine"], *apart])] if apart else []
+    if apart:
+        yield from ["", *aligned([["opposites", "cosine"], *apart])]
     yield from (f"Warning: {warning}" for warning in found["warnings"])
 
 
@@ -58,9 +61,11 @@ def evaluate(
     tagging: Annotated[Paths, _sets("tokens with tags")] = None,
     senses: Annotated[Paths, _sets("words in sentences, with their senses")] = None,
     new_words: Annotated[Paths, _sets("words with a sentence each")] = None,
-    encoding: Annotated[str, Option(help="Of those sets, such as cp1252 or gb18030.")] = "utf-8",
-    probe: Annotated[Paths, Option(metavar="WORD", help="Show its neighbours. Repeatable.")] = None,
-    opposites: Annotated[Paths, Option(metavar="A,B", help="Flag them if they are close. Repeatable.")] = None,
+    encoding: Annotated[str, Option(help="The encoding of the sets' files, such as cp1252 or gb18030.")] = "utf-8",
+    probe: Annotated[Paths, Option(metavar="WORD", help="Show this word's neighbours. Repeatable.")] = None,
+    opposites: Annotated[
+        Paths, Option(metavar="A,B", help="Flag these two words if they are close. Repeatable.")
+    ] = None,
     corpus: Annotated[Paths, _sets("text on which to measure coverage and prediction")] = None,
     seeds: Annotated[int | None, Option(help="Train this many seeds on --corpus, and show how they differ.")] = None,
     store: Store = None,

@@ -13,8 +13,8 @@ from lexloom.cli.training import report_untrained
 from lexloom.errors import InputError
 
 Format = Literal["word2vec", "word2vec-binary", "glove", "gensim", "parquet", "projector"]
-Words = Annotated[Path | None, Option(help="Only the words in this UTF-8 file, one a line.")]
-Top = Annotated[int | None, Option(min=1, help="Only this many words, the commonest.")]
+Words = Annotated[Path | None, Option(help="Take only the words in this UTF-8 file, one a line.")]
+Top = Annotated[int | None, Option(min=1, help="Take only this many of the commonest words.")]
 
 
 def _listed(file: Path | None) -> list[str] | None:
@@ -29,14 +29,16 @@ def _listed(file: Path | None) -> list[str] | None:
 def export(
     model: Model,
     output: Annotated[
-        Path, Option("--output", "-o", help="A file, or - for standard output. For projector, a folder.")
+        Path, Option("--output", "-o", help="Write to this file (a folder for projector), or - for standard output.")
     ],
-    kind: Annotated[Format, Option("--format", help="word2vec is the text one.")] = "word2vec",
+    kind: Annotated[Format, Option("--format", help="The format to write. Plain word2vec is text.")] = "word2vec",
     words: Words = None,
-    infer: Annotated[bool, Option("--infer", help="Also write the listed words that are unseen.")] = False,
+    infer: Annotated[bool, Option("--infer", help="Infer vectors for the listed words that the model lacks.")] = False,
     top: Top = None,
-    dim: Annotated[int | None, Option(min=1, help="Fewer dimensions, by the space's own projection.")] = None,
-    float16: Annotated[bool, Option("--float16", help="Half the precision, and half the size.")] = False,
+    dim: Annotated[
+        int | None, Option(min=1, help="Reduce the vectors to this many dimensions, by the model's own projection.")
+    ] = None,
+    float16: Annotated[bool, Option("--float16", help="Write 16-bit floats, which halves the size.")] = False,
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,14 +69,20 @@ def export(
 
 
 def import_vectors(
-    file: Annotated[str, Argument(metavar="FILE", help="word2vec, GloVe, fastText or gensim; a path or a URL.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="The path or URL of a word2vec, GloVe, fastText or gensim file.")
+    ],
     name: Name,
     words: Words = None,
     top: Top = None,
-    corpus: Annotated[list[str] | None, Option(help="Text for word frequencies and contexts. Repeatable.")] = None,
-    encoding: Annotated[str, Option(help="Of the file's words, such as gb18030.")] = "utf-8",
+    corpus: Annotated[
+        list[str] | None, Option(help="Take word frequencies and contexts from this text. Repeatable.")
+    ] = None,
+    encoding: Annotated[str, Option(help="The encoding of the file's words, such as gb18030.")] = "utf-8",
     skip_undecodable: Annotated[bool, Option("--skip-undecodable", help="Leave out words that do not decode.")] = False,
-    trust_pickle: Annotated[bool, Option("--trust-pickle", help="Open gensim's own save, which can run code.")] = False,
+    trust_pickle: Annotated[
+        bool, Option("--trust-pickle", help="Open a pickled gensim model, which can run code.")
+    ] = False,
     store: Store = None,
     work: Work = None,
     config: Config = None,

@@ -10,7 +10,7 @@ from lexloom.cli.options import AsJson, HowMany, Model, Store, Work, print_json
 def neighbors(
     model: Model,
     words: Annotated[list[str], Argument(metavar="WORD...")],
-    context: Annotated[str | None, Option(help="A sentence that has the word, to choose its sense.")] = None,
+    context: Annotated[str | None, Option(help="Choose the word's sense by this sentence, in which it stands.")] = None,
     k: HowMany = 10,
     store: Store = None,
     as_json: AsJson = False,

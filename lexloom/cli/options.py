@@ -8,7 +8,10 @@ from typer import Argument, Option
 
 Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files, folders, globs or URLs.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="NAME, NAME@ALIAS, NAME@3 or a version's folder.")]
-Encoder = Annotated[str, Argument(metavar="MODEL", help="A model as elsewhere, or a transformer's name or folder.")]
+Encoder = Annotated[
+    str,
+    Argument(metavar="MODEL", help="NAME, NAME@ALIAS, NAME@3, a version's folder, or a transformer's name or folder."),
+]
 Name = Annotated[str, Option(help="The model's name in the store.")]
 ModelName = Annotated[str, Argument(metavar="NAME")]
 Promote = Annotated[bool, Option(help="With --no-promote, publish a candidate and leave production alone.")]

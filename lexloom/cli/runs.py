@@ -71,8 +71,10 @@ def _differences(old: Run, new: Run) -> dict[str, dict[str, list[Any]]]:
 
 
 def runs(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="One model. [default: all]")] = None,
-    diff: Annotated[tuple[str, str] | None, Option(metavar="RUN RUN", help="Show what differs between two.")] = None,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="List only this model's runs. [default: all]")] = None,
+    diff: Annotated[
+        tuple[str, str] | None, Option(metavar="RUN RUN", help="Show what differs between two runs.")
+    ] = None,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV, with every setting and score.")] = False,
     store: Store = None,
     work: Work = None,

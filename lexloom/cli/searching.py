@@ -17,9 +17,15 @@ from lexloom.errors import InputError
 def index(
     model: Encoder,
     corpus: Corpus,
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder, or an index to replace.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="DIR", help="Write to this new folder, or replace this index.")
+    ],
     exact: Annotated[
-        bool | None, Option("--exact/--approximate", help="[default: exact up to 50,000 passages]")
+        bool | None,
+        Option(
+            "--exact/--approximate",
+            help="Choose exact or approximate vector search. [default: exact up to 50,000 passages]",
+        ),
     ] = None,
     store: Store = None,
     work: Work = None,
@@ -64,8 +70,12 @@ def search(
     folder: Annotated[Path, Argument(metavar="DIR")],
     query: Annotated[str, Argument(metavar="QUERY")],
     k: Annotated[int, Option("-k", "--k", min=1, help="How many passages to list.")] = 10,
-    method: Annotated[Literal["hybrid", "reranked", "vectors", "keywords"], Option(help="How to rank.")] = "hybrid",
-    timeout: Annotated[float, Option(min=0, help="Seconds for the encoder, before keywords answer.")] = 5,
+    method: Annotated[
+        Literal["hybrid", "reranked", "vectors", "keywords"], Option(help="How to rank the passages.")
+    ] = "hybrid",
+    timeout: Annotated[
+        float, Option(min=0, help="Wait this many seconds for the encoder, then search by keywords.")
+    ] = 5,
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
@@ -87,11 +97,13 @@ def search(
 
 def serve(
     model: Model,
-    index: Annotated[Path | None, Option(metavar="DIR", help="An index to search.")] = None,
-    host: Annotated[str, Option(help="Any but loopback needs a token in LEXLOOM_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0: any.")] = 8000,
-    max_batch: Annotated[int, Option(min=1, help="Requests that are answered together.")] = 256,
-    max_pending: Annotated[int, Option(min=1, help="Requests in progress, past which more get 503.")] = 256,
+    index: Annotated[Path | None, Option(metavar="DIR", help="Also serve searches of this index.")] = None,
+    host: Annotated[
+        str, Option(help="The address to listen on. Any but loopback needs a token in LEXLOOM_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")] = 8000,
+    max_batch: Annotated[int, Option(min=1, help="Answer up to this many requests in one batch.")] = 256,
+    max_pending: Annotated[int, Option(min=1, help="Answer 503 once this many requests are in progress.")] = 256,
     store: Store = None,
 ) -> None:
     """Serve embeddings, neighbours and search over HTTP, following the model's alias."""

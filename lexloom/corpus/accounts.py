@@ -39,7 +39,7 @@ class Cleaning:
 
 
 def cleaning_of(names: Sequence[str], read: Sequence[int], removed: Mapping[str, Sequence[int]]) -> Cleaning:
-    """From each file's characters, and those that each step removed from it."""
+    """Summarise cleaning from each file's number of characters, and how many each step removed from it."""
     files = []
     for number, (name, characters) in enumerate(zip(names, read, strict=True)):
         steps = {step: counts[number] for step, counts in removed.items()}

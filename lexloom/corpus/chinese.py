@@ -17,13 +17,13 @@ HAN_RUN = re.compile("[\u3400-\u9fff]+")
 
 
 def converter() -> Any:
-    """OpenCC's t2s, with none of the care that `simplify` takes."""
+    """Give OpenCC's plain t2s converter, which takes none of the care that `simplify` does."""
     return opencc_converter("t2s")
 
 
 @lru_cache(maxsize=4)
 def segmenter(dictionary: Dictionary) -> Callable[[str], list[str]]:
-    """Cuts a run of Han characters into words. An entry with no frequency gets one that keeps it whole."""
+    """Give a function that cuts Han text into words. An entry with no frequency gets one that keeps it whole."""
     import rjieba
 
     if not dictionary:
@@ -35,7 +35,7 @@ def segmenter(dictionary: Dictionary) -> Callable[[str], list[str]]:
 
 
 def with_spaces(runs: pl.Series, dictionary: Dictionary) -> pl.Series:
-    """Between the words of each run. Many are cut at a time, since each call waits for the GIL when it returns."""
+    """Put spaces between the words of each run of Han characters. Batches spare each run a wait for the GIL."""
     cut = segmenter(dictionary)
     batches = (runs.slice(first, RUNS_AT_ONCE).str.join("\n").item() for first in range(0, len(runs), RUNS_AT_ONCE))
     return pl.Series([" ".join(cut(batch)) for batch in batches]).str.split(" \n ").explode()

@@ -36,7 +36,7 @@ def _rows_matching(texts: pl.Series, pattern: str) -> pl.Series:
 
 
 def normalize_characters(texts: pl.Series, rules: Rules) -> pl.Series:
-    """Only lines with an unusual character are worked on: in English, few."""
+    """Apply NFKC and drop invisible characters. Only lines with an unusual character are worked on, for speed."""
     if not len(_rows_matching(texts, _UNUSUAL)):
         return texts
     lines = texts.str.split("\n").to_frame("text").with_row_index("row").explode("text")

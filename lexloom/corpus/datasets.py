@@ -34,7 +34,7 @@ def _table_format(fs: fsspec.AbstractFileSystem, folder: str) -> str | None:
 
 
 def refuse_table(fs: fsspec.AbstractFileSystem, path: str, checked: set[str]) -> None:
-    """Such a table keeps the files of its earlier versions, and only its log says which of them still count."""
+    """Refuse a file of a Delta, Hudi or Iceberg table, since only its log says which files still count."""
     if not _OF_A_TABLE.search(path):
         return
     for parent in PurePosixPath(path).parents:

@@ -33,7 +33,7 @@ _SENTENCE = r"\w{3}[.!?](?: |$)|。"
 
 @dataclass(frozen=True)
 class Verdict:
-    """Documents and segments are numbered through all the shards."""
+    """This says what to remove. Documents and segments are numbered through all the shards."""
 
     removed: pl.DataFrame  # document, reason, kept (a document), similarity
     templates: pl.DataFrame  # segment (its first), documents
@@ -63,7 +63,7 @@ def _removed(
 
 
 class _Corpus:
-    """Holds a few numbers for each segment and document, in narrow arrays, since there may be tens of millions."""
+    """This holds a few numbers for each segment and document, in narrow arrays, since there may be many millions."""
 
     def __init__(self, shards: Sequence[Path], settings: DedupSettings, scratch: Path, threads: int) -> None:
         self._settings, self._threads = settings, threads
@@ -95,7 +95,7 @@ class _Corpus:
         return np.add.reduceat(values, self._offsets[:-1], dtype=np.uint32)
 
     def copies(self, is_live: Flags) -> pl.DataFrame:
-        """The documents to remove, judged by their live segments."""
+        """Find the documents to remove, judged by their live segments."""
         counts = self._sum(is_live)
         is_kept, hashes = counts > 0, np.zeros(len(counts), np.uint64)
         hashes[is_kept] = hash_runs(self._segments.hashes[is_live], offsets_of(counts[is_kept]))
@@ -115,7 +115,8 @@ class _Corpus:
     def _near_copies(self, hashes: Hashes, is_kept: Flags, is_live: Flags, is_one: Flags) -> Iterator[pl.DataFrame]:
         if not self._settings.near:
             return
-        sizes, lengths = self._sum(self._segments.units * is_live), self._sum(self._segments.bytes * is_live)
+        sizes = self._sum(np.where(is_live, self._segments.units, 0))
+        lengths = self._sum(np.where(is_live, self._segments.bytes, 0))
         has_sentence = self._sum(self._segments.has_sentence & is_live) > 0
         is_title = is_one & ((lengths < SHORT_BYTES) | (~has_sentence & (lengths < TITLE_BYTES)))
         is_open = is_kept & (sizes > 0) & (self._pieces == 0)
@@ -129,7 +130,7 @@ class _Corpus:
         wordings = minhash.wording_hashes(documents, titles, sizes, self._threads)
         alike = np.unique(np.concatenate(repeats(wordings)))
         alike = alike[ranking(titles[alike])]
-        copies, originals = (titles[alike[places]] for places in repeats(wordings[alike]))
+        copies, originals = (titles[alike[rows]] for rows in repeats(wordings[alike]))
         del titles, wordings
         yield _removed(copies, originals, "near_duplicate", 1.0)
         copies, originals, similarities = minhash.near_copies(
@@ -138,7 +139,7 @@ class _Corpus:
         yield _removed(copies, originals, "near_duplicate", similarities)
 
     def templates(self, removed: pl.Series) -> tuple[pl.DataFrame, Flags]:
-        """The lines that recur in enough of the other documents, and which segments they are."""
+        """Find the lines that recur in enough of the documents not yet removed, and flag their segments."""
         repeated = np.unique(np.concatenate(repeats(self._segments.hashes)))
         repeated = repeated[~self.segments_of(removed)[repeated]]
         owners = np.searchsorted(self._offsets, repeated, "right") - 1

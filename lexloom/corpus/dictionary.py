@@ -18,7 +18,7 @@ MAX_FREQUENCY = 10**12
 
 
 class Entries(NamedTuple):
-    """Spelled as cleaned text is."""
+    """These are a dictionary's entries, spelled as cleaned text is."""
 
     words: Dictionary  # for the segmenter
     terms: list[str]  # with characters that the segmenter never sees, so they are protected instead

@@ -14,18 +14,18 @@ LONG_DOCUMENT, PASSAGE = 2000, 500  # tokens
 
 
 def has_many_text_files(files: Sequence[CorpusFile], settings: CorpusSettings) -> bool:
-    """Then each is one ticket, letter or article. A few are more likely to be collections, a document to a line."""
+    """Tell whether there are so many text files that each is likely one ticket or article, not a collection."""
     return sum((settings.format or FORMATS.get(file.extension) or "text") == "text" for file in files) >= MANY
 
 
 def _frequencies(tokens: Integers, groups: Integers, words: int) -> Integers:
-    """How many of the groups have each word."""
+    """Count the groups that have each word."""
     pairs = np.sort(groups.astype(np.int64) << 32 | tokens)
     return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFFFFFF, minlength=words)
 
 
 def count_documents(tokenized: Tokenized, owners: Integers) -> tuple[int, dict[str, Integers]]:
-    """How many documents a shard has, given each segment's, and for each word its `documents` and `passages`.
+    """Count a shard's documents, and each word's `documents` and `passages`. `owners` has each segment's document.
 
     Passages are for a corpus of few documents, where a long one counts once for each stretch of it.
     """

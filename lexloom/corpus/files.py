@@ -60,7 +60,7 @@ class CorpusFile:
 
     @property
     def is_streamed(self) -> bool:
-        """Not every web server can send a range."""
+        """A file on the web is read from start to end, since not every server can send a range."""
         return _is_web(self.fs)
 
     @property
@@ -90,7 +90,7 @@ class Listing:
         return "/".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False)))
 
     def label(self, file: CorpusFile) -> str:
-        """A file's path below the folder that holds them all, fit to store."""
+        """Give a file's path below the folder that holds them all, in a form that is safe to store."""
         return os.fsencode(redact(file.path)[len(self._root) :].lstrip("/")).decode(errors="replace")
 
 
@@ -129,20 +129,22 @@ def _as_listed(fs: fsspec.AbstractFileSystem, info: dict[str, Any]) -> dict[str,
 
 
 def _walk(fs: fsspec.AbstractFileSystem, info: dict[str, Any], seen: set[str]) -> Iterator[dict[str, Any]]:
-    """The files at or below an entry, once each however they are linked or listed, and what is ignored there."""
+    """Yield the files and ignored names at or below an entry, once each however they are linked or listed."""
     if info["type"] == "ignored":
         yield info
         return
     info = _followed(fs, info)
-    place = identity(fs, info["name"])
-    if place in seen:
+    key = identity(fs, info["name"])
+    if key in seen:
         return
-    seen.add(place)
+    seen.add(key)
     if info["type"] == "file":
         yield info
     elif info["type"] == "directory":
         children = sorted(fs.ls(info["name"], detail=True), key=lambda child: child["name"])
-        for child in [] if any(child["name"].endswith(f"/{INDEX_MARK}") for child in children) else children:
+        if any(child["name"].endswith(f"/{INDEX_MARK}") for child in children):
+            return
+        for child in children:
             name = posixpath.basename(child["name"].rstrip("/"))
             if not _is_hidden(fs, name):
                 yield from _walk(fs, _ignored(child["name"]) if name.startswith("_") else _as_listed(fs, child), seen)
@@ -172,7 +174,7 @@ def _locate(source: str) -> tuple[fsspec.AbstractFileSystem, str]:
 
 
 def _named(fs: fsspec.AbstractFileSystem, path: str) -> dict[str, Any] | None:
-    """The file or folder of just this name, if there is one."""
+    """Describe the file or folder of exactly this name, if there is one."""
     if not _is_web(fs):
         return fs.info(path) if fs.exists(path) else None
     if re.search(r"[*\[]", urlsplit(path).path):
@@ -187,7 +189,7 @@ def _named(fs: fsspec.AbstractFileSystem, path: str) -> dict[str, Any] | None:
 
 
 def _matches(fs: fsspec.AbstractFileSystem, pattern: str, root: str) -> Iterator[dict[str, Any]]:
-    """A pattern that spells out a leading underscore, such as */_posts/*, asks for those names."""
+    """Yield a glob's matches. One that spells out a leading underscore, such as */_posts/*, asks for those names."""
     asked = [part for part in pattern[len(root) :].split("/") if part.startswith("_")]
     matches = fs.glob(pattern, detail=True) if glob.has_magic(pattern) else {}
     for match in sorted(matches):
@@ -206,7 +208,7 @@ def _matches(fs: fsspec.AbstractFileSystem, pattern: str, root: str) -> Iterator
 def _expand(
     fs: fsspec.AbstractFileSystem, path: str, source: str, excluded: Sequence[str], seen: set[str]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """What one source stands for, each with its name below the folder that was given."""
+    """Yield the entries that one source stands for, each with its name below the folder that was given."""
     if source and (entry := _named(fs, path)):
         entries = [entry]
         bare = _without_query(fs, path)
@@ -261,12 +263,15 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
                     continue
                 modified = info["mtime"] if isinstance(fs, LocalFileSystem) else 0
                 file = CorpusFile(fs, info["name"], name, info["size"] or 0, _stamp(info), modified)
-                (files if any_extension or file.extension in FORMATS or file.path == path else skipped).append(file)
+                if any_extension or file.extension in FORMATS or file.path == path:
+                    files.append(file)
+                else:
+                    skipped.append(file)
         except FileNotFoundError as error:
             if not _is_web(fs):
                 raise
             raise InputError(str(error)) from None
-    unread = [shown for place, shown in ignored.items() if place not in seen]
+    unread = [shown for key, shown in ignored.items() if key not in seen]
     if not files:
         raise _empty(names, skipped, unread)
     return Listing(files, [_shown(file.path) for file in skipped], unread)

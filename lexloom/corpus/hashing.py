@@ -11,7 +11,7 @@ _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 def _scrambled(states: Hashes) -> Hashes:
-    """With SplitMix64's constants. It overwrites `states`."""
+    """Mix the bits with SplitMix64's constants. This overwrites `states`."""
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         states ^= states >> np.uint64(30)
         states *= np.uint64(multiplier)
@@ -19,7 +19,7 @@ def _scrambled(states: Hashes) -> Hashes:
 
 
 def extended(hashes: Hashes, values: Integers) -> Hashes:
-    """The hash of each sequence with one more value. An empty sequence's is 0."""
+    """Give the hash of each sequence with one more value. An empty sequence's hash is 0."""
     return _scrambled(hashes + values + _STEP)
 
 
@@ -28,7 +28,7 @@ def hash_texts(texts: Iterable[str]) -> Hashes:
 
 
 def hash_runs(hashes: Hashes, offsets: Integers) -> Hashes:
-    """One hash for each run of `hashes`, which depends on their order. No run may be empty."""
+    """Give one hash for each run of `hashes`, which depends on their order. No run may be empty."""
     result = np.empty(len(offsets) - 1, np.uint64)
     for first, end in blocks(offsets, STRETCH):
         lengths = np.diff(offsets[first : end + 1])
@@ -40,7 +40,7 @@ def hash_runs(hashes: Hashes, offsets: Integers) -> Hashes:
 
 
 def random_signs(texts: Iterable[str], seed: int, size: int) -> Floats:
-    """A row of ±1 for each text, which depends on nothing but the text and the seed."""
+    """Give a row of ±1 for each text, which depends on nothing but the text and the seed."""
     steps = np.arange(-(-size // 64), dtype=np.uint64) * _STEP
     states = hash_texts(f"{seed} {text}" for text in texts)[:, None] + steps
     bits = np.unpackbits(_scrambled(states).astype("<u8").view(np.uint8), axis=1, count=size)

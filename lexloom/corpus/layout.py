@@ -18,13 +18,13 @@ _WIDE = r"\p{Han}\p{Hiragana}\p{Katakana}、。“”《》"
 
 
 def _is_filled(length: pl.Expr, share: float) -> pl.Expr:
-    """Whether the next line's first word would have passed this share of the block's margin."""
+    """Tell whether the next line's first word would have passed this share of the block's margin."""
     margin = length.quantile(0.9, "higher").over("block")
     return (length + 1 + pl.col("next_word") > margin * share) & (pl.col("characters") <= MAX_LINE)
 
 
 def _wraps(lines: pl.DataFrame) -> pl.Series:
-    """For each line, whether it goes on in the next."""
+    """Flag the lines that go on in the next one."""
     text, block, width, characters = pl.col("text"), pl.col("block"), pl.col("width"), pl.col("characters")
     ends, filled, flush, runs_on = pl.col("ends"), pl.col("filled"), pl.col("flush"), pl.col("runs_on")
     next_text, next_small = text.shift(-1), pl.col("next_small")
@@ -80,7 +80,7 @@ def _joined(lines: pl.DataFrame, goes_on: pl.Series) -> pl.DataFrame:
 
 
 def paragraphs(texts: pl.Series, line_breaks: LineBreaks) -> pl.DataFrame:
-    """For each paragraph: the `row` of its text, the `line` there on which it starts (from 0), and its `text`."""
+    """Give each paragraph's `text`, the `row` of its source, and the `line` there on which it starts (from 0)."""
     text, row, line, block = pl.col("text"), pl.col("row"), pl.col("line"), pl.col("block")
     lines = (
         pl.DataFrame({"text": texts.str.split("\n")})

@@ -52,14 +52,14 @@ _CODE_BLOCK = rf"(?im)(^|>)[ \t]*{_OPEN_CODE}[ \t]*(?:\n[ \t]*(?:[^<\s]|<!){_COD
 
 
 def _is_unmistakable(tag: re.Match[str]) -> bool:
-    """Whether it has a form that prose never has. "If a<b and c=d>e" has not."""
+    """Tell whether a tag has a form that prose never has. The one in "If a<b and c=d>e" does not."""
     if tag["empty"] or '"' in tag["attributes"] or "'" in tag["attributes"]:
         return True
     return bool(tag["attributes"]) and not tag["words"] and tag["name"].lower() in _GAPS
 
 
 def _line_numbers(tags: list[re.Match[str]], text: str) -> dict[re.Match[str], int]:
-    """Each tag's line. A blank line counts as more lines than the text has, which tells paragraphs apart."""
+    """Give each tag's line. A blank line counts as more lines than the text has, which tells paragraphs apart."""
     numbers, line, position = {}, 0, 0
     for tag in tags:
         line += (
@@ -70,7 +70,7 @@ def _line_numbers(tags: list[re.Match[str]], text: str) -> dict[re.Match[str], i
 
 
 def _paired(lines: dict[re.Match[str], int], text: str) -> Iterator[re.Match[str]]:
-    """The tags that open and close in one line, or in one paragraph if the first touches what it opens."""
+    """Yield the tags that open and close in one line, or in one paragraph if the first touches what it opens."""
     waiting = defaultdict[str, list[re.Match[str]]](list)
     for tag in lines:
         openings = waiting[tag["name"].lower()]
@@ -85,7 +85,7 @@ def _paired(lines: dict[re.Match[str], int], text: str) -> Iterator[re.Match[str
 
 
 def _is_markup_by_place(tag: re.Match[str], text: str, is_repeated: bool) -> bool:
-    """For a known tag with no attributes and no partner, which is markup unless it stands where a word would."""
+    """Judge a known tag with no attributes and no partner. It is markup unless it stands where a word would."""
     before, after = text[max(tag.start() - 40, 0) : tag.start()], text[tag.end() : tag.end() + 40]
     if before.rstrip(" \t")[-1:] in ("", "\n", ">") and after.lstrip(" \t")[:1] in ("", "\n", "<"):
         return bool(before or after)  # a tag that is the whole text is a query for that word
@@ -127,7 +127,7 @@ def _blanked(texts: pl.Series, patterns: Iterable[str]) -> pl.Series:
 
 
 def strip_tags(texts: pl.Series) -> pl.Series:
-    """A text that is a whole web page, as in a crawl's records, loses every tag, script and comment."""
+    """Remove what is clearly markup. A text that is a whole web page loses every tag, script and comment."""
     pages = texts.str.contains(_PAGE).arg_true()
     if len(pages):
         visible = _blanked(texts.gather(pages), _HIDDEN_IN_PAGE)

@@ -62,7 +62,7 @@ def _find_units(data: Integers, byte_offsets: Integers, units: Integers, unit_of
 
 
 def find_units(segments: pl.Series) -> tuple[Integers, Integers]:
-    """The hashed units of all the segments, and how many each has."""
+    """Give the hashed units of all the segments, and how many each segment has."""
     _, offsets, data = as_arrow(segments).buffers()
     units, unit_offsets = np.empty(data.size // 2 + len(segments), np.uint32), np.zeros(len(segments) + 1, np.int64)
     _find_units(np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64, len(segments) + 1), units, unit_offsets)
@@ -91,7 +91,7 @@ def _shingle(documents: Documents, document: int, out: Integers) -> int:
 def _band(documents: Documents, chosen: Integers, multipliers: Integers, buffer: Integers, bands: Integers) -> None:
     least = np.empty(HASHES, np.uint32)
     rows = HASHES // bands.shape[1]
-    for place, document in enumerate(chosen):
+    for row, document in enumerate(chosen):
         least[:] = 0xFFFFFFFF
         for shingle in buffer[: _shingle(documents, document, buffer)]:
             for at in range(HASHES):
@@ -100,13 +100,13 @@ def _band(documents: Documents, chosen: Integers, multipliers: Integers, buffer:
             mixed = np.uint64(0)
             for value in least[band * rows : (band + 1) * rows]:
                 mixed = (mixed + value) * np.uint64(0x9E3779B97F4A7C15)
-            bands[place, band] = mixed >> np.uint64(32)
+            bands[row, band] = mixed >> np.uint64(32)
 
 
 @kernel
 def _shingle_each(documents: Documents, chosen: Integers, offsets: Integers, out: Integers, ends: Integers) -> None:
-    for place, document in enumerate(chosen):
-        ends[place] = offsets[place] + _shingle(documents, document, out[offsets[place] :])
+    for row, document in enumerate(chosen):
+        ends[row] = offsets[row] + _shingle(documents, document, out[offsets[row] :])
 
 
 @step
@@ -147,18 +147,18 @@ def _match(
 
 
 def band_count(threshold: float) -> int:
-    """As few as will still propose nearly every pair at the threshold."""
+    """Give the fewest bands that still propose nearly every pair at the threshold."""
     return next((n for n in range(1, HASHES) if (1 - threshold ** (HASHES // n)) ** n <= 1 - RECALL), HASHES)
 
 
 @kernel
 def _hash_shingles(documents: Documents, chosen: Integers, buffer: Integers, out: Hashes) -> None:
-    for place, document in enumerate(chosen):
+    for row, document in enumerate(chosen):
         mixed = np.uint64(0)
         for shingle in buffer[: _shingle(documents, document, buffer)]:
             mixed = (mixed + shingle) * np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> np.uint64(32)
-        out[place] = mixed
+        out[row] = mixed
 
 
 def _in_blocks(
@@ -177,7 +177,7 @@ def _in_blocks(
 
 
 def wording_hashes(documents: Documents, chosen: Integers, sizes: Integers, threads: int) -> Hashes:
-    """The same for documents that have the same units. `sizes` is every document's number of live units."""
+    """Give hashes that are equal for documents with the same units. `sizes` counts each document's live units."""
     out = np.empty(len(chosen), np.uint64)
     _in_blocks(
         lambda some, buffer, rows: _hash_shingles(documents, some, buffer, out[rows]), documents, chosen, sizes, threads
@@ -188,7 +188,7 @@ def wording_hashes(documents: Documents, chosen: Integers, sizes: Integers, thre
 def _sharing_a_band(
     documents: Documents, chosen: Integers, sizes: Integers, threshold: float, threads: int
 ) -> tuple[Integers, Integers]:
-    """The chosen documents that have a band in common with another, and their bands."""
+    """Give the chosen documents that have a band in common with another, and their bands."""
     bands = np.empty((len(chosen), band_count(threshold)), np.uint32)
     _in_blocks(
         lambda some, buffer, rows: _band(documents, some, _MULTIPLIERS, buffer, bands[rows]),
@@ -211,7 +211,7 @@ def near_copies(
     threshold: float,
     threads: int,
 ) -> tuple[Integers, Integers, Floats]:
-    """The chosen documents that are like a kept one of better rank, those ones, and how like.
+    """Give the chosen documents that resemble a kept one of better rank, their originals and their similarities.
 
     A copy is always compared with the kept document itself, so that a chain of small edits loses nothing.
     """

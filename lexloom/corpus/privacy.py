@@ -58,7 +58,7 @@ def mask_private(segments: pl.Series) -> pl.Series:
 
 
 def mask_patterns(segments: pl.Series, patterns: Sequence[str]) -> pl.Series:
-    """The user's own regular expressions, in any letter case."""
+    """Mask the matches of the user's own regular expressions, in any letter case."""
     placeholder = re.compile(f"({'|'.join(PLACEHOLDERS)})")
     compiled = [re.compile(pattern, re.IGNORECASE) for pattern in patterns]
 

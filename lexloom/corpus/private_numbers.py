@@ -92,7 +92,7 @@ def _is_card(digits: str) -> bool:
 
 
 def _is_public(digits: str, before: str) -> bool:
-    """Whether a run of digits is an amount, a time or a product's number. `before` is the text that leads up to it."""
+    """Tell whether digits are an amount, a time or a product's number. `before` is the text that leads up to them."""
     from stdnum import ean
 
     if re.search(_PRODUCT_LABEL, before) and ean.is_valid(digits):
@@ -108,7 +108,7 @@ def _is_public(digits: str, before: str) -> bool:
 
 
 def _is_series(number: str) -> bool:
-    """Whether groups of digits are years, bits, round figures or a row of prices. A mistyped card all but never is."""
+    """Tell whether groups of digits are years, bits, round figures or prices. A mistyped card hardly ever is."""
     groups = [int(group) for group in re.findall(r"[0-9]{4,}", number)]
     are_years = all(1000 <= group < 2100 for group in groups)
     are_bits = set(_digits(number)) == {"0", "1"}

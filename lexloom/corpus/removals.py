@@ -15,7 +15,10 @@ EXCERPT = 300
 def explain(
     groups: Sequence[tuple[Path, Sequence[str]]], removed: pl.DataFrame, templates: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`groups` has each read folder with its files' names. The tables are a `dedup.Verdict`'s."""
+    """Give the tables of removed documents and template lines, from those of a `dedup.Verdict`.
+
+    `groups` has each read folder with its files' names.
+    """
     mentioned = pl.concat([removed["document"], removed["kept"].drop_nulls()]).unique().sort()
     rejected, described, lines, first_document, first_segment = [], [], [], 0, 0
 
@@ -39,9 +42,9 @@ def explain(
             described.append(documents[wanted].select("file", "line", "id").with_columns(named, **about))
             lines += texts.gather(repeated).to_list()
             first_document, first_segment = first_document + len(documents), first_segment + count
-    places = pl.concat(described)
-    originals = places.drop("text").select(pl.all().name.prefix("kept_"))
-    copies = removed.join(places, on="document", maintain_order="left").join(
+    sources = pl.concat(described)
+    originals = sources.drop("text").select(pl.all().name.prefix("kept_"))
+    copies = removed.join(sources, on="document", maintain_order="left").join(
         originals, left_on="kept", right_on="kept_document", how="left", maintain_order="left"
     )
     columns = ["file", "line", "id", "reason", "kept_file", "kept_line", "kept_id", "similarity", "text", "detail"]

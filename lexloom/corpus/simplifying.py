@@ -52,7 +52,7 @@ def _is_in(encoding: str, text: str) -> bool:
 
 
 def _convert_unshared(text: str) -> str:
-    """Character for character, so that a place in the result is the same place in the text."""
+    """Convert all but the shared characters, one for one, so that indices in the text stay valid."""
     # Not tw2s or hk2s: they read their input as regional variants, and so change simplified words too.
     converted = _convert("t2s", text)
     if converted != text and _NOT_FOR_OPENCC.search(text):
@@ -63,18 +63,18 @@ def _convert_unshared(text: str) -> str:
     return _VARIANT.sub(lambda match: _VARIANTS[match[0]], converted).replace("甚么", "什么")
 
 
-def _context(text: str, place: int) -> tuple[str, str]:
-    """The Han characters before and after. Shared ones get one spelling, so that a second pass decides alike."""
-    before = _NOT_HAN.split(text[max(0, place - CONTEXT) : place])[-1]
-    after = _NOT_HAN.split(text[place + 1 : place + 1 + CONTEXT])[0]
+def _context(text: str, index: int) -> tuple[str, str]:
+    """Give the Han characters before and after. Shared ones get one spelling, so that a second pass decides alike."""
+    before = _NOT_HAN.split(text[max(0, index - CONTEXT) : index])[-1]
+    after = _NOT_HAN.split(text[index + 1 : index + 1 + CONTEXT])[0]
     return before.translate(_AS_MAINLAND), after.translate(_AS_MAINLAND)
 
 
-def _word_at(text: str, place: int) -> tuple[int, int]:
-    """The start and end of the dictionary's word there."""
+def _word_at(text: str, index: int) -> tuple[int, int]:
+    """Give the start and end of the dictionary word that covers this index."""
     import rjieba
 
-    return next((start, end) for _, start, end in rjieba.tokenize(text, hmm=False) if end > place)
+    return next((start, end) for _, start, end in rjieba.tokenize(text, hmm=False) if end > index)
 
 
 def _log_likelihood(text: str) -> float:
@@ -84,14 +84,14 @@ def _log_likelihood(text: str) -> float:
 
 
 def _last_word(text: str, hmm: bool) -> tuple[str, str]:
-    """With its part of speech. The HMM finds names that the dictionary lacks."""
+    """Give the last word and its part of speech. The HMM finds names that the dictionary lacks."""
     import rjieba
 
     return rjieba.tag(text, hmm)[-1] if text else ("", "")
 
 
 def _ends_in_author(text: str) -> bool:
-    """As before 著 in 鲁迅著 and 鲁迅等著."""
+    """Tell whether the text ends in an author's name, as it does before 著 in 鲁迅著 and 鲁迅等著."""
     word, tag = _last_word(text.removesuffix("等"), hmm=True)
     return len(word) > 1 and tag.startswith("nr")
 
@@ -102,7 +102,7 @@ def _ends_in_surname(text: str) -> bool:
 
 
 def _is_particle(before: str, after: str) -> bool:
-    """Whether a 著 that is in no word stands for 着. Any verb may take it, so no dictionary lists them all."""
+    """Tell whether a 著 that is in no word stands for 着. Any verb may take it, so no dictionary lists them all."""
     if _ends_in_author(before):
         return False
     word, tag = _last_word(before, hmm=False)
@@ -134,7 +134,7 @@ def _round_trips(before: str, shared: str, after: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def _stands_for_mainland(before: str, shared: str, after: str) -> bool:
-    """Whether the mainland's character makes a likelier word, and OpenCC agrees. In any doubt, it does not."""
+    """Tell whether the mainland's character makes a likelier word and OpenCC agrees. In doubt, the answer is no."""
     respelled = before + _SHARED[shared] + after
     is_likelier = _log_likelihood(respelled) >= _log_likelihood(before + shared + after)
     start, end = _word_at(respelled, len(before))
@@ -152,14 +152,14 @@ def _stands_for_mainland(before: str, shared: str, after: str) -> bool:
     return _opencc_converts(left, shared, right)
 
 
-def _respelled(text: str, place: int) -> str:
-    before, after = _context(text, place)
-    return _SHARED[text[place]] if _stands_for_mainland(before, text[place], after) else text[place]
+def _respelled(text: str, index: int) -> str:
+    before, after = _context(text, index)
+    return _SHARED[text[index]] if _stands_for_mainland(before, text[index], after) else text[index]
 
 
 @cache
 def _shinjitai() -> dict[str, str]:
-    """The character forms that only Japanese has, such as 図, each with its simplified Chinese one."""
+    """Map the character forms that only Japanese has, such as 図, to their simplified Chinese ones."""
     characters = [chr(code) for code in range(0x4E00, 0xA000)]
     old_forms = _convert("jp2t", "\n".join(characters)).split("\n")
     return {
@@ -175,7 +175,7 @@ def _japanese_sign() -> re.Pattern[str]:
 
 
 def _japanese_spans(text: str, converted: str) -> Iterator[tuple[int, int]]:
-    """Clauses with kana, and elsewhere single words with a Japanese form."""
+    """Yield the spans of clauses with kana, and elsewhere of single words with a Japanese form."""
     shinjitai = _shinjitai()
     for clause in _CLAUSE.finditer(text):
         signs = set(_japanese_sign().findall(clause[0]))
@@ -183,16 +183,16 @@ def _japanese_spans(text: str, converted: str) -> Iterator[tuple[int, int]]:
         if signs - shinjitai.keys() and signs != {"の"} and _is_in("cp932", clause[0]):
             yield clause.span()
         elif signs:
-            for place in range(*clause.span()):
-                if text[place] in shinjitai:
-                    before, after = _context(converted, place)
-                    chinese = "".join(shinjitai.get(each, each) for each in before + text[place] + after)
+            for index in range(*clause.span()):
+                if text[index] in shinjitai:
+                    before, after = _context(converted, index)
+                    chinese = "".join(shinjitai.get(each, each) for each in before + text[index] + after)
                     start, end = _word_at(chinese, len(before))
-                    yield place - len(before) + start, place - len(before) + end
+                    yield index - len(before) + start, index - len(before) + end
 
 
 def simplify(text: str) -> str:
-    """Only characters change, never vocabulary. Japanese stays as it is."""
+    """Convert to simplified Chinese. Only characters change, never vocabulary, and Japanese stays as it is."""
     converted = _convert_unshared(text)
     simplified = _ANY_SHARED.sub(lambda match: _respelled(converted, match.start()), converted)
     if simplified == text or not _japanese_sign().search(text):

@@ -12,7 +12,7 @@ CHINESE = "的 了 在 是 和 与 及 或 而 于 为 以 之 其 也 就 都 �
 
 
 def stopwords(listed: Sequence[str] | None, tokenizer: Tokenizer) -> list[str]:
-    """The user's list spelled as tokens are, or else the built-in one. An entry of several tokens never matches."""
+    """Give the user's list spelled as tokens are, or else the built-in one. Entries of several tokens are dropped."""
     if listed is None:
         english = ENGLISH.split()
         return english + [word.capitalize() for word in english] + CHINESE.split()

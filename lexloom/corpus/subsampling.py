@@ -6,7 +6,7 @@ from lexloom._utils.arrays import Floats, Integers
 
 
 def keep_probabilities(counts: Integers | Floats, sample: float, total: float | None = None) -> Floats:
-    """word2vec's chance that an occurrence of each word survives subsampling."""
+    """Give word2vec's chance that an occurrence of each word survives subsampling."""
     if not sample:
         return np.ones(len(counts))
     ratios = sample * (total or counts.sum()) / np.maximum(counts, 1e-30)

@@ -11,7 +11,7 @@ OPEN, CLOSE = "\x01", "\x02"
 
 
 def _is_unspaced(character: str) -> bool:
-    """Of a script that puts no spaces between words: Han, kana, Thai or Lao."""
+    """Tell whether a character's script puts no spaces between words, as Han, kana, Thai and Lao do."""
     return unicodedata.east_asian_width(character) == "W" or "\u0e00" <= character <= "\u0eff"
 
 
@@ -34,7 +34,7 @@ def _fenced(text: str, starts: list[int], terms: list[str], placeholders: Collec
 
 
 def fence_terms(segments: pl.Series, terms: Collection[str], placeholders: Collection[str]) -> pl.Series:
-    """The leftmost term wins, then the longest. A space in one becomes an underscore."""
+    """Mark each term as one token, with underscores for spaces. The leftmost term wins, then the longest."""
     rows = segments.str.contains_any(list(terms)).arg_true()
     texts, patterns = segments.gather(rows), [*terms, *placeholders]
     starts, found = texts.str.find_many(patterns, overlapping=True), texts.str.extract_many(patterns, overlapping=True)

@@ -40,7 +40,7 @@ class Segments(NamedTuple):
         return Segments(*take_runs(self.tokens, self.offsets, chosen))
 
     def _stretches(self) -> Iterator[tuple[int, Integers]]:
-        """A few million tokens at a time, since all of them may not fit in memory."""
+        """Yield a few million tokens at a time, since all of them may not fit in memory."""
         return ((start, self.tokens[start : start + SCAN_TOKENS]) for start in range(0, len(self.tokens), SCAN_TOKENS))
 
     def words_present(self, words: int) -> Flags:
@@ -54,7 +54,7 @@ class Segments(NamedTuple):
         return np.concatenate([np.zeros(0, np.int64), *found])
 
     def renumbered(self, numbers: Integers) -> "Segments":
-        """Each word by its new number, without those that have a negative one."""
+        """Give each word its new number, and drop those whose new number is negative."""
         tokens = numbers[self.tokens]
         unknown = np.flatnonzero(tokens < 0)
         return Segments(tokens[tokens >= 0], self.offsets - np.searchsorted(unknown, self.offsets))
@@ -76,11 +76,11 @@ class TokenShard:
 
     @property
     def held_out(self) -> Flags:
-        """Chosen by content, so that any two versions have text that neither has seen."""
+        """Flag the held-out segments. Content decides, so that any two versions have text that neither has seen."""
         return np.equal(self.hashes % HELD_OUT_ONE_IN, 0)
 
     def text(self) -> bytes:
-        """A line of UTF-8 for each segment, with spaces between its words."""
+        """Give a line of UTF-8 for each segment, with spaces between its words."""
         tokens, offsets = self.segments
         spelled = pl.concat([self.words + " ", self.words + "\n"])
         is_last = np.zeros(len(tokens), np.int32)
@@ -89,7 +89,7 @@ class TokenShard:
         return bytes((data or b"")[: np.frombuffer(ends, np.int64)[len(tokens)]])
 
     def save(self, folder: Path, **columns: Integers) -> None:
-        """The `columns` say more about each word."""
+        """Write the shard to a folder. The `columns` are added to its table of words."""
         counts = np.bincount(self.segments.tokens, minlength=len(self.words))
         pl.DataFrame({"word": self.words, "count": counts, **columns}).write_parquet(folder / "words.parquet")
         np.save(folder / "tokens.npy", self.segments.tokens)
@@ -107,7 +107,7 @@ def word_counts(folder: Path, *columns: str) -> pl.DataFrame:
 
 
 def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) -> tuple[Segments, Hashes, Segments]:
-    """The text to train on, mapped from `scratch`, its segments' hashes and the text held out."""
+    """Give the text to train on, mapped from `scratch`, its segments' hashes and the text held out."""
     lengths, hashes, held_out = [], [], []
 
     def trained_on() -> Iterator[Integers]:
@@ -125,7 +125,7 @@ def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) 
 
 
 def index_segments(shards: Iterable[TokenShard]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each segment's `hash` and `tokens`, and the `hash` and `words` of a sample of the held-out ones."""
+    """Give each segment's `hash` and `tokens`, and the `hash` and `words` of a sample of the held-out ones."""
     tables, sample = [], pl.DataFrame(schema={"hash": pl.UInt64, "words": pl.List(pl.String)})
     for shard in shards:
         tables.append(pl.DataFrame({"hash": shard.hashes, "tokens": np.diff(shard.segments.offsets)}))
@@ -137,13 +137,13 @@ def index_segments(shards: Iterable[TokenShard]) -> tuple[pl.DataFrame, pl.DataF
 
 
 def tokens_changed(old: pl.DataFrame, new: pl.DataFrame) -> tuple[int, int]:
-    """How many tokens were added and how many removed, between two tables of segments."""
+    """Count the tokens that were added and those that were removed, between two tables of segments."""
     both = pl.concat([new, old.with_columns(-pl.col("tokens"))]).group_by("hash").agg(pl.col("tokens").sum())["tokens"]
     return int(both.clip(lower_bound=0).sum()), -int(both.clip(upper_bound=0).sum())
 
 
 def segments_of(lists: pl.Series, vocabulary: pl.Series) -> Segments:
-    """From a list of words for each segment, without those that the vocabulary lacks."""
+    """Build segments from a list of words for each, dropping the words that the vocabulary lacks."""
     words = lists.explode(empty_as_null=False)
     return Segments(np.arange(len(words)), offsets_of(lists.list.len().to_numpy())).renumbered(
         numbers_in(vocabulary, words)
@@ -151,7 +151,7 @@ def segments_of(lists: pl.Series, vocabulary: pl.Series) -> Segments:
 
 
 def word_order(shards: Iterable[TokenShard]) -> float | None:
-    """How much more often adjacent words recur in their order than reversed: near 1 in prose, 0 if shuffled."""
+    """Measure how much more often word pairs recur in order than reversed: near 1 in prose, 0 if shuffled."""
     same = reverse = 0
     for shard in shards:
         tokens = shard.segments.tokens[:SAMPLE_TOKENS].astype(np.int64)
@@ -164,7 +164,7 @@ def word_order(shards: Iterable[TokenShard]) -> float | None:
 
 
 def sample_text(shards: Sequence[Path], vocabulary: pl.Series, share: float) -> Segments:
-    """About this share of the text that is not held out, chosen by content so that it outlasts a refresh."""
+    """Take about this share of the text that is not held out, chosen by content so that it outlasts a refresh."""
     parts = []
     for shard in map(TokenShard.load, shards):
         chosen = shard.segments.where((shard.hashes / 2**64 <= share) & ~shard.held_out)

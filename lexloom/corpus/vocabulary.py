@@ -31,8 +31,11 @@ def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> list[str]:
+    if not entries:
+        return []
     # A protected term's token, as inherited settings have it, is not always found again as it is spelled.
-    found, spaced = (tokenizer.tokenize_all([e.replace("_", gap) for e in entries]) if entries else [] for gap in "_ ")
+    found = tokenizer.tokenize_all(list(entries))
+    spaced = tokenizer.tokenize_all([entry.replace("_", " ") for entry in entries])
     found = [again if again == [entry] else tokens for entry, tokens, again in zip(entries, found, spaced, strict=True)]
     for entry, tokens in zip(entries, found, strict=True):
         if len(tokens) != 1:
@@ -44,7 +47,7 @@ def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> lis
 
 
 def with_canonical_keep(settings: VocabularySettings, tokenizer: Tokenizer) -> VocabularySettings:
-    """With the words to keep spelled as tokens are."""
+    """Give the settings with the words to keep spelled as tokens are."""
     keep = set(_as_words(settings.keep, tokenizer, "vocabulary.keep"))
     return settings.model_copy(update={"keep": tuple(sorted(keep))})
 
@@ -55,7 +58,7 @@ class Choice(NamedTuple):
 
 
 def choose_words(shards: Sequence[Path], documents: int, settings: VocabularySettings, text: TextSettings) -> Choice:
-    """The vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
+    """Choose the vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
     spread = "passages" if settings.min_documents is None and documents < MANY else "documents"
     counts = total_counts(word_counts(shard, spread) for shard in shards)
     keep, least = list(settings.keep), settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)

@@ -13,7 +13,7 @@ SAMPLE = 1e-3
 
 
 def prediction(text: Segments, vectors: Floats, counts: Integers) -> tuple[Floats, Integers]:
-    """For a sample of the words: the percentage of rivals that fit the context less well, and the word's segment.
+    """Give, for each sampled word, the percentage of rivals that fit its context less well, and its segment.
 
     Rivals are drawn from the same sample, so 50 is chance. The sample depends on `text` and `counts` alone.
     """
@@ -22,13 +22,14 @@ def prediction(text: Segments, vectors: Floats, counts: Integers) -> tuple[Float
     is_chosen = (random.random(len(segments)) < keep[text.tokens]) & (np.diff(text.offsets)[segments] > 1)
     at = random.permutation(np.flatnonzero(is_chosen))[:MAX_WORDS]
     words, contexts = text.tokens[at], np.zeros((len(at), vectors.shape[1]), np.float32)
-    used, places = np.unique(text.tokens, return_inverse=True)
+    used, rows = np.unique(text.tokens, return_inverse=True)
     unit = unit_rows(vectors[used])
     for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
         other = np.clip(at + offset, 0, len(segments) - 1)
-        weights = keep[text.tokens[other]] * (segments[other] == segments[at]) * (other == at + offset)
-        contexts += unit[places[other]] * (weights * (text.tokens[other] != words) / abs(offset))[:, None]
+        is_context = (other == at + offset) & (segments[other] == segments[at]) & (text.tokens[other] != words)
+        weights = np.where(is_context, keep[text.tokens[other]], 0) / abs(offset)
+        contexts += unit[rows[other]] * weights[:, None]
     rivals = at[:RIVALS]
-    margins = np.einsum("ij,ij->i", contexts, unit[places[at]])[:, None] - contexts @ unit[places[rivals]].T
+    margins = np.einsum("ij,ij->i", contexts, unit[rows[at]])[:, None] - contexts @ unit[rows[rivals]].T
     wins = np.where(words[:, None] == text.tokens[rivals], 0.5, (np.sign(margins) + 1) / 2)
     return 100 * wins.sum(axis=1) / max(len(rivals), 1), segments[at]

@@ -15,7 +15,7 @@ TIE = 1e-6
 
 
 def rank_correlation(ours: Floats, theirs: Floats) -> Outcomes:
-    """Spearman's: the mean product of the ranks, less a term of mean zero that gives it the right variance."""
+    """Give Spearman's correlation as the mean product of ranks, less a zero-mean term that corrects its variance."""
     ranks = pl.DataFrame({"ours": ours, "theirs": theirs}).select(pl.all().rank())
     x, y = ranks.select(((pl.all() - pl.all().mean()) / pl.all().std(0)).fill_nan(0)).to_numpy().T
     correlation = (x * y).sum() / max(len(x), 1)
@@ -32,7 +32,10 @@ def _batches(questions: Integers) -> Iterator[Integers]:
 
 
 def _beaten(cosines: Floats, asked: Integers, needed: Floats, own: Integers) -> Flags:
-    """For which questions a column other than their `own` four beats what is `needed`. `asked` are rows."""
+    """Flag the questions for which a word other than their `own` four scores above what is `needed`.
+
+    `asked` has each question's three rows of `cosines`.
+    """
     a, b, c = asked.T
     pairs, pair_of = np.unique(a * len(cosines) + b, return_inverse=True)
     offsets = cosines[pairs % len(cosines)] - cosines[pairs // len(cosines)]
@@ -55,13 +58,13 @@ class Scorer:
         """`tokenize` finds the words that the corpus spelled otherwise, in simplified Chinese say."""
         self._vectors, self._tokenize = np.asarray(vectors, np.float32), tokenize
         self._lengths = row_lengths(self._vectors)
-        self._places = dict(zip(map(str.lower, reversed(words)), reversed(range(len(words))), strict=True))
+        self._rows = dict(zip(map(str.lower, reversed(words)), reversed(range(len(words))), strict=True))
 
     def _unit(self, rows: Integers) -> Floats:
         return self._vectors[rows] / self._lengths[rows, None]
 
     def _solved(self, questions: Integers) -> Flags:
-        """3CosAdd. Questions share their words' cosines, and drop out once a word beats theirs."""
+        """Flag the questions that 3CosAdd solves. Each drops out as soon as a word beats its answer."""
         a, b, c, answers = map(self._unit, questions.T)
         needed = np.einsum("ij,ij->i", b - a + c, answers)
         standing = np.flatnonzero((questions[:, :3] != questions[:, 3:]).all(axis=1) & np.isfinite(needed))
@@ -75,21 +78,22 @@ class Scorer:
         return np.bincount(standing, minlength=len(questions)) > 0
 
     def _numbered(self, items: Sequence[Sequence[str]], size: int) -> tuple[Integers, Flags]:
-        found = {word: self._places.get(word.lower(), -1) for word in {word for item in items for word in item}}
-        others = [word for word, place in found.items() if place < 0 and not (word.isascii() and word.isalpha())]
-        for word, tokens in zip(others, self._tokenize(others) if self._tokenize and others else [], strict=False):
-            found[word] = self._places.get(tokens[0].lower(), -1) if len(tokens) == 1 else -1
-        places = np.array([[found[word] for word in item] for item in items], np.int64).reshape(-1, size)
-        known = places.min(axis=1) >= 0
-        return places[known], known
+        found = {word: self._rows.get(word.lower(), -1) for word in {word for item in items for word in item}}
+        others = [word for word, row in found.items() if row < 0 and not (word.isascii() and word.isalpha())]
+        if self._tokenize and others:
+            for word, tokens in zip(others, self._tokenize(others), strict=False):
+                found[word] = self._rows.get(tokens[0].lower(), -1) if len(tokens) == 1 else -1
+        rows = np.array([[found[word] for word in item] for item in items], np.int64).reshape(-1, size)
+        known = rows.min(axis=1) >= 0
+        return rows[known], known
 
     def analogies(self, questions: Sequence[Sequence[str]]) -> Outcomes:
-        """Accuracy over the whole vocabulary. Questions with the same answer are a group."""
-        places, _ = self._numbered(questions, 4)
-        solved = np.concatenate([np.zeros(0, bool), *map(self._solved, _batches(places))])
-        return Outcomes(100.0 * solved, places[:, 3], len(places), len(questions))
+        """Give the accuracy over the whole vocabulary. Questions with the same answer are a group."""
+        rows, _ = self._numbered(questions, 4)
+        solved = np.concatenate([np.zeros(0, bool), *map(self._solved, _batches(rows))])
+        return Outcomes(100.0 * solved, rows[:, 3], len(rows), len(questions))
 
     def similarity(self, pairs: Sequence[tuple[str, str, float]]) -> Outcomes:
-        places, known = self._numbered([pair[:2] for pair in pairs], 2)
-        cosines = np.einsum("ij,ij->i", *map(self._unit, places.T))
+        rows, known = self._numbered([pair[:2] for pair in pairs], 2)
+        cosines = np.einsum("ij,ij->i", *map(self._unit, rows.T))
         return replace(rank_correlation(cosines, np.array([pair[2] for pair in pairs])[known]), items=len(pairs))

@@ -21,12 +21,12 @@ def _score(cell: str) -> float | None:
 
 
 def _is_counter(column: list[str]) -> bool:
-    """Row numbers and ids."""
+    """Tell whether a column holds row numbers or ids."""
     return all(map(str.isdigit, column)) and len(set(column)) == len(column) > 2
 
 
 def _length(table: Table, at: int) -> float:
-    """Of its distinct cells, so that a long label does not outweigh short texts."""
+    """Give the total length of a column's distinct cells, so that a long label does not outweigh short texts."""
     return sum(len(cell) for cell in set(table.column(at)) if number(cell) is None)
 
 
@@ -39,7 +39,7 @@ def _unclear(what: str, name: str) -> Unreadable:
 
 
 def read_pairs(file: SetFile, of_words: bool = True) -> list[tuple[str, str, float]]:
-    """Two words or sentences, and a score."""
+    """Read rows of two words or sentences and their score."""
 
     def is_heading(cells: list[str], body: Table) -> bool:
         is_named = sum(bool(re.search(SIDE, cell.lower())) for cell in cells) > 1
@@ -70,7 +70,7 @@ def read_pairs(file: SetFile, of_words: bool = True) -> list[tuple[str, str, flo
 
 
 def read_analogies(file: SetFile) -> dict[str, list[list[str]]]:
-    """Questions `a b c d`, under lines such as `: capitals`."""
+    """Read questions `a b c d`, grouped under lines such as `: capitals`."""
     sections: dict[str, list[list[str]]] = {}
     section = ""
     for at, line in file.lines():
@@ -86,7 +86,7 @@ def read_analogies(file: SetFile) -> dict[str, list[list[str]]]:
 
 
 def read_labelled(file: SetFile) -> Labelled:
-    """A table, or lines that start with their label."""
+    """Read labelled texts from a table, or from lines that start with their label."""
 
     def is_heading(cells: list[str], body: Table) -> bool:
         is_named = any(re.search(pattern, cell.lower()) for cell in cells for pattern in (LABEL, TEXT))
@@ -121,7 +121,7 @@ def read_labelled(file: SetFile) -> Labelled:
 
 
 def read_tagged(file: SetFile) -> list[Document]:
-    """CoNLL's: a token a line with its tag last, and blank lines between sentences."""
+    """Read CoNLL's layout, which has a token a line with its tag last, and blank lines between sentences."""
     documents: list[Document] = [[Labelled([], [])]]
     rows = [
         (at, line.rstrip().split("\t") if "\t" in line.strip() else _FIELDS.findall(line)) for at, line in file.lines()
@@ -129,7 +129,8 @@ def read_tagged(file: SetFile) -> list[Document]:
     width = Counter(len(cells) for _, cells in rows if cells).most_common(1)[0][0]
     has_marks = any(cells[:1] == ["-DOCSTART-"] for _, cells in rows)
     is_numbered = width > 2 and mean(cells[0].isdigit() for _, cells in rows if len(cells) == width) > 0.9
-    token, tag = int(is_numbered), 3 if is_numbered and width == 10 else -1  # CoNLL-U has its part of speech there
+    token = 1 if is_numbered else 0
+    tag = 3 if is_numbered and width == 10 else -1  # CoNLL-U has its part of speech there
     for at, cells in rows:
         if cells[:1] == ["-DOCSTART-"] or not (cells or has_marks):
             documents.append([Labelled([], [])])
@@ -153,14 +154,15 @@ def _use(line: int, at: str, sentence: str) -> Use:
 
 
 def read_uses(file: SetFile) -> list[list[Use]]:
-    """A use a line, as in CoarseWSD, or two, as in WiC."""
+    """Read words in their sentences. A line has one use, as in CoarseWSD, or two, as in WiC."""
     rows = []
     for line, text in (row for row in file.lines() if row[1].strip()):
         match text.strip().split("\t"):
             case [at, sentence]:
                 rows.append([_use(line, at, sentence)])
-            case [_, _, places, first, second]:
-                rows.append([_use(line, places.partition("-")[0], first), _use(line, places.partition("-")[2], second)])
+            case [_, _, positions, first, second]:
+                in_first, _, in_second = positions.partition("-")
+                rows.append([_use(line, in_first, first), _use(line, in_second, second)])
             case _:
                 raise Unreadable(line, "a line must have a token's place, a tab and a sentence, or WiC's five columns")
     return rows
@@ -174,7 +176,7 @@ def with_senses(uses: list[list[Use]], gold: SetFile) -> Sensed:
 
 
 def read_definitions(file: SetFile) -> dict[str, list[str]]:
-    """A word, a tab and a sentence that has it or ___ in its place."""
+    """Read rows of a word and a sentence, which has either that word or ___ in its place."""
     table = file.table(2, lambda line: line.split(maxsplit=1), lambda cells, _: word_count(cells[-1]) < 2)
     contexts: dict[str, list[str]] = {}
     columns = [at for at in _filled(table) if not _is_counter(table.column(at))]

@@ -37,7 +37,7 @@ def read(layout: Callable[[SetFile], Read], file: SetFile) -> Read:
 
 
 def _splits(files: list[SetFile]) -> Iterator[tuple[SetFile | None, list[SetFile]]]:
-    """Each file to train on with its tests, whose paths differ from its own by that word. Then the files alone."""
+    """Pair each training file with the test files of the same name. A file with no partner comes with None."""
     families: dict[str, list[SetFile]] = {}
     for file in files:
         families.setdefault(_ENDINGS.sub("", _SPLIT.sub("*", file.file.path)), []).append(file)
@@ -54,7 +54,7 @@ class _Reader:
         self._names: set[str] = set()
 
     def _name(self, kind: str, path: str) -> str:
-        """A file called only `test`, say, takes its folder's name too."""
+        """Give a set a unique name. A file called only `test`, say, takes its folder's name too."""
         folder, stem = posixpath.split(_ENDINGS.sub("", path.partition("?")[0]))
         stem = stem.encode(errors="replace").decode()
         name = wanted = f"{kind}/{posixpath.basename(folder)}/{stem}" if _SPLIT.fullmatch(stem) else f"{kind}/{stem}"
@@ -67,7 +67,9 @@ class _Reader:
         if kind == "senses":
             yield from self._senses(files)
             return
-        for train, tests in _splits(files) if kind in ("classification", "tagging") else [(None, [f]) for f in files]:
+        has_training = kind in ("classification", "tagging")
+        splits = _splits(files) if has_training else [(None, [file]) for file in files]
+        for train, tests in splits:
             named = {self._name(kind, file.file.path): file for file in tests}
             name, file = next(iter(named.items()))
             match kind:

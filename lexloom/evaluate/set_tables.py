@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -69,7 +69,7 @@ class SetFile:
         return data
 
     def lines(self) -> list[Line]:
-        """Without the comments that open the file."""
+        """Give the numbered lines, without the comments that open the file."""
         lines = list(Text(io.BytesIO(self._bytes), self.encoding, "its encoding").lines())
         if bad := next((at for at, line in lines if UNDECODED in line), None):
             advice = "Name the set's encoding beside its path, or with --encoding"
@@ -80,7 +80,7 @@ class SetFile:
         return lines[first - 1 :]
 
     def _records(self) -> Table | None:
-        """Of the formats that name their fields."""
+        """Read Parquet or JSON, which name their fields. Any other format gives None."""
         if FORMATS.get(self.file.extension) == "parquet":
             try:
                 records = list(enumerate(pl.read_parquet(self._bytes).to_dicts(), 1))
@@ -88,13 +88,10 @@ class SetFile:
                 raise Unreadable(None, f"it is not Parquet, or is damaged ({error})") from None
         elif FORMATS.get(self.file.extension) in ("json", "jsonl"):
             lines = [line for line in self.lines() if line[1].strip()]
-            is_array = lines[0][1].lstrip().startswith("[")
-            records = []
-            for at, text in [(1, "".join(text for _, text in lines))] if is_array else lines:
-                try:
-                    records += enumerate(json.loads(text), 1) if is_array else [(at, json.loads(text))]
-                except ValueError as error:
-                    raise Unreadable(None if is_array else at, f"this is not JSON ({error})") from None
+            if lines[0][1].lstrip().startswith("["):
+                records = list(enumerate(_parse_json("".join(text for _, text in lines), None), 1))
+            else:
+                records = [(at, _parse_json(text, at)) for at, text in lines]
         else:
             return None
         if not records or not all(isinstance(record, dict) for _, record in records):
@@ -105,7 +102,7 @@ class SetFile:
     def table(
         self, width: int, split: Callable[[str], list[str]], is_heading: Callable[[list[str], Table], bool]
     ) -> Table:
-        """Rows of at least `width` cells. `split` is for a file with no delimiter."""
+        """Read rows of at least `width` cells. `split` cuts the lines of a file with no delimiter."""
         if records := self._records():
             return records
         lines = self.lines()
@@ -126,12 +123,21 @@ class SetFile:
             if len(names) == usual and all(names[1:]) and not all(map(_USUAL_NAME.search, map(plain_name, rows[0][1]))):
                 break
         rows = [(at, cells) for at, cells in rows if cells != names and not _is_comment(cells, usual)]
-        rows = rows[bool(names) and len(rows) > 1 and all(map(_UNIT.fullmatch, rows[0][1])) :]
-        rows = rows[:-1] if len(rows) > 1 and _is_total(rows[-1][1]) else rows
+        if names and len(rows) > 1 and all(map(_UNIT.fullmatch, rows[0][1])):
+            rows = rows[1:]
+        if len(rows) > 1 and _is_total(rows[-1][1]):
+            rows = rows[:-1]
         for at, cells in rows:
             if len(cells) < usual or any(cells[usual:]):
                 raise Unreadable(at, f"this row has {len(cells)} cells, not {usual}. Quote its text, or mend it")
         return Table(names if len(names) == usual else [], rows)
+
+
+def _parse_json(text: str, line: int | None) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise Unreadable(line, f"this is not JSON ({error})") from None
 
 
 def _is_comment(cells: list[str], width: int) -> bool:
@@ -148,7 +154,7 @@ def _cells(lines: Sequence[Line], delimiter: str) -> list[Cells | BadRecord]:
 
 
 def _fit(rows: Sequence[Cells | BadRecord], width: int) -> float:
-    """The share of the rows, past a title, that have the same number of cells, and enough."""
+    """Give the share of the rows, past a title, that have the commonest number of cells of `width` or more."""
     widths = [0 if isinstance(row, BadRecord) else len(row[1]) for row in rows if not str(row[1][0]).startswith("#")]
     start = next((at for at, cells in enumerate(widths[:MAX_HEADINGS]) if cells >= width), 0)
     counts = Counter(cells for cells in widths if cells >= width)

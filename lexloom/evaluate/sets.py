@@ -19,7 +19,7 @@ Scored = dict[str, Outcomes]
 
 
 class Encoder(Protocol):
-    """What the tasks on texts need of a model."""
+    """A model needs these methods to be scored on texts."""
 
     def encode(self, texts: list[str], pooling: Pooling = ...) -> Floats: ...
     def in_contexts(
@@ -29,7 +29,7 @@ class Encoder(Protocol):
 
 
 class Inducer(Protocol):
-    """What new words need of one."""
+    """A model needs these members to be scored on new words."""
 
     words: list[str]
     vectors: Floats
@@ -120,7 +120,7 @@ Document = list[Labelled]  # each sentence's tokens and tags
 
 @dataclass(frozen=True)
 class Tagging:
-    """Logistic regression on one token's vector, with its contexts pooled over the document."""
+    """Tags are predicted by logistic regression on a token's vector, with its contexts pooled over the document."""
 
     train: list[Document]
     tests: dict[str, list[Document]]
@@ -142,7 +142,7 @@ class Tagging:
 
 
 class Use(NamedTuple):
-    """A word in a sentence."""
+    """A use is the token at index `at` of a sentence."""
 
     at: int
     tokens: list[str]
@@ -160,7 +160,7 @@ class Sensed(NamedTuple):
 
 @dataclass(frozen=True)
 class Senses:
-    """The mean over words of the accuracy of the nearest training centroid."""
+    """Each use takes the sense of the nearest training centroid. The score is the mean accuracy over words."""
 
     name: str
     words: dict[str, tuple[Sensed, Sensed]]  # to train on, and to test
@@ -176,7 +176,7 @@ class Senses:
 
 @dataclass(frozen=True)
 class SensePairs:
-    """Whether two uses of a word have one sense, by a threshold on their cosine that is learned."""
+    """A learned threshold on their cosine decides whether two uses of a word have the same sense."""
 
     name: str
     train: Sensed
@@ -191,7 +191,7 @@ class SensePairs:
 
 @dataclass(frozen=True)
 class NewWords:
-    """How near a known word is to what is induced from its sentences alone."""
+    """A known word is ranked by its nearness to the vector that is induced from its sentences alone."""
 
     name: str
     contexts: dict[str, list[str]]  # with ___ for the word
@@ -209,5 +209,5 @@ AnySet = WordSet | TextSet | NewWords
 
 
 def names_of(each: AnySet) -> list[str]:
-    """Of its scores."""
+    """Give the names of the scores that a set produces."""
     return list(each.tests) if isinstance(each, Classification | Tagging) else [each.name]

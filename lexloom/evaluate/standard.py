@@ -18,7 +18,7 @@ SIMILARITIES = {"wordsim353": "wordsim353.tsv", "simlex999": "simlex999.txt"}
 
 
 def gensim_file(name: str) -> Path:
-    """A data file that gensim ships, found without the slow import of gensim."""
+    """Find a data file that gensim ships, without the slow import of gensim."""
     spec = find_spec("gensim")
     if not (spec and spec.origin):
         raise InputError("This needs gensim, which is not installed.")

@@ -40,7 +40,9 @@ def rate(points: Sequence[Point], wanted: Sequence[str]) -> list[str]:
     usable = [name for name in shared if done[0].metrics[name].unit != RANK]
     usual = [name for name in usable if name not in (COVERAGE, *HALVES)]
     chosen = list(wanted) or usual
-    for point in done if chosen else []:
+    if not chosen:
+        return []
+    for point in done:
         if unscored := [name for name in chosen if name not in _scored([point])]:
             point.error = f"{unscored[0]} could not be scored: too few of its items are known."
         else:
@@ -49,7 +51,7 @@ def rate(points: Sequence[Point], wanted: Sequence[str]) -> list[str]:
 
 
 def curve(points: Sequence[Point], key: str) -> dict[Any, list[float]]:
-    """The qualities at each value of one setting."""
+    """Group the points' qualities by their value of one setting."""
     found: dict[Any, list[float]] = {}
     for point in points:
         if point.quality is not None:
@@ -59,7 +61,10 @@ def curve(points: Sequence[Point], key: str) -> dict[Any, list[float]]:
 
 
 def knee(qualities: dict[int, list[float]]) -> int | None:
-    """Where the best quality so far lies furthest above its chord (Satopää et al. 2011). None while it still climbs."""
+    """Give the dimension past which quality stops paying, or None while it still climbs.
+
+    That is where the best quality so far lies furthest above its chord (Satopää et al. 2011).
+    """
     if len(qualities) < 3:
         return None
     dims, best = np.array(list(qualities)), np.maximum.accumulate([mean(each) for each in qualities.values()])

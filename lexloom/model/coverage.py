@@ -30,26 +30,27 @@ class Coverage:
     def __str__(self) -> str:
         by_token = "" if self.missing_by_token is None else f", and {self.missing_by_token:.1%} of the tokens"
         lines = [f"Missing: {self.missing:,} of {self.words:,} words ({self.missing_by_word:.1%}){by_token}"]
-        lines += [f"Commonest missing: {', '.join(self.commonest_missing)}"] * bool(self.missing)
+        if self.missing:
+            lines.append(f"Commonest missing: {', '.join(self.commonest_missing)}")
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
 
 
 def _split_otherwise(model: Lookup, missing: list[str]) -> Flags:
-    """Which missing words are made of known ones."""
+    """Flag the missing words that the model's tokeniser splits into known ones."""
     parts = model.tokenizer.tokenize_all(missing)
     flat = list({token for tokens in parts for token in tokens})
-    known = {token for token, place in zip(flat, model.places(flat), strict=True) if place >= 0}
+    known = {token for token, row in zip(flat, model.places(flat), strict=True) if row >= 0}
     return np.array([len(tokens) > 1 and known.issuperset(tokens) for tokens in parts], bool)
 
 
 def _is_by_character(words: Sequence[str]) -> bool | None:
-    """Whether the Chinese words among these are single characters. None if there are few."""
+    """Tell whether the Chinese words among these are single characters, or give None if there are few."""
     lengths = [len(word) for word in words[:5000] if HAN_RUN.fullmatch(word)]
     return max(lengths) == 1 if len(lengths) >= max(50, len(words[:5000]) / 2) else None
 
 
 def coverage(model: Lookup, words: list[str], counts: Mapping[str, int] | None) -> Coverage:
-    """Without `counts`, the words are taken to be commonest first."""
+    """Measure how many of the words the model lacks. Without `counts`, they are taken to be commonest first."""
     is_missing = model.places(words) < 0
     weights = np.array([counts.get(word, 0) for word in words], float) if counts else np.ones(len(words))
     total = max(weights.sum(), 1)

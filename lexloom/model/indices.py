@@ -34,7 +34,7 @@ def _inverted(table: Mapping[Any, Any]) -> dict[int, str]:
 
 
 def _of_tokenizer(config: Mapping[str, Any]) -> Indices:
-    """A legacy Keras Tokenizer's attributes. In its JSON, each table is JSON again."""
+    """Read the indices from a legacy Keras Tokenizer's attributes. In its JSON, each table is JSON again."""
     table, inverse, counts = (
         json.loads(value) if isinstance(value := config.get(key), str) else value
         for key in ("word_index", "index_word", "word_counts")

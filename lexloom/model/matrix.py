@@ -55,10 +55,10 @@ def build_matrix(
         vectors[~is_known] = known.mean(axis=0) if missing == "mean" else 0
     weights = np.zeros((indices.rows, model.dim), np.float32)
     weights[list(words)] = vectors
+    noisy = [row for row in filled if row not in words]
     # A word with no form to go on gets noise too, or it would pass for padding.
-    is_blank = ~is_known & ~filled_rows(vectors) & (missing != "zeros")
-    noisy = [row for row in filled if row not in words] + [
-        row for row, blank in zip(words, is_blank, strict=True) if blank
-    ]
+    if missing != "zeros":
+        is_blank = ~is_known & ~filled_rows(vectors)
+        noisy += [row for row, blank in zip(words, is_blank, strict=True) if blank]
     weights[noisy] = np.random.default_rng(seed).normal(0, np.sqrt(np.square(known).mean()), (len(noisy), model.dim))
     return Matrix(weights, report, missing)

@@ -21,19 +21,19 @@ _UP_TO_NEGATION = "^<[没沒无無非未]|^.*?不"  # elsewhere in a word, the o
 
 
 def _code_points(texts: pl.Series) -> tuple[Integers, Integers]:
-    """Of all the texts end to end, and how many each has."""
+    """Give the code points of all the texts end to end, and how many each text has."""
     codes = np.frombuffer(texts.str.join().item().encode("utf-32-le"), "<u4")
     return codes, texts.str.len_chars().to_numpy().astype(np.int64)
 
 
 def _prefixes(codes: Integers, starts: Integers, most: Integers, hashes: Hashes) -> Iterator[tuple[Integers, Hashes]]:
-    """For each size from 1: which of the `starts` may go that far, and their `hashes` with those characters added."""
-    places = np.arange(len(starts), dtype=np.int32)
+    """For each size from 1, yield which `starts` reach that far, and their `hashes` with those characters added."""
+    indices = np.arange(len(starts), dtype=np.int32)
     for size in range(most.max(initial=0)):
-        goes_on = most[places] > size
-        places = places[goes_on]
-        hashes = extended(hashes[goes_on], codes[starts[places] + size])
-        yield places, hashes
+        goes_on = most[indices] > size
+        indices = indices[goes_on]
+        hashes = extended(hashes[goes_on], codes[starts[indices] + size])
+        yield indices, hashes
 
 
 class Ngrams:
@@ -49,28 +49,31 @@ class Ngrams:
         negations = marked.str.extract(_UP_TO_NEGATION, 0).str.len_chars().fill_null(2**31).to_numpy()
         owners, within = np.repeat(np.arange(len(words)), lengths), ranges(np.zeros_like(lengths), lengths)
         least = np.where(is_han, HAN_SIZES.start, alphabet_sizes.start)[owners]
-        least = np.maximum(least, 1 + ((codes == ord("<")) | (codes == ord(">"))))  # a mark alone says nothing
+        is_mark = (codes == ord("<")) | (codes == ord(">"))
+        least = np.maximum(least, np.where(is_mark, 2, 1))  # a mark alone says nothing
         most = np.minimum(np.where(is_han, HAN_SIZES[-1], alphabet_sizes[-1])[owners], lengths[owners] - within)
         self._owners, self._within, self._is_negated = owners, within, within >= negations[owners]
         seeds = np.where(self._is_negated, extended(np.zeros(1, np.uint64), np.array([ord(NEGATED)], "u4")), 0)
-        found = [(np.zeros(0, np.int32), np.zeros(0, np.uint64), np.zeros(0, np.int8))]
-        for size, (places, hashes) in enumerate(_prefixes(codes, np.arange(len(codes)), most, seeds), 1):
-            is_wanted = least[places] <= size
-            found.append((places[is_wanted], hashes[is_wanted], np.full(is_wanted.sum(), size, np.int8)))
-        places, hashes, sizes = map(np.concatenate, zip(*found, strict=True))
+        found: list[tuple[Integers, Hashes, Integers]] = [
+            (np.zeros(0, np.int32), np.zeros(0, np.uint64), np.zeros(0, np.int8))
+        ]
+        for size, (indices, hashes) in enumerate(_prefixes(codes, np.arange(len(codes)), most, seeds), 1):
+            is_wanted = least[indices] <= size
+            found.append((indices[is_wanted], hashes[is_wanted], np.full(is_wanted.sum(), size, np.int8)))
+        indices, hashes, sizes = map(np.concatenate, zip(*found, strict=True))
         del found
         self.hashes, numbers = np.unique(hashes, return_inverse=True)
-        self._places, self._sizes = np.empty(len(self.hashes), np.int32), np.empty(len(self.hashes), np.int8)
-        self._places[numbers], self._sizes[numbers] = places, sizes
-        pairs = np.sort(owners[places] << 32 | numbers)
+        self._starts, self._sizes = np.empty(len(self.hashes), np.int32), np.empty(len(self.hashes), np.int8)
+        self._starts[numbers], self._sizes[numbers] = indices, sizes
+        pairs = np.sort(owners[indices] << 32 | numbers)
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         self.owners, self.numbers = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
 
     def spelled(self, numbers: Integers | slice) -> pl.Series:
-        places = self._places[numbers]
-        parts = {"start": self._within[places], "size": self._sizes[numbers], "negated": self._is_negated[places]}
+        indices = self._starts[numbers]
+        parts = {"start": self._within[indices], "size": self._sizes[numbers], "negated": self._is_negated[indices]}
         ngram = pl.col("word").str.slice(pl.col("start"), pl.col("size"))
-        table = pl.DataFrame({"word": self._marked.gather(self._owners[places]), **parts})
+        table = pl.DataFrame({"word": self._marked.gather(self._owners[indices]), **parts})
         return table.select(ngram=pl.when("negated").then(NEGATED + ngram).otherwise(ngram)).to_series()
 
 
@@ -82,19 +85,19 @@ class NgramTable:
     @cached_property
     def _index(self) -> tuple[Hashes, Integers]:
         (codes, lengths), hashes = _code_points(self.ngrams), np.zeros(len(self.ngrams), np.uint64)
-        for places, so_far in _prefixes(codes, offsets_of(lengths)[:-1], lengths, hashes):
-            hashes[places] = so_far
+        for indices, so_far in _prefixes(codes, offsets_of(lengths)[:-1], lengths, hashes):
+            hashes[indices] = so_far
         order = np.argsort(hashes)
         return hashes[order], order
 
     def embed(self, words: pl.Series) -> Floats:
-        """The sum of each word's n-grams at unit length, or zeros if the table has none of them."""
+        """Give the sum of each word's n-grams at unit length, or zeros if the table has none of them."""
         if not (len(self.ngrams) and len(words)):
             return np.zeros((len(words), self.vectors.shape[1]), np.float32)
         wanted, (hashes, order) = Ngrams(words), self._index
-        places = hashes.searchsorted(wanted.hashes).clip(max=len(hashes) - 1)
-        is_known = hashes[places] == wanted.hashes
+        indices = hashes.searchsorted(wanted.hashes).clip(max=len(hashes) - 1)
+        is_known = hashes[indices] == wanted.hashes
         is_found = is_known[wanted.numbers]
-        used, rows = order[places[is_known]], (np.cumsum(is_known) - 1)[wanted.numbers[is_found]]
+        used, rows = order[indices[is_known]], (np.cumsum(is_known) - 1)[wanted.numbers[is_found]]
         offsets = offsets_of(np.bincount(wanted.owners[is_found], minlength=len(words)))
         return unit_rows(reduce_runs(np.asarray(self.vectors)[used].astype(np.float32), rows, offsets, np.add))

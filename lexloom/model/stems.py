@@ -9,7 +9,7 @@ import polars as pl
 from lexloom._utils.arrays import Floats, Integers, offsets_of, weighted_sums
 from lexloom.corpus.columns import HAN
 
-LETTERS = 20  # of a word are compared
+LETTERS = 20  # Only so many letters of a word are compared.
 MIN_STEM, MAX_PREFIX, MAX_ENDING = 4, 5, 4
 BESIDE = np.arange(-2, 2)  # in alphabetical order, the words with the longest common start are adjacent
 
@@ -28,14 +28,14 @@ class Stems:
         self._sorted, self._lengths = _spelled(words.gather(self._order)), words.str.len_chars().to_numpy()
 
     def _without_endings(self, spelled: np.ndarray, lengths: Integers) -> Integers:
-        """Where each word stands in the alphabet once its last letters are cut, if that is a known word. Else -1."""
+        """Give each word's index among the sorted words once its last letters are cut, or -1 if that is unknown."""
         kept = np.arange(LETTERS) < (lengths[:, None] - np.arange(1, MAX_ENDING + 1))[:, :, None]
-        cut = (_letters(spelled)[:, None] * kept).view(spelled.dtype)[:, :, 0]
-        places = np.searchsorted(self._sorted, cut).clip(max=len(self._order) - 1)
-        return np.where(self._sorted[places] == cut, places, -1)
+        cut = np.where(kept, _letters(spelled)[:, None], 0).view(spelled.dtype)[:, :, 0]
+        indices = np.searchsorted(self._sorted, cut).clip(max=len(self._order) - 1)
+        return np.where(self._sorted[indices] == cut, indices, -1)
 
     def embed(self, words: pl.Series) -> Floats:
-        """The sum of each word's relatives, weighted by how much of both words the stem is."""
+        """Sum each word's relatives, weighted by how much of both words the stem is."""
         lengths = words.str.len_chars().to_numpy().astype(np.int64)
         is_spelled = ~words.str.contains(HAN).to_numpy()[:, None]
         owners, skipped = np.nonzero(is_spelled & (lengths[:, None] - np.arange(MAX_PREFIX + 1) >= MIN_STEM))
@@ -45,10 +45,10 @@ class Stems:
         bare[skipped == 0] = self._without_endings(rests[skipped == 0], lengths[owners[skipped == 0]])
         candidates = np.hstack([beside, np.where(bare < beside[:, :1], bare, -1)])
         rest, column = np.nonzero((candidates >= 0) & (candidates < len(self._order)))
-        owners, places = owners[rest], candidates[rest, column]
-        differs = _letters(self._sorted[places]) != _letters(rests[rest])
+        owners, indices = owners[rest], candidates[rest, column]
+        differs = _letters(self._sorted[indices]) != _letters(rests[rest])
         differs[:, -1] = True
         stems = np.minimum(differs.argmax(axis=1), lengths[owners] - skipped[rest])
-        owners, relatives, stems = (column[stems >= MIN_STEM] for column in (owners, self._order[places], stems))
+        owners, relatives, stems = (column[stems >= MIN_STEM] for column in (owners, self._order[indices], stems))
         weights = ((stems / lengths[owners]) ** 3 * (stems / self._lengths[relatives]) ** 2).astype(np.float32)
         return weighted_sums(self._vectors, relatives, weights, offsets_of(np.bincount(owners, minlength=len(words))))

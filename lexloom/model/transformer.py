@@ -35,7 +35,7 @@ def _config(file: Path) -> Any:
 
 
 class Transformer:
-    """By its name on Hugging Face, such as `Xenova/all-MiniLM-L6-v2`, or a folder with the same files."""
+    """A transformer is loaded by its name on Hugging Face, such as `Xenova/all-MiniLM-L6-v2`, or from a folder."""
 
     def __init__(self, name: str | Path, revision: str | None = None, threads: int = 0) -> None:
         try:
@@ -74,7 +74,7 @@ class Transformer:
 
     @property
     def space(self) -> str:
-        """Its vectors compare only with those of the same weights."""
+        """This is a hash of the weights, since vectors compare only with those of the same weights."""
         import xxhash
 
         return xxhash.xxh3_64_hexdigest(np.memmap(self._network, mode="r").data)[:12]
@@ -84,7 +84,7 @@ class Transformer:
         return [list(found.ids) for found in self._tokenizer.encode_batch(texts, **options)]
 
     def _states(self, passages: Sequence[list[int]]) -> Iterator[tuple[int, Floats]]:
-        """Each passage's number and its tokens' vectors, markers included. Passages of like length run together."""
+        """Yield each passage's index and its tokens' vectors, markers included. Like lengths run together."""
         order = iter(sorted(range(len(passages)), key=lambda at: -len(passages[at])))
         for first in order:
             batch = [first, *islice(order, BATCH_PIECES // (len(passages[first]) + 2))]
@@ -97,7 +97,7 @@ class Transformer:
             yield from ((at, vectors[: len(row)]) for at, vectors, row in zip(batch, states, rows, strict=True))
 
     def _passages(self, texts: Sequence[list[int]]) -> tuple[list[list[int]], Integers]:
-        """Equal ones that fit the model, and where each text's start."""
+        """Cut each text into equal passages that fit the model. Give them, and the offset of each text's first."""
         counts = [-(-len(pieces) // self._room) for pieces in texts]
         cut = (
             pieces[len(pieces) * at // count : len(pieces) * (at + 1) // count]
@@ -107,7 +107,7 @@ class Transformer:
         return list(cut), offsets_of(counts)
 
     def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
-        """Unit vectors, by the model's own pooling whatever `pooling` says. A long text is the mean of its passages."""
+        """Give unit vectors by the model's own pooling, ignoring `pooling`. A long text is its passages' mean."""
         parts = []
         for batch in text_batches(texts):
             passages, offsets = self._passages(self._pieces(batch))
@@ -120,7 +120,7 @@ class Transformer:
     def in_contexts(
         self, texts: Iterable[Sequence[str]], m: float | None = None, pooled: bool = False
     ) -> Iterator[Floats]:
-        """A unit row for each token of each text: the mean of its pieces. `m` and `pooled` do not apply."""
+        """Yield for each text a unit row per token, the mean of its pieces. `m` and `pooled` do not apply."""
         remaining = iter(texts)
         while batch := list(islice(remaining, TEXTS_AT_ONCE)):
             words = [self._pieces([f" {token}" for token in tokens]) for tokens in batch]
@@ -132,7 +132,7 @@ class Transformer:
                 yield unit_rows(reduce_runs(rows, np.arange(len(rows)), offsets_of(list(map(len, pieces))), np.add))
 
     def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
-        """For one text. A string is split at spaces."""
+        """Give a unit row for each token of one text. A string is split at spaces."""
         return next(self.in_contexts([tokens.split() if isinstance(tokens, str) else tokens]))
 
     def known_tokens(self, texts: list[str]) -> tuple[int, int]:

@@ -59,7 +59,7 @@ _PART = re.compile(rf"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|{_HAN_NAMES}|[^\W\d_]")
 
 
 def _parts(name: str) -> list[str]:
-    """The words of `reviewText`, `review_text` or 评论内容, in the singular where that is known."""
+    """Split `reviewText`, `review_text` or 评论内容 into words, in the singular where that is known."""
     parts = map(str.lower, _PART.findall(name))
     return [part.removesuffix("s") if part.removesuffix("s") in _ROLES else part for part in parts]
 

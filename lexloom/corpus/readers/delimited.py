@@ -33,7 +33,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
 
 
 class Splitter:
-    """Lines to rows of cells. After a broken row it goes on at the next line, so that no other is lost."""
+    """This splits lines into rows of cells. After a broken row it goes on at the next line, so no other is lost."""
 
     def __init__(self, lines: Iterator[Line], delimiter: str) -> None:
         self._lines, self._delimiter = (line for line in lines), delimiter
@@ -100,7 +100,7 @@ def _has_letters(cell: str) -> bool:
 
 
 def _is_header(cells: list[str], below: Sequence[Cells]) -> bool:
-    """It takes evidence. A header that is read as a row adds a word, while a row read as a header is lost."""
+    """Ask for evidence of a header. One that is read as a row adds a word, while a row read as a header is lost."""
     if not all(map(_is_label, cells)):
         return False
     others = [other for _, other in below if len(other) == len(cells) and other != cells]
@@ -113,7 +113,7 @@ def _is_header(cells: list[str], below: Sequence[Cells]) -> bool:
 
 
 def _named_header(rows: Sequence[Cells], wanted: Sequence[str]) -> Cells | None:
-    """The first row with a wanted name in it, unless it is only a row of data that has such a word."""
+    """Find the first row with a wanted name in it, unless it is only a row of data that has such a word."""
     for at, (line, cells) in enumerate(rows[:20]):
         found = [cell for cell in cells if plain_name(cell) in wanted]
         if found and all(_is_label(cell) or (cell in found and _has_letters(cell)) for cell in cells):
@@ -129,11 +129,12 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
         return _Layout((False, 0, 0), delimiter, ["1"], 0)
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     # A spreadsheet pads its title with empty cells, and likewise a row of headings over groups of columns.
+    first_cell = 1 if width > 1 else 0
     filled = (
         (line, cells)
         for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [""])], strict=True)
         if len(cells) == width
-        and any(map(str.strip, cells[width > 1 :]))
+        and any(map(str.strip, cells[first_cell:]))
         and (all(cells[1:]) or not all(cell and _is_label(cell) for cell in below))
     )
     header = _named_header(rows, wanted)

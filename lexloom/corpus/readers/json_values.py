@@ -37,7 +37,7 @@ def _row(line: int, value: Any, source: str, encoding: Encoding) -> Row | BadRec
 
 
 def _decoded(source: str) -> Any:
-    """`_DECODER.decode` for a stripped line, in half the time."""
+    """Decode a stripped line as `_DECODER.decode` does, in half the time."""
     value, end = _DECODER.raw_decode(source)
     return value if end == len(source) else _DECODER.decode(source)
 
@@ -52,7 +52,7 @@ def _lines(text: Text) -> Iterator[Row | BadRecord]:
 
 
 def _values(text: Text) -> Iterator[Row | BadRecord]:
-    """The elements of an array, or values that follow one another."""
+    """Yield the elements of an array, or values that follow one another."""
     buffer, at, line, in_array = "", 0, 1, False
     while True:
         start = _BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
@@ -64,8 +64,8 @@ def _values(text: Text) -> Iterator[Row | BadRecord]:
             value, end = _DECODER.raw_decode(buffer, at)
         except (ValueError, RecursionError) as error:
             # It may only be that the value goes on past the buffer.
-            place, problem = getattr(error, "pos", at), getattr(error, "msg", str(error))
-            if place >= len(buffer) - 16 or problem.startswith("Unterminated string"):
+            position, problem = getattr(error, "pos", at), getattr(error, "msg", str(error))
+            if position >= len(buffer) - 16 or problem.startswith("Unterminated string"):
                 if len(buffer) - at > MAX_RECORD:
                     raise too_long(line) from None
                 if more := text.read(max(CHUNK, min(len(buffer) - at, MAX_RECORD // 4))):
@@ -73,8 +73,8 @@ def _values(text: Text) -> Iterator[Row | BadRecord]:
                     continue
                 if at == len(buffer) and not in_array:
                     return
-            line += buffer.count("\n", at, place)
-            if UNDECODED in buffer[at : place + 1]:
+            line += buffer.count("\n", at, position)
+            if UNDECODED in buffer[at : position + 1]:
                 raise Unreadable(*undecoded(line, text.encoding)) from None
             raise Unreadable(line, f"the JSON is broken or cut short ({problem}). Mend it") from None
         yield _row(line, value, buffer[at:end], text.encoding)

@@ -38,7 +38,7 @@ class _Leaf(NamedTuple):
 
 
 def _leaves(path: Path, kind: pa.DataType) -> Iterator[_Leaf]:
-    """In the order in which Parquet stores them. A map is a list of keys and values."""
+    """Yield the leaf columns in the order in which Parquet stores them. A map is a list of keys and values."""
     if isinstance(kind, pa.BaseExtensionType):
         yield from _leaves(path, kind.storage_type)
     elif pa.types.is_dictionary(kind):
@@ -88,7 +88,7 @@ class _Reader:
 
 
 def _table(reader: _Reader, settings: CorpusSettings) -> tuple[Table, set[Path]]:
-    """Also gives the columns to read. With no setting, those include any that may have a later row's text."""
+    """Give the table and the columns to read. With no setting, those include any that may have a later row's text."""
     textual = [leaf.path for leaf in reader.leaves if leaf.type in (*_TEXT_TYPES, *_BINARY_TYPES)]
     sample = Sample(leaf.path for leaf in reader.leaves)
     watched = set()

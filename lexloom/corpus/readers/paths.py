@@ -31,7 +31,7 @@ def _length(step: str | None) -> int:
 
 
 def leaves(row: Mapping[str, Any]) -> list[tuple[Path, Any]]:
-    """Every value with its path. A list of plain values is one leaf, since it may be one text in parts."""
+    """Give every value with its path. A list of plain values is one leaf, since it may be one text in parts."""
     found: list[tuple[Path, Any]] = []
     _gather(row.items(), (), 0, found)
     return found
@@ -51,7 +51,7 @@ def _gather(parts: Iterable[tuple[str | None, Any]], above: Path, length: int, f
 
 
 def values_at(row: Mapping[str, Any], path: Path) -> list[Any]:
-    """In the record's order. Keys match in any letter case, as writers differ from record to record."""
+    """Give the values at a path, in order. Keys match in any letter case, as writers differ from record to record."""
     values: list[Any] = [row]
     for step in path:
         found = []
@@ -87,7 +87,7 @@ def find_path(entry: str, paths: Iterable[Path]) -> Path | None:
 
 
 def as_text(value: Any) -> str | None:
-    """None for a value that is not text at all."""
+    """Give a value as text, or None if it is not text at all."""
     if isinstance(value, str):
         return value
     if value is None or value != value:  # pandas writes a missing text as NaN

@@ -10,7 +10,7 @@ _LAST_SIGN = re.compile(r"(?s).*\W")
 
 
 def _end_of(chunk: str) -> int:
-    """After the last blank line, or else line, or else word, or else anything that is not in a word."""
+    """Find where to cut a chunk: after its last blank line, or else line, or else space, or else punctuation."""
     for gap in ("\n\n", "\n", " "):
         if (at := chunk.rfind(gap)) >= 0:
             return at + len(gap)
@@ -34,7 +34,8 @@ def read_plain(text: Text, settings: CorpusSettings) -> Records:
             end = _end_of(buffer)
         chunk, rest = buffer[:end], buffer[end:]
         is_cut = len(buffer) == CHUNK and not chunk.endswith("\n")
-        piece += bool(piece or is_cut)
+        if piece or is_cut:
+            piece += 1
         is_whole_file = line == 1 and not piece and len(buffer) < CHUNK
         record = Record(chunk, line, is_plain=True, piece=piece, is_whole_file=is_whole_file)
         if UNDECODED in chunk:
@@ -42,4 +43,5 @@ def read_plain(text: Text, settings: CorpusSettings) -> Records:
         else:
             yield record
         line += chunk.count("\n")
-        piece *= is_cut
+        if not is_cut:
+            piece = 0

@@ -21,7 +21,7 @@ Row = tuple[int, Mapping[str, Any] | str]  # JSON may have a bare string for a r
 
 
 class Sample:
-    """The first records of a file, by column."""
+    """A sample holds the first records of a file, by column."""
 
     def __init__(self, paths: Iterable[Path] = ()) -> None:
         self.columns = {path: Column(path) for path in paths}
@@ -38,7 +38,7 @@ class Sample:
 
 
 def _listed(columns: Iterable[Column]) -> str:
-    """Where there are too many, those that are named as text go first."""
+    """List the columns for a message. Where there are too many, those that are named as text go first."""
     shown = without_containers(columns)
     if len(shown) > LISTED_COLUMNS:
         shown.sort(key=lambda column: column.role not in (Role.USUAL, Role.TEXT))
@@ -47,7 +47,7 @@ def _listed(columns: Iterable[Column]) -> str:
 
 
 class Table:
-    """The columns that one file is read by. With `may_grow`, later records can have keys that the sample lacks."""
+    """A table turns one file's rows into records. With `may_grow`, later rows can have keys that the sample lacks."""
 
     def __init__(self, sample: Sample, settings: CorpusSettings, may_grow: bool = False) -> None:
         self._columns = sample.columns
@@ -159,7 +159,7 @@ class Table:
         return None
 
     def _more_text(self, row: Mapping[str, Any]) -> str | None:
-        """Text that would have made the choice unclear, had the first records shown it."""
+        """Name a column whose text would have made the choice unclear, had the first records shown it."""
         if self._known_keys.issuperset(row) and not (self._open_keys and any(map(row.get, self._open_keys))):
             return None
         unsettled = {key: value for key, value in row.items() if value and key not in self._settled_keys}
@@ -170,7 +170,7 @@ class Table:
 
 
 def _columns_of(row: Mapping[str, Any], without: Container[Path | None]) -> Iterator[Column]:
-    """Each value as a column of its own, so that it is judged as columns are."""
+    """Yield each value as a column of its own, so that it is judged as columns are."""
     for path, value in leaves(row):
         if path not in without and isinstance(value, str | list):
             column = Column(path)
@@ -202,7 +202,7 @@ def _bare_record(line: int, value: Mapping[str, Any] | str) -> Record | BadRecor
 
 
 def table_records(rows: Iterable[Row | BadRecord], settings: CorpusSettings, may_grow: bool = False) -> Records:
-    """The first rows decide the columns."""
+    """Turn rows into records, by the columns that the first rows decide."""
     rows, sample = iter(rows), Sample()
     first = _first_rows(rows, sample, not settings.skip_bad_records)
     bad = [row for row in first if isinstance(row, BadRecord)]

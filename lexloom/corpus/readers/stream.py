@@ -41,7 +41,7 @@ class Record(NamedTuple):
 
 
 class BadRecord(NamedTuple):
-    """One that can be passed over, with the rest of the file still readable."""
+    """A bad record can be passed over, and the rest of the file is still readable."""
 
     line: int
     problem: str
@@ -145,7 +145,7 @@ def decompressed(raw: IO[bytes], compression: str | None) -> IO[bytes]:
 
 
 def peek(binary: IO[bytes]) -> tuple[bytes, IO[bytes]]:
-    """The first bytes, and a stream that still starts with them. Once that is dropped, `binary` is closed too."""
+    """Give the first bytes, and a stream that still starts with them. Dropping that stream closes `binary` too."""
     buffered = io.BufferedReader(cast(io.RawIOBase, binary), HEAD_BYTES)
     return buffered.peek(), buffered
 
@@ -178,7 +178,7 @@ class Text:
         return start + self._file.read(size - len(start))
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number."""
+        """Yield each line with its number."""
         read_line = partial(self._file.readline, MAX_RECORD + 1)
         first = io.StringIO(self._unread.read() + read_line())
         for number, line in enumerate(chain(first, iter(read_line, "")), 1):

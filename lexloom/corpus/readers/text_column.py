@@ -24,7 +24,7 @@ def word_count(value: Any) -> int:
 
 
 def _has_words(text: str) -> bool:
-    """Numbers, dates, ids, URLs and bytes have none."""
+    """Tell whether a cell has words, which numbers, dates, ids, URLs and bytes do not."""
     if UNDECODED in text or _CODE.fullmatch(text[:200]):
         return False
     return sum(map(str.isalpha, text[:200])) > sum(map(str.isdigit, text[:200]))
@@ -39,7 +39,7 @@ def _is_running(text: str) -> bool:
 
 
 class Column:
-    """The values at one path of the first records."""
+    """A column holds the values at one path of the first records."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -92,7 +92,7 @@ class Column:
 
     @cached_property
     def is_repeated(self) -> bool:
-        """As labels and status messages are."""
+        """Tell whether a few values recur, as labels and status messages do."""
         distinct = len(set(self._cells))
         return 0 < 2 * distinct <= len(self._cells) and (distinct <= 10 or self.words < LONG)
 
@@ -126,7 +126,7 @@ def _is_short_metadata(column: Column) -> bool:
 
 
 def is_lost_beside(other: Column, chosen: Path) -> bool:
-    """Whether reading only the chosen path would drop text that its owner expects to be read."""
+    """Tell whether reading only the chosen path would drop text that its owner expects to be read."""
     if other.role in (Role.TITLE, Role.METADATA) or plain_name(spelled(other.path)) == plain_name(spelled(chosen)):
         return False
     if len(chosen) == 1 and role_of(chosen) is Role.USUAL and _is_short_metadata(other):

@@ -78,7 +78,7 @@ def _article(page: ElementTree.Element, line: int, wiki: "Wiki") -> Record | Bad
 
 
 def read_mediawiki(text: Text, settings: CorpusSettings) -> Records:
-    """Articles only, at their last revision: no redirects, talk pages or templates."""
+    """Read each article's last revision, and skip redirects, talk pages and templates."""
     from lexloom.corpus.readers.wikitext import Wiki  # only a dump needs its parser
 
     wiki = Wiki({})

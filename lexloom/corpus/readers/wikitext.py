@@ -125,7 +125,7 @@ def _without_quotes(line: str) -> str:
 
 
 def _converted(match: re.Match[str]) -> str:
-    """What a mainland reader sees of -{zh-cn:软件;zh-tw:軟體}-."""
+    """Give what a mainland reader sees of -{zh-cn:软件;zh-tw:軟體}-."""
     rule = match[1]
     if flags := _CONVERSION_FLAGS.match(rule):
         if set(flags[1]) & set("HT") or flags[1].strip() == "-":  # these only set a rule or the title
@@ -156,7 +156,8 @@ def _without_unclosed(text: str) -> str:
     for mark in _BRACKET_OR_LINE.finditer(text):
         if mark[0] in ("{{", "[["):
             opened.append(mark)
-            templates += mark[0] == "{{"
+            if mark[0] == "{{":
+                templates += 1
         elif mark[0] == "]]" and opened and opened[-1][0] == "[[":
             opened.pop()
         elif mark[0] == "}}" and templates:
@@ -171,7 +172,7 @@ def _without_unclosed(text: str) -> str:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Whole lines, cut outside all brackets, since backtracking grows with the square of a piece's length."""
+    """Cut the text at line ends outside all brackets, since backtracking grows with the square of a piece's length."""
     opened: list[str] = []
     start = 0
     for mark in _BRACKET_OR_LINE.finditer(text):
@@ -204,7 +205,7 @@ def _cells(line: re.Match[str]) -> str:
 
 
 def _quantity(values: list[str]) -> list[str]:
-    """Of {{convert|5|to|10|km|mi}}, the numbers and the unit that the editor gave."""
+    """Give the numbers and the unit that the editor wrote in a template such as {{convert|5|to|10|km|mi}}."""
     end = 2
     while end < len(values) - 1 and re.fullmatch(r"[-−]?[\d.,/+]+", values[end]):
         end += 2
@@ -216,7 +217,7 @@ class Wiki:
         self._namespaces = _ALIASES | {name.lower(): number for name, number in namespaces.items()}
 
     def prose(self, source: str) -> str:
-        """The page's text, with a blank line between paragraphs, headings, list items, captions and cells."""
+        """Give the page's text, with a blank line between paragraphs, headings, list items, captions and cells."""
         pieces = list(_pieces(_without_unclosed(_preprocessed(source))))
         if sum(map(_backtracking, pieces)) > MAX_BACKTRACKING:
             raise TooTangled("it has too much markup in one line or template")

@@ -71,7 +71,7 @@ def _record_list(value: Mapping[str, Any], is_whole_file: bool) -> tuple[tuple[s
 
 
 def _own_text(envelope: Mapping[str, Any], records: list[Any]) -> list[Path]:
-    """A message is a status where the records have the text, and otherwise may be the text."""
+    """Find the text outside the records. A `message` counts only if they have none, or else it is a status."""
     has_text = any(map(_is_text, _columns(records[:LOOKED_AT])))
     own = []
     for column in _columns([envelope]):
@@ -85,7 +85,7 @@ def _own_text(envelope: Mapping[str, Any], records: list[Any]) -> list[Path]:
 
 
 def unwrapped(value: Any, settings: CorpusSettings, is_whole_file: bool) -> list[Any] | None:
-    """The records inside, or None if the value is itself a record."""
+    """Give the records inside a wrapper, or None if the value is itself a record."""
     found = _record_list(value, is_whole_file) if isinstance(value, dict) else None
     if not found:
         return None
@@ -108,7 +108,7 @@ def unwrapped(value: Any, settings: CorpusSettings, is_whole_file: bool) -> list
 
 
 def _alone(keys: tuple[str, ...], record: Any) -> Any:
-    """The record at its full path, which is how the setting names it."""
+    """Wrap one record at its full path, which is how the setting names it."""
     wrapped: Any = [record]
     for key in reversed(keys):
         wrapped = {key: wrapped}

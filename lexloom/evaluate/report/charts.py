@@ -88,20 +88,20 @@ def drift(counts: Sequence[int]) -> str | None:
 
 
 def quality(key: str, qualities: Mapping[Any, Sequence[float]], knee: int | None) -> str | None:
-    """A dot for each point of a sweep, and a line through their means."""
+    """Draw a dot for each point of a sweep, and a line through their means."""
     if not qualities:
         return None
     is_numeric = not any(isinstance(value, str) for value in qualities)
-    places = list(qualities) if is_numeric else list(range(len(qualities)))
+    ticks = list(qualities) if is_numeric else list(range(len(qualities)))
     with _drawing(key) as chart:
         axes = chart.axes
-        for place, found in zip(places, qualities.values(), strict=True):
-            axes.plot([place] * len(found), found, ".", color=GREY)
-        axes.plot(places, [mean(found) for found in qualities.values()], "o-" if is_numeric else "o", color=BLUE)
-        if is_numeric and 0 < 30 * places[0] < places[-1]:
+        for tick, found in zip(ticks, qualities.values(), strict=True):
+            axes.plot([tick] * len(found), found, ".", color=GREY)
+        axes.plot(ticks, [mean(found) for found in qualities.values()], "o-" if is_numeric else "o", color=BLUE)
+        if is_numeric and 0 < 30 * ticks[0] < ticks[-1]:
             axes.set_xscale("log")
             axes.minorticks_off()
-        axes.set_xticks(places, [re.sub(r"[\x00-\x1f]", " ", str(value))[:24] for value in qualities])
+        axes.set_xticks(ticks, [re.sub(r"[\x00-\x1f]", " ", str(value))[:24] for value in qualities])
         axes.set(xlabel=key, ylabel="quality")
         if knee:
             axes.axvline(knee, color=ORANGE, linestyle="--")
