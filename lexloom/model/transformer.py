@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from lexloom._utils.arrays import Floats, Integers, offsets_of, reduce_runs, unit_rows
+from lexloom.corpus.columns import text_column
 from lexloom.errors import InputError
 from lexloom.model.embeddings import text_batches
 from lexloom.model.sentences import Pooling
@@ -110,7 +111,7 @@ class Transformer:
         """Give unit vectors by the model's own pooling, ignoring `pooling`. A long text is its passages' mean."""
         parts = []
         for batch in text_batches(texts):
-            passages, offsets = self._passages(self._pieces(batch))
+            passages, offsets = self._passages(self._pieces(text_column(batch).to_list()))
             pooled = np.zeros((len(passages), self.dim), np.float32)
             for at, vectors in self._states(passages):
                 pooled[at] = vectors[0] if self._takes_first else vectors.mean(axis=0)

@@ -37,7 +37,7 @@ def _row(line: int, value: Any, source: str, encoding: Encoding) -> Row | BadRec
 
 
 def _decoded(source: str) -> Any:
-    """Decode a stripped line as `_DECODER.decode` does, in half the time."""
+    """Decode a stripped line as `_DECODER.decode` does, in about a third less time."""
     value, end = _DECODER.raw_decode(source)
     return value if end == len(source) else _DECODER.decode(source)
 
