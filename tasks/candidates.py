@@ -23,7 +23,7 @@ def open_candidate(
     words = read_table(files.path / VOCABULARY) if VOCABULARY in files.ref.files else corpus.read_vocabulary()
     digests = corpus.vocabulary.ref.files | files.ref.files
     manifest = new_manifest(settings, len(words), digests, corpus.summary, space, length)
-    manifest = replace(manifest, word_order=corpus.index.facts.word_order)
+    manifest = replace(manifest, word_order=corpus.index.facts.word_order, document_unit=corpus.document_unit)
     return open_version(files.path, manifest, (words, np.load(files.path / VECTORS, "r")))
 
 

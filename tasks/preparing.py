@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from lexloom.corpus.accounts import Documents, cleaning_of
+from lexloom.corpus.accounts import Documents, Unit, cleaning_of
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.documents import has_many_text_files
+from lexloom.corpus.documents import document_unit, has_many_text_files
 from lexloom.corpus.files import Listing, group_files
 from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
@@ -51,6 +51,7 @@ class Corpus(TokenizedCorpus):
 
     index: Output[SegmentIndex]
     vocabulary: Output[Vocabulary]
+    document_unit: Unit
 
     @property
     def size(self) -> Size:
@@ -146,4 +147,6 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
     tokenized = tokenize_corpus(listing, settings, revision)
     shards = sorted(tokenized.shards, key=lambda shard: shard.ref.digest)  # so that file names make no difference
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
-    return Corpus(shards, tokenized.summary, tokenized.sources, tokenized.shard_sources, index, vocabulary)
+    documents = sum(shard.facts.documents for shard in shards)
+    unit = document_unit(documents, has_many_text_files(listing.files, settings.corpus), settings.vocabulary)
+    return Corpus(shards, tokenized.summary, tokenized.sources, tokenized.shard_sources, index, vocabulary, unit)

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -51,8 +52,9 @@ class _Privacy:
             return is_published & self._among(words, pl.col("documents") >= FORGETTING_DOCUMENTS)
         if not self._carrying.trusts_absent_words:
             return is_published
-        is_withheld = (pl.col("count") >= lists.min_count) & (pl.col("documents") < least_documents(lists))
-        is_private = self._among(words, is_withheld) | BlockList(lists.block, self._settings.text).covers(words)
+        is_private = BlockList(lists.block, self._settings.text).covers(words)
+        if self._carrying.recounts_documents:
+            is_private |= self._among(words, pl.col("documents") < least_documents(lists))
         # A word of the keep list may have been in no document at all.
         is_private |= words.is_in(self._carrying.kept_by_list).to_numpy()
         return is_published | ~is_private
@@ -103,13 +105,13 @@ def stabilise(
         max_size=settings.vocabulary.max_size,
         is_forgetting=carrying.is_forgetting,
     )
-    holding, losses = Holding(production, learned, terms, context.threads), dict[Pace, list[Loss]]()
+    holding = Holding(production, first.vocabulary["word"], learned, terms, context.threads)
+    losses_at, limit = cache(lambda pace: consumers.losses(holding.model(pace))), settings.gates.max_consumer_loss
 
-    def excess(pace: Pace, allowed: float) -> float:
-        losses[pace] = losses.get(pace) or consumers.losses(holding.model(pace))
-        return max(now.points - max(allowed, then.points) for now, then in zip(losses[pace], before, strict=True))
+    def is_bearable(pace: Pace) -> bool:
+        return all(now.points <= max(limit, then.points) for now, then in zip(losses_at(pace), before, strict=True))
 
-    pace = choose_pace(excess, settings.gates.max_consumer_loss)
+    pace = choose_pace(lambda pace: max(loss.at_worst for loss in losses_at(pace)), is_bearable, limit)
     model = holding.save(pace, context.out)
     shutil.copyfile(production.folder / PROJECTION, context.out / PROJECTION)
     if carrying.is_forgetting:
@@ -120,4 +122,4 @@ def stabilise(
         save_first_version(first, may_keep, context.out)
     changed = holding.changed_words(pace)[:CHANGED_WORDS]
     held = Held(pace.learning, pace.change, carrying.is_forgetting, len(model) - len(learned), changed)
-    return Stabilised(losses[pace], before, held)
+    return Stabilised(losses_at(pace), before, held)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self, get_args
 
 from lexloom.errors import InputError
 
 LARGE_SHARE = 0.1
+# What `vocabulary.min_documents` counts, smallest first. A record may also be a paragraph of one of a few text files.
+Unit = Literal["passage", "record", "file"]
+UNITS = get_args(Unit)
 
 
 @dataclass(frozen=True)

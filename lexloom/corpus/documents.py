@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from lexloom._utils.arrays import Integers, ranges
+from lexloom.corpus.accounts import Unit
 from lexloom.corpus.files import FORMATS, CorpusFile
 from lexloom.corpus.tokenizer import Tokenized
-from lexloom.settings.sections import CorpusSettings
+from lexloom.settings.sections import CorpusSettings, VocabularySettings
 
 MANY = 20  # text files, or documents
 LONG_DOCUMENT, PASSAGE = 2000, 500  # tokens
@@ -16,6 +17,12 @@ LONG_DOCUMENT, PASSAGE = 2000, 500  # tokens
 def has_many_text_files(files: Sequence[CorpusFile], settings: CorpusSettings) -> bool:
     """Tell whether there are so many text files that each is likely one ticket or article, not a collection."""
     return sum((settings.format or FORMATS.get(file.extension) or "text") == "text" for file in files) >= MANY
+
+
+def document_unit(documents: int, whole_files: bool, settings: VocabularySettings) -> Unit:
+    if settings.min_documents is None and documents < MANY:
+        return "passage"
+    return "file" if whole_files else "record"
 
 
 def _frequencies(tokens: Integers, groups: Integers, words: int) -> Integers:

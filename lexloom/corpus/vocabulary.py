@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from lexloom.corpus.blocking import BlockList
-from lexloom.corpus.documents import MANY
+from lexloom.corpus.documents import document_unit
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import word_counts
 from lexloom.errors import InputError
@@ -63,7 +63,7 @@ class Choice(NamedTuple):
 
 def choose_words(shards: Sequence[Path], documents: int, settings: VocabularySettings, text: TextSettings) -> Choice:
     """Choose the vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
-    spread = "passages" if settings.min_documents is None and documents < MANY else "documents"
+    spread = "passages" if document_unit(documents, False, settings) == "passage" else "documents"
     counts = total_counts(word_counts(shard, spread) for shard in shards)
     keep, least = list(settings.keep), least_documents(settings)
     kept, is_spread = pl.col("word").is_in(keep), pl.col(spread) >= least

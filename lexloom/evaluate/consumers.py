@@ -18,6 +18,7 @@ PROBE_TOKENS = 50_000
 WINDOW = 9  # tokens of real text around them
 KEYWORD_RANKS = 10, 20_000
 RIDGE = 0.01
+MOST_MARGIN = 0.6  # points
 MOST_EXAMPLES = 20_000  # of an owner's set
 
 
@@ -33,6 +34,11 @@ class Loss:
     @property
     def points(self) -> float:
         return self.before - self.after
+
+    @property
+    def at_worst(self) -> float:
+        """With a margin for luck. It is bounded, or one wrong answer in a small set would stop all learning."""
+        return self.points + min(2 * self.error, MOST_MARGIN)
 
 
 class Consumer(NamedTuple):
@@ -57,7 +63,9 @@ def _ridge_classifier(vectors: Floats, labels: Integers) -> Callable[[Floats], n
 
 def _probes(first: Embeddings, text: Sequence[str]) -> Iterator[Consumer]:
     """Like intents, these classes turn on a few keywords, common or rare, that stand in ordinary text."""
-    random = np.random.default_rng(0)
+    # Consumers were built for the first version's kind of text, and not for whatever has been added since.
+    known = set(first.words)
+    text, random = [token for token in text if token in known], np.random.default_rng(0)
     low, high = min(KEYWORD_RANKS[0], len(first) / 10), min(KEYWORD_RANKS[1], len(first))
     keywords = np.exp(random.uniform(np.log(low), np.log(high), (CLASSES, KEYWORDS))).astype(int)
     labels = np.tile(np.arange(CLASSES), EXAMPLES)

@@ -14,7 +14,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
 from lexloom.model.history import history_of, original_ngrams
 from lexloom.model.ngrams import Ngrams, NgramTable
-from lexloom.versions.stabilising import Pace, blend, blend_frequencies, plan_moves
+from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, plan_moves
 
 NEW_NGRAM_WEIGHT = 0.1  # they decide only for a word that has few of the old ones
 CHANGED_SHARE = 0.5  # from which a word is said to have changed its meaning
@@ -35,7 +35,9 @@ class Terms:
 class Holding:
     """The rows are the new training's words, followed by those of production's that stay."""
 
-    def __init__(self, production: Embeddings, learned: Embeddings, terms: Terms, threads: int) -> None:
+    def __init__(
+        self, production: Embeddings, first_words: pl.Series, learned: Embeddings, terms: Terms, threads: int
+    ) -> None:
         """`learned` must have been rotated into production's space."""
         self._production, self._learned, self._terms, self._threads = production, learned, terms, threads
         self._history = history = history_of(production)
@@ -46,10 +48,12 @@ class Holding:
         self._is_afresh = np.where(self._is_new, terms.is_forgetting, ~terms.may_keep[rows])
         self._old = production.embed_tokens(learned.words)
         self._old[self._is_afresh] = 0
-        self._evidence = np.where(self._is_new, 0, history["evidence"].to_numpy()[rows])
+        evidence = history["evidence"].to_numpy().clip(min=1)[rows]
+        self._evidence = np.where(self._is_new | self._is_afresh, 0, evidence)
         self._old_frequencies = np.where(self._is_new, 0, history["frequency"].to_numpy()[rows])
-        is_unknown = self._is_new | self._is_afresh
-        self._moves = plan_moves(self._old, learned.vectors, self._evidence, counts, is_unknown, terms.renewed)
+        self._is_newcomer = numbers_in(first_words, words) < 0
+        past = Past(self._old, self._evidence, self._is_newcomer)
+        self._moves = plan_moves(past, learned.vectors, counts, terms.renewed)
 
         is_absent = numbers_in(words, production.vocabulary["word"]) < 0
         staying = np.flatnonzero(is_absent & terms.may_keep & terms.may_stay)
@@ -63,7 +67,7 @@ class Holding:
 
     def changed_words(self, pace: Pace) -> list[str]:
         """Those that were published before and have changed their meaning, commonest first."""
-        has_changed = (pace.change * self._moves.change >= CHANGED_SHARE) & ~self._is_new & ~self._is_afresh
+        has_changed = pace.change * self._moves.changed >= CHANGED_SHARE
         return self._learned.vocabulary["word"].filter(has_changed).to_list()
 
     @cached_property
@@ -101,9 +105,11 @@ class Holding:
         pl.DataFrame({"ngram": table.ngrams, "original": is_original}).write_parquet(folder / NGRAMS)
         np.save(folder / NGRAM_VECTORS, table.vectors)
         counts, stayed = self._learned.vocabulary["count"].to_numpy(), self._history[self._staying]
+        evidence = self._evidence + shares * (counts - self._evidence)
+        evidence = np.where(self._is_newcomer, np.maximum(self._evidence, counts), evidence)
         history = {
             "frequency": model.frequencies,
-            "evidence": np.append(self._evidence + shares * (counts - self._evidence), stayed["evidence"]),
+            "evidence": np.append(evidence, stayed["evidence"]),
             "absent": np.append(np.zeros(len(counts), int), stayed["absent"] + int(self._terms.is_retraining)),
         }
         pl.DataFrame(history).write_parquet(folder / HISTORY)

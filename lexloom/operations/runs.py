@@ -137,6 +137,7 @@ def _situation(run: Run, corpus: Corpus) -> Situation:
         TRAINER,
         is_damaged=bool(run.damage),
         tokens=corpus.summary.tokens,
+        document_unit=corpus.document_unit,
         new_space=request.new_space,
         is_moving=is_moving,
     )

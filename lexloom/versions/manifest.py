@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from lexloom._utils.records import from_json
-from lexloom.corpus.accounts import Cleaning, Documents
+from lexloom.corpus.accounts import Cleaning, Documents, Unit
 from lexloom.errors import LexloomError
 from lexloom.storage.versions import FORMAT
 
@@ -109,6 +109,7 @@ class Manifest:
     # Its corpus, which an import may lack.
     tokens: int | None = None
     documents: Documents | None = None
+    document_unit: Unit = "record"
     template_lines: int | None = None
     word_order: float | None = None
     columns: dict[str, int] | None = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from lexloom.corpus.accounts import UNITS, Unit
 from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.vocabulary import least_documents
 from lexloom.settings import Settings, check_settings
@@ -41,6 +42,7 @@ class Situation:
     added: int = 0  # tokens since that state
     removed: int = 0
     tokens: int = 0  # of the corpus now
+    document_unit: Unit = "record"
     has_blocked_words: bool = False  # whether production holds any
     new_space: bool = False  # whether that was asked for
     is_moving: bool = False  # whether the version is to take another model's space
@@ -64,6 +66,7 @@ class Carrying:
     is_retraining: bool
     renewed: float  # the share of the text that is learned anew
     trusts_absent_words: bool  # whether words that the corpus now lacks were published under rules as strict as today's
+    recounts_documents: bool  # whether what counted as several documents may now count as one
     kept_by_list: list[str]  # the words that were published only because `vocabulary.keep` named them
 
 
@@ -130,5 +133,6 @@ def plan_carrying(now: Situation, plan: Plan, peer: Manifest | None) -> Carrying
         is_retraining=plan.action == "cold",
         renewed=min(now.added / now.tokens, 1) if plan.action == "warm" else 1,
         trusts_absent_words=is_as_strict,
+        recounts_documents=peer is not None and UNITS.index(peer.document_unit) < UNITS.index(now.document_unit),
         kept_by_list=list(old.keep),
     )

@@ -14,8 +14,8 @@ from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, unit_row
 USUAL_DISTANCE = 0.08  # the least that counts as the noise between two trainings, in 1 - cosine
 PEERS = 200
 FORGETTING_DOCUMENTS = 50  # in which a word must stand to keep any of its vector when text is forgotten
-LEARNING_PACES, LEARNING_SHARE = (0.5, 0.2, 0.05), 0.3
-CHANGE_PACES = 1, 0.5, 0.25, 0
+LEARNING_PACES, LEARNING_SHARE = (0.5, 0.2, 0.05), 0.7
+CHANGE_PACES = 1, 0.5, 0.25
 FORM_COUNT = 20  # occurrences that weigh as much as the vector that a new word's form gave it
 
 
@@ -30,10 +30,11 @@ class Moves(NamedTuple):
     """Each word's share at full pace."""
 
     learning: Floats
-    change: Floats
+    changed: Floats  # for a change of meaning
+    arrival: Floats
 
     def at(self, pace: Pace) -> Floats:
-        shares: Floats = np.maximum(pace.learning * self.learning, pace.change * self.change)
+        shares: Floats = np.maximum(pace.learning * self.learning, pace.change * np.maximum(self.changed, self.arrival))
         return shares.astype(np.float32)
 
 
@@ -45,19 +46,26 @@ def _usual_distances(distances: Floats, counts: Floats) -> Floats:
     return usual.clip(min=USUAL_DISTANCE)
 
 
-def plan_moves(old: Floats, new: Floats, evidence: Floats, counts: Integers, is_new: Flags, renewed: float) -> Moves:
-    """`old` has the published vectors, and for a word that `is_new`, the one that its form gave it.
+class Past(NamedTuple):
+    """What production knows of each word of a new training."""
 
-    `evidence` is the count that each old vector stands for, and `renewed` the share of the text that was learned anew.
-    """
-    distances = 1 - np.einsum("ij,ij->i", unit_rows(old), unit_rows(new))
-    change = counts / (counts + FORM_COUNT)
-    usual = _usual_distances(distances[~is_new], np.minimum(evidence, counts)[~is_new])
-    change[~is_new] = np.clip(distances[~is_new] / usual - 2, 0, 1)
+    vectors: Floats  # as published. For a word that had no row, the one that its form gave it
+    evidence: Floats  # the count that each vector stands for, or 0 if the word had no row
+    is_newcomer: Flags  # whether the space's first version lacked it
+
+
+def plan_moves(past: Past, new: Floats, counts: Integers, renewed: float) -> Moves:
+    """`renewed` is the share of the text that was learned anew."""
+    evidence, had_row = past.evidence, past.evidence > 0
+    distances = (1 - np.einsum("ij,ij->i", unit_rows(past.vectors), unit_rows(new)))[had_row]
+    changed = np.zeros(len(counts))
+    changed[had_row] = np.clip(distances / _usual_distances(distances, np.minimum(evidence, counts)[had_row]) - 2, 0, 1)
+    # Consumers know a newcomer only by its form, which counts as a few occurrences.
+    arrival = np.where(past.is_newcomer, 1 - (evidence + FORM_COUNT) / (counts + FORM_COUNT), 0).clip(min=0)
     # Rare words keep learning, and common ones rest. A word that has become much commoner catches up.
     growth = (1 - evidence / counts.clip(min=1)) * 1000 / (1000 + evidence)
-    learning = np.where(is_new | (counts == 0), 0, np.maximum(renewed * 50 / (100 + counts), growth))
-    return Moves(learning, change)
+    learning = np.where(had_row & (counts > 0), np.maximum(renewed * 50 / (100 + counts), growth), 0)
+    return Moves(learning, changed, arrival)
 
 
 def blend(old: Floats, new: Floats, shares: Floats) -> Floats:
@@ -74,13 +82,13 @@ def blend_frequencies(old: Floats, new: Floats, shares: Floats) -> Floats:
     return np.where(shares > 0, blended, old)
 
 
-def choose_pace(excess: Callable[[Pace, float], float], limit: float) -> Pace:
-    """The fastest that consumers can bear. `excess` says by how many points a pace costs them more than is allowed.
+def choose_pace(loss_at: Callable[[Pace], float], is_bearable: Callable[[Pace], bool], limit: float) -> Pace:
+    """The fastest that consumers can bear, given the points that they may lose at each pace.
 
     Learning may use only part of the `limit`, so that there is always room left to follow a change of meaning.
     """
     for learning in LEARNING_PACES:
-        if excess(Pace(learning, 1), LEARNING_SHARE * limit) <= 0:
+        if loss_at(Pace(learning, 1)) <= LEARNING_SHARE * limit:
             return Pace(learning, 1)
     slow = [Pace(0, change) for change in CHANGE_PACES]
-    return next((pace for pace in slow if excess(pace, limit) <= 0), slow[-1])
+    return next(filter(is_bearable, slow), slow[-1])
