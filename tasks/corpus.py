@@ -29,6 +29,7 @@ from lexloom.runtime.runner import current_cache
 from lexloom.runtime.stage import Context, Output, cache_key, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
+from lexloom.settings.sections import TextSettings
 from lexloom.storage.cache import digest_of
 from lexloom.storage.digests import file_digests
 
@@ -105,12 +106,12 @@ class Vocabulary:
         return Size(self.words, "words")
 
 
-@stage("read", version=4, libraries=_READERS, per_shard=True)
+@stage("read", version=5, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
     is_filtered = settings.corpus.filter_junk and not settings.text.pretokenized
     reading = shards.Reading(group.files, settings.corpus, whole_files, find_junk if is_filtered else None)
-    tokenizer = Tokenizer(settings.text, revision)
+    tokenizer = Tokenizer(TextSettings(**vars(settings.text)), revision)  # with defaults for what does not reach it
     written = shards.write_shards(reading, settings.corpus.shard_size, tokenizer, context.out, context.threads)
     return Texts(written, group.digests)
 

@@ -114,7 +114,7 @@ def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None
     return Size(tokens * _schedule(corpus, settings, start).epochs, "tokens")
 
 
-@stage("train", version=2, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
+@stage("train", version=3, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
 def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None) -> Trained:
     """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old."""
     words, counts = corpus.read_vocabulary()

@@ -19,6 +19,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import PROJECTION, SOURCES, WORDS
 from lexloom.runtime.runner import Runner
 from lexloom.settings import Settings
+from lexloom.settings.effects import changed_keys
 from lexloom.storage.place import draft_folder
 from lexloom.storage.registry import Registry
 from lexloom.tasks.corpus_summary import LISTED, CorpusSummary
@@ -46,6 +47,7 @@ def new_manifest(
         dim=settings.dim,
         tokenizer=probes.describe(settings.text),
         settings=settings.published(),
+        chosen=tuple(changed_keys({}, settings)),
     )
     if corpus is None:
         return manifest

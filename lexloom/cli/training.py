@@ -15,6 +15,7 @@ from lexloom.cli.options import (
     Corpus,
     Model,
     Name,
+    NewSpace,
     Promote,
     Store,
     Verbose,
@@ -86,13 +87,26 @@ def run(
     config: Config = None,
     assignments: Assignments = None,
     promote: Promote = True,
+    new_space: NewSpace = False,
     align_to: Annotated[str | None, Option(metavar="MODEL", help="Take this model's space, and its dim.")] = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Train from scratch, reusing cached stages, and publish a version."""
     given = given_settings(config, assignments)
-    _run_flow("train", corpus, name, store, work, given, as_json, verbose, promote=promote, align_to=align_to)
+    _run_flow(
+        "train",
+        corpus,
+        name,
+        store,
+        work,
+        given,
+        as_json,
+        verbose,
+        promote=promote,
+        align_to=align_to,
+        new_space=new_space,
+    )
 
 
 def refresh(
@@ -103,13 +117,14 @@ def refresh(
     config: Config = None,
     assignments: Assignments = None,
     promote: Promote = True,
+    new_space: NewSpace = False,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Retrain, with the inherited settings.")] = False,
     forget: Annotated[bool, Option("--forget", help="Retrain, and delete the work files of earlier text.")] = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Take the corpus as it now is and continue from the production version, inheriting its settings."""
-    options = {"promote": promote, "from_scratch": from_scratch, "forget": forget}
+    options = {"promote": promote, "from_scratch": from_scratch, "forget": forget, "new_space": new_space}
     _run_flow("refresh", corpus, name, store, work, given_settings(config, assignments), as_json, verbose, **options)
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self, get_args
 
 from lexloom.errors import InputError
 
 LARGE_SHARE = 0.1
+# What `vocabulary.min_documents` counts, smallest first. A record may also be a paragraph of one of a few text files.
+Unit = Literal["passage", "record", "file"]
+UNITS = get_args(Unit)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Cleaning:
 
 
 def cleaning_of(names: Sequence[str], read: Sequence[int], removed: Mapping[str, Sequence[int]]) -> Cleaning:
-    """From each file's characters, and those that each step removed from it."""
+    """Summarise cleaning from each file's number of characters, and how many each step removed from it."""
     files = []
     for number, (name, characters) in enumerate(zip(names, read, strict=True)):
         steps = {step: counts[number] for step, counts in removed.items()}

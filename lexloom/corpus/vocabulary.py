@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from lexloom.corpus.blocking import BlockList
-from lexloom.corpus.documents import MANY
+from lexloom.corpus.documents import document_unit
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import word_counts
 from lexloom.errors import InputError
@@ -31,8 +31,11 @@ def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> list[str]:
+    if not entries:
+        return []
     # A protected term's token, as inherited settings have it, is not always found again as it is spelled.
-    found, spaced = (tokenizer.tokenize_all([e.replace("_", gap) for e in entries]) if entries else [] for gap in "_ ")
+    found = tokenizer.tokenize_all(list(entries))
+    spaced = tokenizer.tokenize_all([entry.replace("_", " ") for entry in entries])
     found = [again if again == [entry] else tokens for entry, tokens, again in zip(entries, found, spaced, strict=True)]
     for entry, tokens in zip(entries, found, strict=True):
         if len(tokens) != 1:
@@ -44,9 +47,13 @@ def _as_words(entries: Sequence[str], tokenizer: Tokenizer, setting: str) -> lis
 
 
 def with_canonical_keep(settings: VocabularySettings, tokenizer: Tokenizer) -> VocabularySettings:
-    """With the words to keep spelled as tokens are."""
+    """Give the settings with the words to keep spelled as tokens are."""
     keep = set(_as_words(settings.keep, tokenizer, "vocabulary.keep"))
     return settings.model_copy(update={"keep": tuple(sorted(keep))})
+
+
+def least_documents(settings: VocabularySettings) -> int:
+    return settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)
 
 
 class Choice(NamedTuple):
@@ -55,10 +62,10 @@ class Choice(NamedTuple):
 
 
 def choose_words(shards: Sequence[Path], documents: int, settings: VocabularySettings, text: TextSettings) -> Choice:
-    """The vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
-    spread = "passages" if settings.min_documents is None and documents < MANY else "documents"
+    """Choose the vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
+    spread = "passages" if document_unit(documents, False, settings) == "passage" else "documents"
     counts = total_counts(word_counts(shard, spread) for shard in shards)
-    keep, least = list(settings.keep), settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)
+    keep, least = list(settings.keep), least_documents(settings)
     kept, is_spread = pl.col("word").is_in(keep), pl.col(spread) >= least
     frequent = counts.filter(~kept, pl.col("count") >= settings.min_count)
     frequent = frequent.filter(~BlockList(settings.block, text).covers(frequent["word"]))

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from lexloom._utils.arrays import Floats, Integers, filled_rows, unit_rows
+from lexloom.corpus.columns import numbers_in
 from lexloom.corpus.tokens import segments_of
 from lexloom.evaluate.comparison import AMONG, Comparison, compare
+from lexloom.evaluate.consumers import Loss
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.scores import standard_error
@@ -32,6 +34,8 @@ class Evidence(NamedTuple):
     held_out: pl.Series  # a list of words for each segment
     word_sets: Sequence[WordSet] = ()
     tasks: Mapping[str, tuple[Floats, Floats]] = {}  # production's points on each item, and the new version's
+    published: pl.Series | None = None  # the words to publish, which include those that only keep their rows
+    why_different: str | None = None  # why the two are not expected to have the same neighbours
 
 
 def _gate(name: str, passes: bool, reason: str) -> Gate:
@@ -69,19 +73,29 @@ def _on_shared_words(
         yield Gate(each.name, "skipped", "Chinese analogies are advisory") if old.is_advisory else gate
 
 
+def _vocabulary(production: Lookup, model: Lookup, published: pl.Series | None, needed: float) -> Gate:
+    """Rare words come and go with the text, so the training is judged by words' use, and the version by their rows."""
+    words, counts = production.vocabulary["word"], production.vocabulary["count"].clip(lower_bound=1).to_numpy()
+    rows = float((numbers_in(model.vocabulary["word"] if published is None else published, words) >= 0).mean())
+    use = float(np.average(numbers_in(model.vocabulary["word"], words) >= 0, weights=counts))
+    reason = (
+        f"it has {rows:.0%} of production's words, and has learned those of {use:.0%} of production's tokens; "
+        f"{needed:.0%} is needed"
+    )
+    return _gate("vocabulary", min(rows, use) >= needed, reason)
+
+
 def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: GateSettings) -> Iterator[Gate]:
     pair, allowed = compare(production, model), settings.max_score_drop
     tokens, tokens_before = model.manifest.tokens or 0, production.manifest.tokens
     order, order_before = model.manifest.word_order, production.manifest.word_order
-    for name, now, before, what in [
-        ("corpus", tokens, tokens_before, "as many tokens as production"),
-        ("vocabulary", len(pair.words), len(production), "of production's words"),
-    ]:
-        if not before:
-            yield Gate(name, "skipped", "production was imported with no corpus")
-            continue
-        share, needed = now / before, 1 - settings.max_loss
-        yield _gate(name, share >= needed, f"{share:.0%} {what}; {needed:.0%} is needed")
+    needed = 1 - settings.max_loss
+    if not tokens_before:
+        yield Gate("corpus", "skipped", "production was imported with no corpus")
+    else:
+        share = tokens / tokens_before
+        yield _gate("corpus", share >= needed, f"{share:.0%} as many tokens as production; {needed:.0%} is needed")
+    yield _vocabulary(production, model, evidence.published, needed)
 
     if order is None or order_before is None or order_before < MIN_WORD_ORDER:
         yield Gate("word_order", "skipped", "there is too little text, or word order, to tell")
@@ -101,7 +115,9 @@ def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: Ga
         yield from _on_shared_words(pair, model, evidence.word_sets, None, allowed)
     yield from (_no_drop(name, *points, np.arange(len(points[0])), allowed) for name, points in evidence.tasks.items())
 
-    if (kept := pair.neighbours_kept(DRIFT_WITHIN)) is None:
+    if evidence.why_different:
+        yield Gate("drift", "skipped", evidence.why_different)
+    elif (kept := pair.neighbours_kept(DRIFT_WITHIN)) is None:
         yield Gate("drift", "skipped", f"{len(pair.words)} shared words are too few to tell")
     else:
         reason = f"{kept:.0%} of words' ten nearest are still among their {DRIFT_WITHIN} nearest"
@@ -112,12 +128,20 @@ def space_gate(unaligned: str | None) -> Gate:
     return _gate("space", not unaligned, f"it starts a new space: {unaligned}" if unaligned else "it is production's")
 
 
-def judge(
-    model: Lookup, production: Lookup | None, unaligned: str | None, evidence: Evidence, settings: GateSettings
-) -> list[Gate]:
-    """`unaligned` says why the model is not in production's space."""
+def consumers_gate(losses: Sequence[Loss], before: Sequence[Loss], limit: float) -> Gate:
+    """`before` has production's losses. What consumers already bear holds no version back."""
+    allowed = [max(limit, then.points) + STANDARD_ERRORS * now.error for now, then in zip(losses, before, strict=True)]
+    loss, most = max(zip(losses, allowed, strict=True), key=lambda pair: pair[0].points - pair[1])
+    reason = (
+        f"a classifier for {loss.name}, fitted on the space's first version, scores {loss.after:.1f} against "
+        f"{loss.before:.1f}; it may lose {most:.1f}, with noise"
+    )
+    return _gate("consumers", loss.points <= most, reason)
+
+
+def judge(model: Lookup, production: Lookup | None, evidence: Evidence, settings: GateSettings) -> list[Gate]:
+    """The gates on quality. They see both models as learned, since keeping words in place hides a bad training."""
     if production is None:
-        why = "production cannot be read" if unaligned else "nothing is in production yet"
-        space = space_gate(unaligned) if unaligned else Gate("space", "skipped", why)
-        return [_collapse(model.vectors), space, *(Gate(name, "skipped", why) for name in RELATIVE)]
-    return [_collapse(model.vectors), space_gate(unaligned), *_against(production, model, evidence, settings)]
+        skipped = (Gate(name, "skipped", "there is no production version to compare with") for name in RELATIVE)
+        return [_collapse(model.vectors), *skipped]
+    return [_collapse(model.vectors), *_against(production, model, evidence, settings)]

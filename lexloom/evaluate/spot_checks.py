@@ -9,16 +9,18 @@ import polars as pl
 from lexloom._utils.arrays import unit_rows
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.stopwords import stopwords
-from lexloom.evaluate.evaluation import COVERAGE
+from lexloom.evaluate.evaluation import COVERAGE, HALVES
+from lexloom.evaluate.scores import RANK
 from lexloom.model.embeddings import Embeddings
 from lexloom.versions.manifest import Score
 
 SHOWN, CLOSE = 8, 10  # neighbours
+CLEAR_GAIN = 2  # points
 CHOSEN, CHOSEN_RANKS = 12, (60, 3000)
 
 
 def some_words(model: Embeddings) -> list[str]:
-    """Common words that are unlike each other."""
+    """Choose common words that are unlike each other, to show when the user names none."""
     is_plain = pl.col("word").str.contains(r"^(\p{Han}{2,}|[\p{L}--\p{Han}]{4,})$")
     skipped = min(CHOSEN_RANKS[0], len(model) // 10)
     table = model.vocabulary.with_row_index("row")[skipped : min(CHOSEN_RANKS[1], max(len(model) // 4, 100))]
@@ -36,11 +38,11 @@ def some_words(model: Embeddings) -> list[str]:
 def _opposites(model: Embeddings, a: str, b: str) -> dict[str, Any]:
     nearest = dict(zip((a, b), model.neighbors_of([a, b], CLOSE), strict=True))
 
-    def place(word: str, other: str) -> int | None:
+    def rank_of(word: str, other: str) -> int | None:
         rows = [model.index(near) for near, _ in nearest[word]]
         return rows.index(row) + 1 if (row := model.index(other)) in rows else None
 
-    rank, cosine = min(filter(None, [place(a, b), place(b, a)]), default=None), model.similarity(a, b)
+    rank, cosine = min(filter(None, [rank_of(a, b), rank_of(b, a)]), default=None), model.similarity(a, b)
     # A phrase or an unseen word has no row, so it is close if it would have come among the neighbours.
     limits = [near[-1][1] for near in nearest.values() if near]
     is_known = "none" not in model.origins([a, b])
@@ -59,10 +61,23 @@ def spot_checks(model: Embeddings, probes: Sequence[str], opposites: Sequence[tu
     }
 
 
-def warnings_of(metrics: Mapping[str, Score], checks: Mapping[str, Any]) -> Iterator[str]:
-    """What a person should know, though it holds no version back."""
+def warnings_of(
+    metrics: Mapping[str, Score], checks: Mapping[str, Any], learned: Mapping[str, Score] | None = None
+) -> Iterator[str]:
+    """Yield warnings about low coverage and close opposites. They hold no version back."""
     if (coverage := metrics.get(COVERAGE)) and coverage.notes:
         yield f"Only {coverage.coverage:.1%} of the tokens have a vector of their own, which is {coverage.notes[0]}."
     for pair in checks["opposites"]:
         if pair["close"]:
             yield "The opposites {} and {} are close neighbours (cosine {:.2f}).".format(*pair["words"], pair["cosine"])
+    if gains := list(_gains_of_a_new_space(metrics, learned or {})):
+        yield f"A new space would be clearly better: {', '.join(gains)}. To start one, give --new-space."
+
+
+def _gains_of_a_new_space(published: Mapping[str, Score], learned: Mapping[str, Score]) -> Iterator[str]:
+    for name, fresh in learned.items():
+        value = published[name].value if name in published and name not in HALVES else None
+        if value is None or fresh.value is None or fresh.low is None or fresh.unit == RANK:
+            continue
+        if fresh.low > value and fresh.value - value >= CLEAR_GAIN:
+            yield f"{name} by {fresh.value - value:.1f} points"

@@ -12,7 +12,7 @@ import numpy as np
 
 from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
 from lexloom._utils.lazy import pl
-from lexloom.corpus.columns import whole_characters
+from lexloom.corpus.columns import text_column
 from lexloom.errors import InputError
 from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
 from lexloom.model.folder import CONTEXT_MAP
@@ -41,7 +41,7 @@ def text_batches(texts: Iterable[str]) -> Iterator[list[str]]:
     for text in [texts] if isinstance(texts, str) else texts:
         if not isinstance(text, str) and text is not None and text == text:  # None and NaN are missing texts
             raise InputError(f"A text must be a string, not {type(text).__name__}. Join tokens with spaces.")
-        batch.append(whole_characters(text) if isinstance(text, str) else "")
+        batch.append(text if isinstance(text, str) else "")
         if (size := size + len(batch[-1]) + 20) >= BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
@@ -93,8 +93,7 @@ class Embeddings(Lookup):
         if word and len(parts) == 1:
             # Found before tokenising, since the segmenter may never have met the word, and cut through it.
             spelled, folded = (
-                "\n\n".join(self.tokenizer.segments(pl.Series([whole_characters(part)]))["text"])
-                for part in (word, text)
+                "\n\n".join(self.tokenizer.segments(text_column([part]))["text"]) for part in (word, text)
             )
             edge = "[A-Za-z]" if spelled.isascii() else "(?!)"  # only a Latin word can lie inside another
             parts = re.split(f"(?<!{edge}){re.escape(spelled)}(?!{edge})", folded) if spelled else parts
@@ -167,7 +166,7 @@ class Embeddings(Lookup):
 
         With `m` below 1, known words keep that share of their vectors and take the rest from their use there.
         """
-        segments = (self.tokenizer.segments(pl.Series(batch, dtype=pl.String))["text"] for batch in text_batches(texts))
+        segments = (self.tokenizer.segments(text_column(batch))["text"] for batch in text_batches(texts))
         return self.extend_by_tokens(
             map(self.tokenizer.encode, segments), m, lambda table: table.filter(pl.col("count") >= min_count)
         )

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from lexloom.corpus.blocking import BlockList
 from lexloom.evaluate.spot_checks import warnings_of
-from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import VOCABULARY
-from lexloom.operations.runs import Run, RunPlan
+from lexloom.operations.placing import Placed
+from lexloom.operations.runs import Run, RunPlan, holds_blocked_words
 from lexloom.operations.summary import RunSummary
 from lexloom.runtime.events import announce
 from lexloom.runtime.stage import Output
@@ -28,12 +27,14 @@ from lexloom.versions.manifest import Gate, Manifest
 from lexloom.versions.plan import State
 from lexloom.versions.promotion import move_aliases
 
+MUCH_CHANGE = 0.3  # of the text
+
 
 @dataclass(frozen=True)
 class Judged:
-    model: Embeddings
+    placed: Placed
     scores: Output[Scores]
-    rival: Rival | None
+    learned_scores: Output[Scores]
     verdict: Output[Verdict]
     stability: dict[str, Any] | None
     findings: Output[None]
@@ -48,19 +49,32 @@ def reuse_production(run: Run) -> Learned:
         return Learned(files)
     for entry in state.facts.entries:
         run.runner.log.note(entry)
-    weights: dict[str, Output[Any]] = {name: state / name for name in ("svd", "train") if (state / name).ref.files}
+    weights: dict[str, Output[Any]] = {
+        name: state / name for name in ("model", "svd", "train") if (state / name).ref.files
+    }
     return Learned(files, weights, state.facts.counts, state.facts.curves)
 
 
-def evaluate_production(run: Run, corpus: Corpus) -> Rival | None:
+def rival_of(run: Run, plan: RunPlan, corpus: Corpus) -> Rival | None:
+    """Production, as the quality gates compare the new training with it."""
     if run.production is None:
         return None
-    model, state = run.production.model, run.production.state
-    return Rival(model, release.evaluate(model, run.sets, corpus.index), state / "index" if state else None)
+    model = run.production.model if plan.refresh.action == "republish" else run.production.as_learned
+    scores = release.evaluate(model, run.sets, corpus.index) if run.sets.of_texts else None
+    changed = (
+        plan.changed if plan.changed is not None else abs(1 - (model.manifest.tokens or 0) / corpus.summary.tokens)
+    )
+    why_different = None
+    if run.request.new_space or plan.refresh.why_unheld:
+        why_different = "different vectors were asked for"
+    elif changed > MUCH_CHANGE:
+        why_different = "too much of the text is new for words to keep their neighbours"
+    return Rival(model, scores, why_different, run.production.state / "index" if run.production.state else None)
 
 
 def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: Judged) -> Manifest:
-    model, compared_with = judged.model, judged.rival.model.version if judged.rival else None
+    model, production = judged.placed.model, run.in_production
+    compared_with = production.version if production else None
     manifest = replace(
         model.manifest,
         block_list=run.blocking.id,
@@ -70,13 +84,18 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
         parent=None if plan.refresh.action == "cold" else compared_with,
         compared_with=compared_with,
         metrics=judged.scores.facts.scores,
-        gates=[*judged.verdict.facts.gates, judged.delivery],
+        learned_metrics=judged.learned_scores.facts.scores,
+        gates=[*judged.placed.gates, *judged.verdict.facts.gates, judged.delivery],
         stability=judged.stability,
     )
-    files = {name: model.folder / name for name in manifest.files} | {VOCABULARY: corpus.vocabulary.path / VOCABULARY}
+    if production and plan.refresh.action == "republish":
+        manifest = replace(manifest, learned_metrics=production.manifest.learned_metrics)
+    files = {name: model.folder / name for name in manifest.files}
+    if not files[VOCABULARY].exists():  # only a version that keeps absent words has one of its own
+        files[VOCABULARY] = corpus.vocabulary.path / VOCABULARY
     sources = [(name, source.digest) for name, source in corpus.sources.items()]
     findings = release.read_findings(judged.findings)
-    findings["scores_before"] = judged.rival.scores.facts.scores if judged.rival else {}
+    findings["scores_before"] = release.evaluate(production, run.sets, corpus.index).facts.scores if production else {}
     draft = Draft(model, manifest, files, sources, findings, [each.characters for each in corpus.sources.values()])
 
     def publish_with_state() -> Manifest:
@@ -100,12 +119,11 @@ def keep_state(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, versio
 
 
 def _warnings(run: Run, version: Manifest) -> Iterator[str]:
-    yield from warnings_of(version.metrics, version.checks)
+    yield from warnings_of(version.metrics, version.checks, version.learned_metrics)
     if keys := changed_keys(inherited_settings(version), run.settings):
         yield f"Nothing was published, so refreshes will not inherit {', '.join(keys)}. Give that to a refresh."
     yield from run.blocking.warnings
-    model, blocked = run.in_production, BlockList(run.settings.vocabulary.block, run.settings.text)
-    if model and blocked and any(blocked.lists(model.words)):
+    if (model := run.in_production) and holds_blocked_words(model, run.settings):
         yield (
             f"{model.label} holds blocked words, and older versions may. Once a newer one is in production, "
             f"delete them with: lexloom gc {model.name} --keep 0"

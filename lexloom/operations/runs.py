@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from lexloom.corpus.accounts import check_same_columns
+from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Listing, Sources
 from lexloom.corpus.revisions import REVISION
@@ -14,6 +15,7 @@ from lexloom.errors import InputError, LexloomError
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
+from lexloom.model.history import first_version
 from lexloom.operations.checks import check_run
 from lexloom.operations.supplied_lists import check_supplied_list
 from lexloom.runtime.runner import Runner, running
@@ -30,7 +32,7 @@ from lexloom.versions.blocking import Blocking, settle_block_list
 from lexloom.versions.catalog import current_settings, find_version, manifest_of
 from lexloom.versions.fingerprint import fingerprint_of, inputs_of, origin_of
 from lexloom.versions.manifest import Manifest
-from lexloom.versions.plan import Mode, Plan, Situation, plan_refresh
+from lexloom.versions.plan import Carrying, Mode, Plan, Situation, plan_carrying, plan_refresh
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Request:
     work: Address | None
     settings: GivenSettings
     promote: bool
+    new_space: bool
     align_to: Address | None = None
 
 
@@ -73,6 +76,8 @@ class RunPlan:
     """What a run is to make, as it is known before any training."""
 
     refresh: Plan
+    carrying: Carrying
+    changed: float | None  # the share of the text that differs from production's, if that is known
     inputs: str
     origin: str
     fingerprint: str
@@ -83,6 +88,8 @@ class RunPlan:
 @contextmanager
 def start_run(request: Request) -> Iterator[Run]:
     registry, given = Registry(request.store, request.name), given_values(request.settings)
+    if request.new_space and request.align_to:
+        raise InputError("--new-space starts a space, and --align-to joins one. Give only one of them.")
     with running(request.work, check_resources(given), request.name, request.mode, in_prefect=True) as runner:
         # Only now, since the corpus and production may have changed during the wait for another run.
         target = load(request.align_to, request.store) if request.align_to else None
@@ -112,13 +119,32 @@ def _check_columns(corpus: Corpus, production: Embeddings) -> None:
     check_same_columns(columns, list(dict.fromkeys(before)), production.label)
 
 
+def holds_blocked_words(model: Embeddings, settings: Settings) -> bool:
+    """Among its own words, or among those that it keeps of its space's first version."""
+    if not (blocked := BlockList(settings.vocabulary.block, settings.text)):
+        return False
+    return bool(blocked.covers({*model.words, *first_version(model).words} - set(settings.vocabulary.keep)).any())
+
+
 def _situation(run: Run, corpus: Corpus) -> Situation:
     inputs = inputs_of(corpus.content, corpus.vocabulary.ref.digest, REVISION, run.settings)
-    now = Situation(run.request.mode, run.settings, inputs, TRAINER, is_damaged=bool(run.damage))
-    if run.production is None:
+    request, production = run.request, run.in_production
+    is_moving = run.target is not None and (production is None or production.space != run.target.space)
+    now = Situation(
+        request.mode,
+        run.settings,
+        inputs,
+        TRAINER,
+        is_damaged=bool(run.damage),
+        tokens=corpus.summary.tokens,
+        document_unit=corpus.document_unit,
+        new_space=request.new_space,
+        is_moving=is_moving,
+    )
+    if run.production is None or production is None:
         return now
-    now, state = replace(now, production=run.production.model.manifest), run.production.state
-    if state is None or now.mode != "refresh":
+    now = replace(now, production=production.manifest, has_blocked_words=holds_blocked_words(production, run.settings))
+    if (state := run.production.state) is None:
         return now
     old, new = (read_table((index / SEGMENT_HASHES).path) for index in (state / "index", corpus.index))
     added, removed = tokens_changed(old, new)
@@ -133,11 +159,13 @@ def plan_run(run: Run, corpus: Corpus) -> RunPlan:
     now = _situation(run, corpus)
     plan = plan_refresh(now)
     is_repeatable = run.runner.threads == 1 and settings.recipe != "svd"
-    method = [{name: stage.version for name, stage in STAGES.items()}, is_repeatable]
+    method = [{name: stage.version for name, stage in STAGES.items()}, is_repeatable, run.blocking.id]
     origin = origin_of(now.inputs, settings, run.sets.digests, method, run.target.space if run.target else None)
     fingerprint = fingerprint_of(origin, plan, now, manifest_of(run.registry, run.registry.latest.last().version))
     start = None
     if plan.action == "warm" and production and production.state:
         start = WarmStart(Output(production.state.ref, None), now.added, settings.refresh)
     existing = now.production if plan.action == "nothing" else find_version(run.registry, fingerprint)
-    return RunPlan(plan, now.inputs, origin, fingerprint, start, existing)
+    carrying = plan_carrying(now, plan, run.target.manifest if run.target and now.is_moving else now.production)
+    changed = (now.added + now.removed) / now.tokens if now.state else None
+    return RunPlan(plan, carrying, changed, now.inputs, origin, fingerprint, start, existing)

@@ -17,7 +17,9 @@ def inputs_of(content: int, vocabulary: str, revision: int, settings: Settings) 
 
     The block list counts only through the vocabulary, which is public, so no digest can confirm a guess at it.
     """
-    return digest_of([content, vocabulary, revision, values_with(settings, Effect.TRAINING, Effect.WORDS)])
+    return digest_of(
+        [content, vocabulary, revision, values_with(settings, Effect.LEARNING, Effect.RETRAINING, Effect.WORDS)]
+    )
 
 
 def origin_of(inputs: str, settings: Settings, sets: Sequence[int], method: object, space: str | None = None) -> str:
@@ -31,6 +33,8 @@ def origin_of(inputs: str, settings: Settings, sets: Sequence[int], method: obje
 def fingerprint_of(origin: str, plan: Plan, now: Situation, latest: Manifest | None) -> str:
     """Of the `origin`, and of the versions that the new one depends on or has to replace."""
     production = now.production
+    if now.new_space:
+        return digest_of([origin, "new space", latest.fingerprint if latest else None])
     if production is None:
         return digest_of([origin, latest.fingerprint]) if now.mode == "forget" and latest else origin
     if plan.action == "nothing":
@@ -42,9 +46,10 @@ def fingerprint_of(origin: str, plan: Plan, now: Situation, latest: Manifest | N
     # To forget, `latest` must move too: the version that it names cannot be deleted, and may have the text.
     newest = latest if now.mode == "forget" and latest else production
     is_current = production.version in (newest.version, newest.compared_with)
-    if newest.origin == origin and newest.parent is None and is_current:
+    has_forgotten = newest.held is None or newest.held.is_forgetting
+    if newest.origin == origin and newest.parent is None and is_current and (has_forgotten or now.mode != "forget"):
         return newest.fingerprint
     if now.mode == "train":
         return origin
     # Production must follow the corpus, even back to text that an older version was made from.
-    return digest_of([origin, production.fingerprint, newest.fingerprint])
+    return digest_of([origin, production.fingerprint, newest.fingerprint, now.mode])

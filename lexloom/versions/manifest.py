@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from lexloom._utils.records import from_json
-from lexloom.corpus.accounts import Cleaning, Documents
+from lexloom.corpus.accounts import Cleaning, Documents, Unit
 from lexloom.errors import LexloomError
 from lexloom.storage.versions import FORMAT
 
@@ -73,6 +73,17 @@ class Imported:
     left_out: dict[str, int]  # words, by reason
 
 
+@dataclass(frozen=True)
+class Held:
+    """How a version's words were kept in place."""
+
+    learning_pace: float
+    change_pace: float
+    is_forgetting: bool  # whether only words of many documents kept anything
+    absent_words: int  # that kept their rows although their text has left the corpus
+    changed_words: list[str]  # the commonest of those that moved because their meaning had changed
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     # Publishing fills these in.
@@ -92,11 +103,13 @@ class Manifest:
     dim: int
     tokenizer: TokenizerRecord
     settings: dict[str, Any]
+    chosen: tuple[str, ...] | None = None  # the settings that differ from its release's defaults
     block_list: str | None = None
 
     # Its corpus, which an import may lack.
     tokens: int | None = None
     documents: Documents | None = None
+    document_unit: Unit = "record"
     template_lines: int | None = None
     word_order: float | None = None
     columns: dict[str, int] | None = None
@@ -108,11 +121,13 @@ class Manifest:
     fingerprint: str = ""
     parent: int | None = None
     compared_with: int | None = None
+    held: Held | None = None
     extends: str | None = None
     imported: Imported | None = None
 
     # How it was judged.
     metrics: dict[str, Score] = field(default_factory=dict)
+    learned_metrics: dict[str, Score] = field(default_factory=dict)  # before its words were kept in place
     gates: list[Gate] = field(default_factory=list)
     checks: dict[str, Any] = field(default_factory=dict)
     stability: dict[str, Any] | None = None

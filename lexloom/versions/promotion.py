@@ -30,8 +30,11 @@ def format_gates(production: Manifest | None) -> list[Gate]:
 
 def _failure(manifest: Manifest) -> str:
     reason = "it failed " + "; ".join(f"{gate.name} ({gate.reason})" for gate in manifest.failed_gates)
-    if any(gate.name == FORMAT_GATE for gate in manifest.failed_gates):
+    names = {gate.name for gate in manifest.failed_gates}
+    if FORMAT_GATE in names:
         reason += f". Once they are upgraded, run: lexloom promote {manifest.label}"
+    elif names <= {"space", "consumers"}:
+        reason += f". Once its consumers are ready to be fitted again, run: lexloom promote {manifest.label}"
     return reason
 
 

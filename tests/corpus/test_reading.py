@@ -87,7 +87,7 @@ def test_a_bad_file_is_named_with_its_line(tmp_path, tokenize, name, content, me
 def test_a_line_longer_than_a_chunk_loses_nothing(tmp_path, tokenize, monkeypatch):
     monkeypatch.setattr(plain, "CHUNK", 500)
     text = "before it\n" + "over again " * 3000 + "\nafter it\n"
-    lines = tokenize(save(tmp_path / "a.txt", text))
+    lines = tokenize(save(tmp_path / "a.txt", text), {"corpus.filter_junk": False})
     assert (lines[0], lines[-1]) == ("before it", "after it")
     assert " ".join(lines).split() == text.split()
 

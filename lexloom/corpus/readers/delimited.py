@@ -9,7 +9,17 @@ from typing import NamedTuple
 from lexloom.corpus.readers.column_names import USUAL_NAMES, is_known_name
 from lexloom.corpus.readers.paths import alternatives, plain_name
 from lexloom.corpus.readers.rows import Row, table_records
-from lexloom.corpus.readers.stream import MAX_RECORD, UNDECODED, BadRecord, Records, Skipped, Text, too_long, undecoded
+from lexloom.corpus.readers.stream import (
+    MAX_RECORD,
+    UNDECODED,
+    BadRecord,
+    Encoding,
+    Records,
+    Skipped,
+    Text,
+    too_long,
+    undecoded,
+)
 from lexloom.corpus.readers.text_column import LONG, word_count
 from lexloom.settings.sections import CorpusSettings
 
@@ -23,7 +33,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
 
 
 class Splitter:
-    """Lines to rows of cells. After a broken row it goes on at the next line, so that no other is lost."""
+    """This splits lines into rows of cells. After a broken row it goes on at the next line, so no other is lost."""
 
     def __init__(self, lines: Iterator[Line], delimiter: str) -> None:
         self._lines, self._delimiter = (line for line in lines), delimiter
@@ -90,19 +100,20 @@ def _has_letters(cell: str) -> bool:
 
 
 def _is_header(cells: list[str], below: Sequence[Cells]) -> bool:
-    """It takes evidence. A header that is read as a row adds a word, while a row read as a header is lost."""
+    """Ask for evidence of a header. One that is read as a row adds a word, while a row read as a header is lost."""
     if not all(map(_is_label, cells)):
         return False
     others = [other for _, other in below if len(other) == len(cells) and other != cells]
     columns = [[other[at] for other in others if other[at].strip()] for at in range(len(cells))]
     pairs = list(zip(cells, columns, strict=True))
-    if any(_has_letters(cell) and column and not any(map(_has_letters, column)) for cell, column in pairs):
+    # A word above a column of numbers, or above an empty column, is that column's name.
+    if others and any(_has_letters(cell) and not any(map(_has_letters, column)) for cell, column in pairs):
         return True
     return any(is_known_name(cell) and cell not in column for cell, column in pairs)
 
 
 def _named_header(rows: Sequence[Cells], wanted: Sequence[str]) -> Cells | None:
-    """The first row with a wanted name in it, unless it is only a row of data that has such a word."""
+    """Find the first row with a wanted name in it, unless it is only a row of data that has such a word."""
     for at, (line, cells) in enumerate(rows[:20]):
         found = [cell for cell in cells if plain_name(cell) in wanted]
         if found and all(_is_label(cell) or (cell in found and _has_letters(cell)) for cell in cells):
@@ -118,11 +129,12 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
         return _Layout((False, 0, 0), delimiter, ["1"], 0)
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     # A spreadsheet pads its title with empty cells, and likewise a row of headings over groups of columns.
+    first_cell = 1 if width > 1 else 0
     filled = (
         (line, cells)
         for (line, cells), (_, below) in zip(rows, [*rows[1:], (0, [""])], strict=True)
         if len(cells) == width
-        and any(map(str.strip, cells[width > 1 :]))
+        and any(map(str.strip, cells[first_cell:]))
         and (all(cells[1:]) or not all(cell and _is_label(cell) for cell in below))
     )
     header = _named_header(rows, wanted)
@@ -137,7 +149,7 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
     return _Layout(fit, delimiter, [str(number + 1) for number in range(len(cells))], 0)
 
 
-def _rows(lines: Iterator[Line], layout: _Layout, encoding: str) -> Iterator[Row | BadRecord]:
+def _rows(lines: Iterator[Line], layout: _Layout, encoding: Encoding) -> Iterator[Row | BadRecord]:
     _, delimiter, names, header_line, _ = layout
     for row in Splitter(lines, delimiter):
         line, cells = row

@@ -14,6 +14,7 @@ from lexloom.corpus.readers.rows import Sample, Table
 from lexloom.corpus.readers.stream import (
     MAX_RECORD,
     UNDECODED,
+    Encoding,
     Record,
     Records,
     Unreadable,
@@ -37,7 +38,7 @@ class _Leaf(NamedTuple):
 
 
 def _leaves(path: Path, kind: pa.DataType) -> Iterator[_Leaf]:
-    """In the order in which Parquet stores them. A map is a list of keys and values."""
+    """Yield the leaf columns in the order in which Parquet stores them. A map is a list of keys and values."""
     if isinstance(kind, pa.BaseExtensionType):
         yield from _leaves(path, kind.storage_type)
     elif pa.types.is_dictionary(kind):
@@ -87,7 +88,7 @@ class _Reader:
 
 
 def _table(reader: _Reader, settings: CorpusSettings) -> tuple[Table, set[Path]]:
-    """Also gives the columns to read. With no setting, those include any that may have a later row's text."""
+    """Give the table and the columns to read. With no setting, those include any that may have a later row's text."""
     textual = [leaf.path for leaf in reader.leaves if leaf.type in (*_TEXT_TYPES, *_BINARY_TYPES)]
     sample = Sample(leaf.path for leaf in reader.leaves)
     watched = set()
@@ -110,13 +111,14 @@ def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records
         if not file.metadata.num_rows:
             return
         check_expansion(sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)), size)
-        reader, expanded = _Reader(file, superset(settings.encoding)), 0
+        encoding = Encoding(superset(settings.encoding or "utf-8"))
+        reader, expanded = _Reader(file, encoding.name), 0
         table, needed = _table(reader, settings)
         yield table.columns_read()
         binary = [path for path in table.texts if reader.has_bytes([path])]
         for number, row in enumerate(reader.rows(needed), 1):
             if binary and any(UNDECODED in (as_text(value) or "") for path in binary for value in values_at(row, path)):
-                yield undecoded(number, settings.encoding)
+                yield undecoded(number, encoding)
                 continue
             record = table.record(number, row)
             if isinstance(record, Record):
