@@ -2,7 +2,7 @@
 
 import unicodedata
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def _count(data: Integers, starts: Integers, ends: Integers, kinds: Integers) ->
         hex_letters = in_long_runs = switches = glued = letter_pairs = alternations = same = reverse = repeated = 0
         before, kind_before, run, run_digits, state = 32, SPACE, 0, 0, 0
         while at < end:
-            code = np.int64(data[at])
+            code: Any = np.int64(data[at])
             at += 1
             if code >= 0x80:
                 if code < 0xC0:  # A sample may start inside a character.
@@ -91,7 +91,7 @@ def _count(data: Integers, starts: Integers, ends: Integers, kinds: Integers) ->
                 for _ in range(more):
                     code = code << 6 | data[at] & 0x3F
                     at += 1
-            kind = np.int64(kinds[min(code, 0x10000)])
+            kind: Any = np.int64(kinds[min(code, 0x10000)])
             state = (state << 4) + code * 0x2545F4914F6CDD1D
             slot = (state >> 40) & (_RECENT - 1)
             repeated += recent[slot] == state + document

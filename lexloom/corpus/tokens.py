@@ -111,7 +111,9 @@ def save_segment_files(folder: Path, files: Integers, tokenized: Tokenized) -> N
 
 def segment_files(folder: Path, segments: int) -> Integers:
     """Which file of its group each of a shard's segments came from."""
-    files: Integers = np.load(folder / FILES) if (folder / FILES).exists() else np.zeros(segments)
+    if not (folder / FILES).exists():
+        return np.zeros(segments, np.int64)
+    files: Integers = np.load(folder / FILES)
     return files.astype(np.int64)
 
 

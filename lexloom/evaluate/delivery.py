@@ -50,7 +50,7 @@ def _listed(names: Sequence[str]) -> str:
 
 def cut_files(before: pl.DataFrame, now: Mapping[str, int]) -> list[str]:
     """The files that are still there but nearly empty. `before` has each `file` with its `characters` in production."""
-    large = min(LARGE_FILE, LARGE_SHARE * before["characters"].sum())
+    large = min(LARGE_FILE, LARGE_SHARE * int(before["characters"].sum()))
     sizes = before.filter(pl.col("characters") >= large).select("file", "characters").rows()
     return [name for name, size in sizes if name in now and now[name] < CUT_SHARE * size]
 

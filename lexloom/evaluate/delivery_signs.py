@@ -131,7 +131,7 @@ def templated(text: Text, known: pl.Series) -> Flags:
     is_wordy = is_form & (text.sums(text.is_figure[tokens]) < 0.05 * text.lengths)
     in_forms = np.bincount(tokens[is_wordy[text.owners] & is_word[tokens]], minlength=1)
     is_closed = is_wordy.sum() >= 100 and (in_forms == 1).sum() < 0.1 * is_wordy.sum()
-    return is_spam | is_wordy if is_closed else is_spam
+    return np.asarray(is_spam | (is_wordy & is_closed))
 
 
 def foreign(text: Text, vocabulary: pl.DataFrame) -> Flags:
@@ -157,7 +157,8 @@ def foreign(text: Text, vocabulary: pl.DataFrame) -> Flags:
         is_foreign &= np.bincount(tokens, is_apart[text.owners], len(text.words)) > 0.7 * text.counts
     # A language has words that keep recurring, which a list of names has not.
     recurring = text.sums((is_foreign & (text.counts >= 5))[tokens])
-    return (text.sums(is_foreign[tokens]) > 0.5 * text.lengths) & (recurring >= np.maximum(0.1 * text.lengths, 1))
+    is_apart = text.sums(is_foreign[tokens]) > 0.5 * text.lengths
+    return np.asarray(is_apart & (recurring >= np.maximum(0.1 * text.lengths, 1)))
 
 
 def _letter_pairs(words: pl.Series) -> tuple[Integers, Integers]:
@@ -178,4 +179,4 @@ def scrambled(text: Text, known: pl.Series) -> Flags:
     evidence = np.zeros(len(text.words))
     evidence[is_unknown] = np.bincount(owners, np.log((table + 1) / (chance + 1)).ravel()[pairs])
     is_strange = text.sums(is_unknown[text.tokens]) >= np.maximum(0.4 * text.lengths, 3)
-    return is_strange & (text.sums(evidence[text.tokens]) < -np.maximum(0.5 * text.lengths, 6))
+    return np.asarray(is_strange & (text.sums(evidence[text.tokens]) < -np.maximum(0.5 * text.lengths, 6)))

@@ -1,0 +1,131 @@
+"""The gate that judges new text by itself."""
+
+import random
+import shutil
+import string
+
+import pytest
+
+from lexloom.evaluate.delivery import judge
+from lexloom.tasks import delivery
+
+from support.corpora import save_records, sentences
+from support.projects import Project
+from support.prose import prose, shuffled
+
+CHEAP = {"train.epochs": 1, "recipe": "cbow"}
+
+
+def verdict(summary):
+    return next(gate for gate in summary.gates if gate.name == "delivery")
+
+
+def with_prose(root):
+    project = Project(root)
+    project.corpus = root / "prose"
+    return project
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    project = with_prose(tmp_path_factory.mktemp("delivery"))
+    for number in range(3):
+        save_records(project.corpus / f"part-{number}.jsonl", prose(500, number))
+    assert project.train(CHEAP).promoted
+    return project
+
+
+@pytest.fixture
+def served(first, tmp_path):
+    shutil.copytree(first.root, tmp_path, dirs_exist_ok=True)
+    return with_prose(tmp_path)
+
+
+def spam(count):
+    rng, words = random.Random(0), " ".join(prose(200)).replace(".", "").split()
+    return ["buy cheap {} online now best {} deals {} click here".format(*rng.sample(words, 3)) for _ in range(count)]
+
+
+def gibberish(count):
+    rng = random.Random(0)
+    return [" ".join("".join(rng.choices(string.ascii_lowercase, k=6)) for _ in range(9)) for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("junk", "words"),
+    [
+        (spam(150), "templates"),
+        (prose(100, 8, language=1), "language"),
+        (shuffled(prose(50, 8)), "order"),
+        (gibberish(200), "spelled"),
+    ],
+    ids=["spam", "language", "shuffled", "scrambled"],
+)
+def test_junk_in_an_honest_delivery_is_named(served, junk, words):
+    save_records(served.corpus / "good.jsonl", prose(300, 6))
+    save_records(served.corpus / "bad.jsonl", prose(450, 7) + junk)
+    summary = served.refresh()
+    reason = verdict(summary).reason
+    assert summary.held_back and words in reason and "bad.jsonl" in reason and "good.jsonl" not in reason
+
+
+def test_growth_a_new_subject_and_a_removed_file_pass(served):
+    (served.corpus / "part-0.jsonl").unlink()
+    save_records(served.corpus / "more.jsonl", prose(2000, 5))
+    save_records(served.corpus / "other.jsonl", prose(500, 6, subject=1))
+    assert verdict(served.refresh()).status == "pass"
+
+
+def test_a_tenth_of_a_file_is_caught_with_no_state(served):
+    shutil.rmtree(served.work)
+    texts = prose(500, 1)
+    save_records(served.corpus / "part-1.jsonl", shuffled(texts[:50]) + texts[50:])
+    assert "part-1.jsonl has its words in no natural order" in verdict(served.refresh()).reason
+
+
+def test_one_of_many_small_files_is_named(served):
+    for number in range(40):
+        save_records(served.corpus / f"day-{number}.jsonl", spam(100) if number == 17 else prose(20, 10 + number))
+    assert "new text in day-17.jsonl repeats" in verdict(served.refresh()).reason
+
+
+@pytest.mark.parametrize("left", [0, 5])
+def test_a_cut_file_is_named_unless_text_is_being_forgotten(served, left):
+    save_records(served.corpus / "part-1.jsonl", prose(left, 1))
+    assert "no text is left in part-1.jsonl" in verdict(served.refresh()).reason
+    assert verdict(served.refresh(forget=True)).status != "fail"
+
+
+def test_a_blocked_name_is_hidden_and_the_gate_can_be_off(served):
+    save_records(served.corpus / "kowalczyk.jsonl", spam(300))
+    assert "new text in <private> repeats" in verdict(served.refresh({"vocabulary.block": ["Kowalczyk"]})).reason
+    assert verdict(served.refresh({"gates.max_junk": 1})).status == "skipped"
+
+
+def test_decay_is_measured_from_the_best_recent_version(served, monkeypatch):
+    best = served.load().manifest.word_order
+    save_records(served.corpus / "a.jsonl", shuffled(prose(200, 5)))
+    served.refresh({"gates.max_junk": 1, "gates.max_held_out_drop": 100, "gates.min_neighbors": 0})
+    assert served.load().version == 2 and served.load().manifest.word_order < best
+
+    def with_decay(sample, vocabulary, cut, word_order, best, limit):
+        return judge(sample, vocabulary, cut, 0.79 * best.word_order, best, limit)
+
+    monkeypatch.setattr(delivery.delivery, "judge", with_decay)
+    save_records(served.corpus / "b.jsonl", prose(100, 6))
+    assert f"from {best:.2f} in model@1" in verdict(served.refresh({"gates.max_junk": 0.05})).reason
+
+
+def test_a_first_version_needs_word_order_or_topics(tmp_path):
+    words = " ".join(sentences(1500)).replace(".", "").split()
+    random.Random(0).shuffle(words)
+    corpora = {
+        "prose": shuffled(prose(1000)),
+        "noise": [" ".join(words[at : at + 16]) for at in range(0, len(words), 16)],
+        "topics": sentences(1500),
+    }
+    statuses = {
+        name: verdict(Project(tmp_path / name).train(CHEAP, save_records(tmp_path / f"{name}.jsonl", texts))).status
+        for name, texts in corpora.items()
+    }
+    assert statuses == {"prose": "fail", "noise": "fail", "topics": "pass"}
