@@ -30,7 +30,9 @@ $(BIN)/lexloom: pyproject.toml requirements.lock | supported-python
 demo: $(BIN)/lexloom
 	$(BIN)/lexloom demo
 
+# Many tests start a process, which would otherwise compile the source again where bytecode is not written.
 test: install
+	$(BIN)/python -m compileall -q lexloom flows storage tasks
 	$(BIN)/pytest
 
 lint: install

@@ -19,12 +19,13 @@ def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, A
     from lexloom.model.folder import SOURCES
     from lexloom.versions.catalog import inherited_settings
 
+    digests = (dict(read_table(model.folder / SOURCES, ["file", "digest"]).rows()) for model in (old, new))
     before = {name: score.value for name, score in old.manifest.metrics.items()}
     return {
         "old": old.label,
         "new": new.label,
         "same_space": old.space == new.space,
-        "files": changed_files(*(dict(read_table(model.folder / SOURCES).rows()) for model in (old, new))),
+        "files": changed_files(*digests),
         "settings": changed_settings(inherited_settings(old.manifest), inherited_settings(new.manifest)),
         "scores": {name: [before.get(name), score.value] for name, score in new.manifest.metrics.items()},
         **describe_drift(old, new, most),

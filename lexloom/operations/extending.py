@@ -78,6 +78,6 @@ def extend(
             kept = {name: score for name, score in base.manifest.metrics.items() if name in (COVERAGE, HELD_OUT)}
             scores = (kept if m == 1 else {}) | standard_scores(extended) | own_scores(extended, sets.all)
             manifest = replace(base.manifest, fingerprint=fingerprint, extends=base.label, metrics=scores)
-            trained_on = read_table(base.folder / SOURCES).rows()
+            trained_on = read_table(base.folder / SOURCES, ["file", "digest"]).rows()
             version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
         return finish_untrained(registry, version, not earlier, blocking, corpus.summary), version.words - len(base)

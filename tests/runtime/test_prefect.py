@@ -66,19 +66,20 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
     command = [sys.executable, "-c", USERS_FLOW.format(settings=SMALL), project.corpus]
     assert subprocess.run(command, cwd=project.root, capture_output=True, text=True).stdout == "1\n"
-    assert project.cli("run", project.corpus, "--name", "model", *small_options()).returncode == 0
+    again = project.json("run", project.corpus, "--name", "model", *small_options())["stages"]
 
     query = {"flows": {"name": {"any_": ["lexloom-train"]}}, "sort": "START_TIME_DESC", "limit": 2}
     second, first = httpx.post(f"{prefect_api}/flow_runs/filter", json=query).json()
     assert first["parent_task_run_id"] and not second["parent_task_run_id"]
 
-    def states(run):
+    def states(run, tasks):
         found = httpx.post(f"{prefect_api}/task_runs/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
         finished = [task["state_name"] for task in found if task["state_type"] == "COMPLETED"]
-        return len(finished) == 22 and set(finished)  # three shards through three stages, and thirteen others
+        return len(finished) == tasks and set(finished)
 
-    assert eventually(lambda: states(first)) == {"Completed"}
-    assert eventually(lambda: states(second)) == {"Cached"}
+    before = sum(stage["tasks"] for stage in manifest(project, 1)["stages"].values()) + 1  # and publishing
+    assert eventually(lambda: states(first, before)) == {"Completed"}
+    assert eventually(lambda: states(second, sum(stage["tasks"] for stage in again.values()))) == {"Cached"}
 
 
 def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(trained, prefect_api):
