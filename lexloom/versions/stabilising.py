@@ -16,7 +16,7 @@ PEERS = 200
 FORGETTING_DOCUMENTS = 50  # in which a word must stand to keep any of its vector when text is forgotten
 LEARNING_PACES, LEARNING_SHARE = (0.5, 0.2, 0.05), 0.7
 CHANGE_PACES = 1, 0.5, 0.25
-FORM_COUNT = 20  # occurrences that weigh as much as the vector that a new word's form gave it
+FORM_COUNT = 30  # occurrences at which a new word is halfway from the vector that its form gave it
 
 
 class Pace(NamedTuple):
@@ -60,8 +60,9 @@ def plan_moves(past: Past, new: Floats, counts: Integers, renewed: float) -> Mov
     distances = (1 - np.einsum("ij,ij->i", unit_rows(past.vectors), unit_rows(new)))[had_row]
     changed = np.zeros(len(counts))
     changed[had_row] = np.clip(distances / _usual_distances(distances, np.minimum(evidence, counts)[had_row]) - 2, 0, 1)
-    # Consumers know a newcomer only by its form, which counts as a few occurrences.
-    arrival = np.where(past.is_newcomer, 1 - (evidence + FORM_COUNT) / (counts + FORM_COUNT), 0).clip(min=0)
+    # Consumers know a newcomer only by its form. The squares make a few occurrences count for almost nothing.
+    arrived = 1 - (evidence**2 + FORM_COUNT**2) / (counts.astype(float) ** 2 + FORM_COUNT**2)
+    arrival = np.where(past.is_newcomer, arrived, 0).clip(min=0)
     # Rare words keep learning, and common ones rest. A word that has become much commoner catches up.
     growth = (1 - evidence / counts.clip(min=1)) * 1000 / (1000 + evidence)
     learning = np.where(had_row & (counts > 0), np.maximum(renewed * 50 / (100 + counts), growth), 0)
