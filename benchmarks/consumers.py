@@ -17,6 +17,7 @@ os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
 from lexloom import flows, load
 from lexloom.storage.registry import Registry
 
+ONE_THREAD = {"threads": 1}  # so that the figures can be repeated
 UPDATES, RETRAININGS = 30, 8
 GROWTH = 0.03  # of the corpus, at each update that is no retraining
 # The characters of each corpus that replaces the last. The small one has about 100,000 tokens.
@@ -79,7 +80,7 @@ class Project:
 
     def refresh(self, **how):
         """A version that is held back is listed as such and then promoted, so that the later ones build on it."""
-        summary = flows.refresh(self.corpus, "m", self.store, self.work, **how)
+        summary = flows.refresh(self.corpus, "m", self.store, self.work, ONE_THREAD, **how)
         if summary.held_back:
             Registry(self.store, "m").promote(summary.version)
         model = load(summary.path)
@@ -89,7 +90,7 @@ class Project:
         return model
 
     def compare_with_fresh(self, model, quality):
-        fresh = load(flows.train(self.corpus, "m", self.root / "fresh", self.work).path)
+        fresh = load(flows.train(self.corpus, "m", self.root / "fresh", self.work, ONE_THREAD).path)
         # Both are scored on the fresh model's words, since the other has also kept those that left.
         for name, each in {"The last version": model, "A fresh training": fresh}.items():
             scores = quality(data, fresh.words, each.embed_tokens(fresh.words))

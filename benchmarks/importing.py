@@ -83,14 +83,16 @@ def moving():
     old = load(
         lexloom(["import", temporary / "gensim.bin", "--name", "old", "--corpus", reference], folder).summary["path"]
     )
-    new = load(lexloom(["run", reference, "--name", "moved", "--align-to", old.label], folder).summary["path"])
-    print_row("A classifier on sentence vectors", "gensim's", "Ours, aligned", "Ours, not aligned", "Ours, refitted")
+    summary = lexloom(["run", reference, "--name", "moved", "--align-to", old.label], folder).summary
+    new = load(summary["path"])
+    print(f"It has gensim's space: {new.space == old.space}. {summary['reason']}")
+    print_row("A classifier on sentence vectors", "gensim's", "Ours", "Ours, refitted")
     for name in ("sst2", "trec"):
         train, test = classified(options.data, name)
         before, after = (
             LogisticRegression(C=10, max_iter=2000).fit(m.encode(train.texts), train.labels) for m in (old, new)
         )
-        pairs = (before, old), (before, new), (before, ours), (after, new)
+        pairs = (before, old), (before, new), (after, new)
         print_row(name, *(100 * classifier.score(model.encode(test.texts), test.labels) for classifier, model in pairs))
 
 

@@ -6,17 +6,31 @@ from pathlib import Path
 
 import numpy as np
 
+from lexloom._utils.arrays import Flags
 from lexloom.corpus.blocking import BlockList, without_blocked
+from lexloom.corpus.columns import read_table
 from lexloom.model import probes
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BASE_VECTORS, LENGTHS
+from lexloom.model.folder import BASE_VECTORS, FIRST_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS
+from lexloom.model.history import first_version, history_of, save_first_version
+from lexloom.model.ngrams import Ngrams
 from lexloom.settings import Settings, check_settings
-from lexloom.tasks.importing import fit_tables
+from lexloom.tasks.importing import FORM_WORDS
 from lexloom.versions.catalog import inherited_settings
 
 
-def without_blocked_words(base: Embeddings, settings: Settings, folder: Path, threads: int) -> Embeddings:
+def _prune_past(model: Embeddings, base: Embeddings, is_kept: Flags) -> None:
+    """The other rows stay as they are, since consumers lean on them."""
+    folder, words = model.folder, model.vocabulary["word"]
+    is_shared = base.ngram_table.shared_by(Ngrams(words[:FORM_WORDS] if base.manifest.imported else words))
+    read_table(base.folder / NGRAMS).filter(is_shared).write_parquet(folder / NGRAMS)
+    np.save(folder / NGRAM_VECTORS, base.ngram_table.vectors[is_shared])
+    if HISTORY in base.manifest.files:
+        history_of(base).filter(is_kept).write_parquet(folder / HISTORY)
+
+
+def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) -> Embeddings:
     """The base with nothing of the words that are blocked now. If there is a list, its files are copied to `folder`."""
     own = check_settings({"vocabulary.block": settings.vocabulary.block}, inherited_settings(base.manifest))
     own = without_blocked(own)
@@ -29,10 +43,18 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path, th
         manifest = replace(manifest, tokenizer=probes.describe(own.text, base.tokenizer.revision))
     if manifest.cleaning:
         manifest = replace(manifest, cleaning=manifest.cleaning.renamed(blocked.hide))
-    is_kept = ~blocked.covers(base.words) | base.vocabulary["word"].is_in(list(own.vocabulary.keep)).to_numpy()
+
+    def may_keep(version: Embeddings) -> Flags:
+        is_listed: Flags = version.vocabulary["word"].is_in(list(own.vocabulary.keep)).to_numpy()
+        return ~blocked.covers(version.words) | is_listed
+
+    if FIRST_VECTORS in manifest.files:
+        first = first_version(base)
+        save_first_version(first, may_keep(first), folder)
+    is_kept = may_keep(base)
     model = open_version(folder, manifest, (base.vocabulary.filter(is_kept), base.vectors[is_kept]))
     if not is_kept.all():
-        fit_tables(model, [], threads)
+        _prune_past(model, base, is_kept)
         for name in {BASE_VECTORS, LENGTHS} & set(manifest.files):
             rows = np.load(folder / name)
             np.save(folder / name, rows[is_kept[: len(rows)]])

@@ -20,7 +20,7 @@ from lexloom.model.folder import CONTEXT_MAP, PROJECTION, VOCABULARY
 from lexloom.model.history import first_version, history_of, save_first_version
 from lexloom.runtime.stage import Context, stage
 from lexloom.settings import Settings
-from lexloom.tasks.preparing import Corpus
+from lexloom.tasks.preparing import Corpus, TokenizedCorpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.manifest import Held
 from lexloom.versions.plan import Carrying
@@ -75,7 +75,12 @@ def _refit_context_map(context: Context, model: Embeddings, corpus: Corpus) -> N
     np.save(context.out / CONTEXT_MAP, fitted)
 
 
-@stage("stabilise", version=1, libraries=("scikit-learn",))
+def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSets) -> Consumers:
+    text = some_tokens((TokenShard.load(shard.path) for shard in corpus.shards), PROBE_TOKENS, corpus.summary.tokens)
+    return Consumers(first, sets.all, text)
+
+
+@stage("stabilise", version=2, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,
@@ -87,8 +92,7 @@ def stabilise(
 ) -> Stabilised:
     """Write the version to publish, given a training that was rotated into production's space."""
     first, privacy = first_version(production), _Privacy(corpus, carrying, settings)
-    text = some_tokens((TokenShard.load(shard.path) for shard in corpus.shards), PROBE_TOKENS, corpus.summary.tokens)
-    consumers, may_keep = Consumers(first, sets.all, text), privacy.may_keep(first.vocabulary["word"])
+    consumers, may_keep = fit_consumers(first, corpus, sets), privacy.may_keep(first.vocabulary["word"])
     before = consumers.losses(production)
     if not carrying.holds_words:
         for name in set(learned.manifest.files) - {VOCABULARY}:
@@ -105,7 +109,7 @@ def stabilise(
         max_size=settings.vocabulary.max_size,
         is_forgetting=carrying.is_forgetting,
     )
-    holding = Holding(production, first.vocabulary["word"], learned, terms, context.threads)
+    holding = Holding(production, first, learned, terms, context.threads)
     losses_at, limit = cache(lambda pace: consumers.losses(holding.model(pace))), settings.gates.max_consumer_loss
 
     def is_bearable(pace: Pace) -> bool:

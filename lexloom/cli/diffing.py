@@ -10,9 +10,23 @@ from lexloom.errors import InputError
 
 if TYPE_CHECKING:
     from lexloom.model.embeddings import Embeddings
+    from lexloom.versions.manifest import Manifest
 
 
-def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, Any]:
+def _changed_meanings(old: "Embeddings", new: "Embeddings", store: str | None) -> list[str]:
+    """Each version lists its own, so this follows them back toward `old`, as far as they are still in the store."""
+    from lexloom.storage.registry import Registry
+    from lexloom.versions.catalog import manifest_of
+
+    words: list[str] = []
+    manifest: Manifest | None = new.manifest
+    while manifest and manifest.version > old.version and (manifest.name, manifest.space) == (old.name, old.space):
+        words += manifest.held.changed_words if manifest.held else []
+        manifest = manifest_of(Registry(store, new.name), manifest.compared_with)
+    return [word for word in dict.fromkeys(words) if word in old and word in new]
+
+
+def _differences(old: "Embeddings", new: "Embeddings", most: int, store: str | None) -> dict[str, Any]:
     from lexloom.corpus.columns import read_table
     from lexloom.evaluate.comparison import describe_drift
     from lexloom.model.differences import changed_files, changed_settings
@@ -28,6 +42,7 @@ def _differences(old: "Embeddings", new: "Embeddings", most: int) -> dict[str, A
         "files": changed_files(*digests),
         "settings": changed_settings(inherited_settings(old.manifest), inherited_settings(new.manifest)),
         "scores": {name: [before.get(name), score.value] for name, score in new.manifest.metrics.items()},
+        "changed_meanings": _changed_meanings(old, new, store),
         **describe_drift(old, new, most),
     }
 
@@ -48,6 +63,8 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
         yield f"  drift    mean cosine {found['mean_cosine']:.3f}" + ("" if found["same_space"] else ", once rotated")
     if found["neighbor_overlap"] is not None:
         yield f"  drift    neighbour overlap {found['neighbor_overlap']:.0%}"
+    if found["changed_meanings"]:
+        yield f"  meaning  changed for {', '.join(found['changed_meanings'])}"
     for word in found["moved"]:
         yield f"  moved    {word['word']} ({word['cosine']:.2f}): {some(word['before'])} → {some(word['after'])}"
 
@@ -65,5 +82,5 @@ def diff(
     new = load(other or model, store)
     if not other and new.manifest.compared_with is None:
         raise InputError(f"{new.label} had no version before it in production. Name two versions.")
-    found = _differences(load(model if other else f"{new.name}@{new.manifest.compared_with}", store), new, k)
+    found = _differences(load(model if other else f"{new.name}@{new.manifest.compared_with}", store), new, k, store)
     print_json(found) if as_json else print(*_lines(found), sep="\n")

@@ -36,7 +36,7 @@ class Holding:
     """The rows are the new training's words, followed by those of production's that stay."""
 
     def __init__(
-        self, production: Embeddings, first_words: pl.Series, learned: Embeddings, terms: Terms, threads: int
+        self, production: Embeddings, first: Embeddings, learned: Embeddings, terms: Terms, threads: int
     ) -> None:
         """`learned` must have been rotated into production's space."""
         self._production, self._learned, self._terms, self._threads = production, learned, terms, threads
@@ -51,8 +51,8 @@ class Holding:
         evidence = history["evidence"].to_numpy().clip(min=1)[rows]
         self._evidence = np.where(self._is_new | self._is_afresh, 0, evidence)
         self._old_frequencies = np.where(self._is_new, 0, history["frequency"].to_numpy()[rows])
-        self._is_newcomer = numbers_in(first_words, words) < 0
-        past = Past(self._old, self._evidence, self._is_newcomer)
+        self._is_newcomer = numbers_in(first.vocabulary["word"], words) < 0
+        past = Past(self._old, self._evidence, self._is_newcomer, float(first.frequencies.sum()))
         self._moves = plan_moves(past, learned.vectors, counts, terms.renewed)
 
         is_absent = numbers_in(words, production.vocabulary["word"]) < 0
@@ -79,8 +79,7 @@ class Holding:
             return table, np.ones(len(table.ngrams), bool)
         old, new = self._production.ngram_table, self._learned.ngram_table
         present = Ngrams(words)
-        # An n-gram that fewer than two words have would hint at a word that is no longer published.
-        kept = np.flatnonzero(old.words_having(present) > 1)
+        kept = np.flatnonzero(old.shared_by(present))
         added = np.flatnonzero(numbers_in(old.ngrams, new.ngrams) < 0)
         added = added[np.argsort(-new.words_having(present)[added], kind="stable")][: max(TABLE_ROWS - len(kept), 0)]
         ngrams = pl.concat([old.ngrams.gather(kept), new.ngrams.gather(added)])

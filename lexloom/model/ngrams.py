@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, Hashes, Integers, among, offsets_of, ranges, reduce_runs, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, ranges, reduce_runs, unit_rows
 from lexloom.corpus.columns import HAN
 from lexloom.corpus.hashing import extended
 
@@ -97,6 +97,10 @@ class NgramTable:
         counts = np.bincount(found.numbers, minlength=len(found.hashes))
         having[order[is_found]] = counts[found.hashes.searchsorted(hashes[is_found])]
         return having
+
+    def shared_by(self, found: Ngrams) -> Flags:
+        """Which n-grams two or more of some words have. Any other would hint at a word that is no longer published."""
+        return self.words_having(found) > 1
 
     def embed(self, words: pl.Series) -> Floats:
         """Give the sum of each word's n-grams at unit length, or zeros if the table has none of them."""

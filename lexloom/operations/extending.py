@@ -1,6 +1,7 @@
 """Publish a model with a new corpus's unseen words added. Nothing is trained, so this needs no Prefect."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,11 @@ from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
 from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, own_scores, standard_scores
+from lexloom.evaluate.gates import consumers_gate
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
+from lexloom.model.history import first_version, save_first_version
 from lexloom.operations.checks import check_run, settings_for
 from lexloom.operations.summary import UntrainedSummary
 from lexloom.operations.untrained import finish_untrained, publish_untrained
@@ -26,9 +29,12 @@ from lexloom.storage.registry import Registry
 from lexloom.tasks.corpus import choose_vocabulary
 from lexloom.tasks.extending import without_blocked_words
 from lexloom.tasks.preparing import TokenizedCorpus, tokenize_corpus
+from lexloom.tasks.release import EvaluationSets
+from lexloom.tasks.stabilising import fit_consumers
 from lexloom.versions.blocking import settle_block_list
 from lexloom.versions.catalog import find_version
 from lexloom.versions.fingerprint import origin_of
+from lexloom.versions.manifest import Gate
 
 
 def _publishable_words(corpus: TokenizedCorpus, settings: Settings) -> pl.Series:
@@ -40,6 +46,16 @@ def _extended(base: Embeddings, corpus: TokenizedCorpus, m: float, allowed: pl.S
     shards = (TokenShard.load(shard.path) for shard in corpus.shards)
     parts = (Tokenized(shard.words, *shard.segments) for shard in shards)
     return base.extend_by_tokens(parts, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
+
+
+def _moving_words(
+    base: Embeddings, extended: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSets, settings: Settings, out: Path
+) -> Gate:
+    """An extension that moves known words faces `consumers`, and keeps the first version for later ones to face."""
+    first = first_version(base)
+    save_first_version(first, np.ones(len(first), bool), out)
+    consumers = fit_consumers(first, corpus, sets)
+    return consumers_gate(consumers.losses(extended), consumers.losses(base), settings.gates.max_consumer_loss)
 
 
 def extend(
@@ -61,7 +77,7 @@ def extend(
         draft_folder(runner.cache.drafts) as copied,
         draft_folder(runner.cache.drafts) as changed,
     ):
-        base = without_blocked_words(base, settings, copied, runner.threads)
+        base = without_blocked_words(base, settings, copied)
         # The corpus is read by the newest rules, whatever the base's queries are, since those mask the most.
         corpus = tokenize_corpus(listing, settings)
         allowed = _publishable_words(corpus, settings)
@@ -72,12 +88,13 @@ def extend(
             extended = _extended(base, corpus, m, allowed)
             np.save(changed / VECTORS, extended.vectors)
             extended.vocabulary.write_parquet(changed / VOCABULARY)
+            gates = [_moving_words(base, extended, corpus, sets, settings, changed)] if m < 1 else []
             files = {file: base.folder / file for file in base.manifest.own_files}
             files |= {file.name: file for file in changed.iterdir()}
             # The base's words and counts are still there, so its scores on its own corpus still describe them.
             kept = {name: score for name, score in base.manifest.metrics.items() if name in (COVERAGE, HELD_OUT)}
             scores = (kept if m == 1 else {}) | standard_scores(extended) | own_scores(extended, sets.all)
-            manifest = replace(base.manifest, fingerprint=fingerprint, extends=base.label, metrics=scores)
+            manifest = replace(base.manifest, fingerprint=fingerprint, extends=base.label, metrics=scores, gates=gates)
             trained_on = read_table(base.folder / SOURCES, ["file", "digest"]).rows()
             version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
         return finish_untrained(registry, version, not earlier, blocking, corpus.summary), version.words - len(base)

@@ -37,9 +37,8 @@ def place_in_space(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, as
     if run.request.new_space:
         return Placed(as_learned, _both("pass", "a new space was asked for"))
     if production and plan.refresh.action == "republish":
-        same = replace(
-            open_candidate(learned.files, corpus, settings, production).manifest, held=production.manifest.held
-        )
+        held = production.manifest.held and replace(production.manifest.held, changed_words=[])
+        same = replace(open_candidate(learned.files, corpus, settings, production).manifest, held=held)
         return Placed(as_learned.with_manifest(same), _both("pass", "it has production's vectors"))
     is_moving = run.target is not None and (production is None or production.space != run.target.space)
     if (peer := run.target if is_moving else production) is None:

@@ -36,7 +36,7 @@ def publish_untrained(
     sources: Sequence[tuple[str, str]],
     blocking: Blocking,
 ) -> Manifest:
-    """The `manifest` has the model's fingerprint and scores."""
+    """The `manifest` has the model's fingerprint, its scores, and any gates that it has already faced."""
     current, settings = registry.production.last().version, blocking.settings
     production = Manifest.from_json(registry.resolve(current)[1]) if current else None
     manifest = replace(
@@ -46,7 +46,8 @@ def publish_untrained(
         origin=manifest.fingerprint,
         parent=None,
         compared_with=current,
-        gates=_gates(manifest, production),
+        gates=[*_gates(manifest, production), *manifest.gates],
+        held=None,
         stability=None,
         learned_metrics={},
     )

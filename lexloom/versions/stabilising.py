@@ -16,7 +16,7 @@ PEERS = 200
 FORGETTING_DOCUMENTS = 50  # in which a word must stand to keep any of its vector when text is forgotten
 LEARNING_PACES, LEARNING_SHARE = (0.5, 0.2, 0.05), 0.7
 CHANGE_PACES = 1, 0.5, 0.25
-FORM_COUNT = 30  # occurrences at which a new word is halfway from the vector that its form gave it
+FORM_COUNT, LEAST_FORM_COUNT = 250, 10  # see `form_count`
 
 
 class Pace(NamedTuple):
@@ -52,6 +52,15 @@ class Past(NamedTuple):
     vectors: Floats  # as published. For a word that had no row, the one that its form gave it
     evidence: Floats  # the count that each vector stands for, or 0 if the word had no row
     is_newcomer: Flags  # whether the space's first version lacked it
+    first_coverage: float  # the share of that version's own tokens that had a row
+
+    @property
+    def form_count(self) -> float:
+        """The occurrences that take a newcomer halfway from its form's vector.
+
+        The more of a text the first version left to forms, the more its consumers lean on them.
+        """
+        return max(FORM_COUNT * (1 - self.first_coverage), LEAST_FORM_COUNT)
 
 
 def plan_moves(past: Past, new: Floats, counts: Integers, renewed: float) -> Moves:
@@ -61,7 +70,7 @@ def plan_moves(past: Past, new: Floats, counts: Integers, renewed: float) -> Mov
     changed = np.zeros(len(counts))
     changed[had_row] = np.clip(distances / _usual_distances(distances, np.minimum(evidence, counts)[had_row]) - 2, 0, 1)
     # Consumers know a newcomer only by its form. The squares make a few occurrences count for almost nothing.
-    arrived = 1 - (evidence**2 + FORM_COUNT**2) / (counts.astype(float) ** 2 + FORM_COUNT**2)
+    arrived = 1 - (evidence**2 + past.form_count**2) / (counts.astype(float) ** 2 + past.form_count**2)
     arrival = np.where(past.is_newcomer, arrived, 0).clip(min=0)
     # Rare words keep learning, and common ones rest. A word that has become much commoner catches up.
     growth = (1 - evidence / counts.clip(min=1)) * 1000 / (1000 + evidence)

@@ -23,7 +23,7 @@ def test_run_reports_as_json_then_for_a_person(project):
     assert not (project.root / "own-prefect").exists()
 
     second = project.cli(*command)
-    assert second.stderr.split() == [word for stage in list(summary["stages"])[:-4] for word in (stage, "Cached")]
+    assert second.stderr.split() == [word for stage in list(summary["stages"])[:-5] for word in (stage, "Cached")]
     assert second.stdout.startswith("Nothing new: this is model@1, in production")
 
 

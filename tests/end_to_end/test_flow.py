@@ -13,7 +13,7 @@ from lexloom.learn import counting
 from support.corpora import WORDS, sentences, topic_purity
 from support.projects import SMALL, recomputed
 
-LAST = {"tables", "evaluate", "align", "stabilise", "gate", "report", "publish"}
+LAST = {"tables", "evaluate", "align", "stabilise", "gate", "delivery", "report", "publish"}
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_an_identical_run_is_cached_and_publishes_nothing(trained):
 )
 def test_a_changed_setting_recomputes_only_what_depends_on_it(trained, changes, stages):
     before = trained.load().vectors.tobytes()
-    assert recomputed(trained.train(changes)) == stages | LAST
+    assert recomputed(trained.train(changes)) == stages | LAST - ({"stabilise"} if "dim" in changes else set())
     assert [trained.load(model).version for model in ("model@latest", "model@1")] == [2, 1]
     assert trained.load("model@1").vectors.tobytes() == before
 

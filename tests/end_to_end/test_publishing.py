@@ -24,8 +24,8 @@ def failed(summary):
     return {gate.name for gate in summary.gates if gate.status == "fail"}
 
 
-def test_a_first_version_faces_only_the_absolute_check(published):
-    assert {gate.name for gate in published.summary.gates if gate.status != "skipped"} == {"collapse"}
+def test_a_first_version_faces_only_the_absolute_checks(published):
+    assert {gate.name for gate in published.summary.gates if gate.status != "skipped"} == {"collapse", "delivery"}
 
 
 def test_a_corpus_cut_to_a_tenth_is_held_back_and_stays_so(trained):
@@ -43,7 +43,7 @@ def test_shuffled_words_are_held_back(trained):
     random.Random(0).shuffle(words)
     shuffled = "\n".join(" ".join(words[at : at + 16]) for at in range(0, len(words), 16))
     summary = trained.refresh(corpus=save(trained.root / "shuffled.txt", shuffled))
-    assert summary.held_back and failed(summary) == {"held_out", "drift"}
+    assert summary.held_back and failed(summary) == {"held_out", "delivery"}
 
 
 def test_words_shuffled_within_their_sentences_are_held_back(project):

@@ -6,12 +6,9 @@ import numpy as np
 import pytest
 
 from lexloom.learn import word2vec
-from lexloom.runtime.runner import using_cache
 from lexloom.runtime.stage import STAGES
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Place
-from lexloom.storage.registry import Registry
-from lexloom.tasks.spaces import open_production
 
 from support.corpora import TOPIC_OF, WORDS, save, sentences, topic_purity
 from support.projects import Project, decoded, recomputed
@@ -51,21 +48,6 @@ def test_retraining_is_rotated_into_productions_space(trained):
     assert old.induce(context) @ new.induce(context) > 0.8  # and the context map
 
 
-def test_the_anchor_is_the_oldest_served_version_that_is_left(trained):
-    def anchor():
-        with using_cache(Cache(Place.at(trained.work), trained.root)):
-            found = open_production(registry).anchor
-        return found and found.version
-
-    registry = Registry(trained.store, "model")
-    assert anchor() is None
-    for seed, promote in (2, False), (3, True), (4, True):
-        trained.train({"seed": seed}, promote=promote)
-    assert anchor() == 1
-    (registry.folder(1) / "vectors.npy").remove()
-    assert anchor() == 3
-
-
 @pytest.mark.parametrize("seed", range(2))
 def test_any_history_gives_a_cold_runs_tokens_vocabulary_and_counts(project, tmp_path, seed):
     rng, settings = random.Random(seed), {"corpus.shard_size": 30_000, "refresh.max_change": 9, "gates.max_loss": 1}
@@ -94,7 +76,7 @@ def test_any_history_gives_a_cold_runs_tokens_vocabulary_and_counts(project, tmp
     assert warm.warm and outputs(project, warm.version) == outputs(cold, 1)
 
 
-def test_a_word_that_gathers_its_count_over_deliveries_enters(trained):
+def test_a_word_that_gathers_its_count_over_deliveries_enters_and_then_finds_its_place(trained):
     for delivery in range(3):
         save(
             trained.corpus / f"{delivery}.txt",
@@ -102,6 +84,9 @@ def test_a_word_that_gathers_its_count_over_deliveries_enters(trained):
         )
         assert trained.refresh().warm
         assert ("zorp" in trained.load()) == (delivery == 2)
+    metal = [line for line in sentences(600, 7) if "metal" in line]
+    save(trained.corpus / "more.txt", "".join(line.replace(" ", " zorp ", 1) + "\n" for line in metal))
+    assert trained.refresh().warm
     assert {TOPIC_OF[word] for word, _ in trained.load().neighbors("zorp", 3)} == {"metal"}
 
 

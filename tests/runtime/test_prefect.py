@@ -77,7 +77,7 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
         finished = [task["state_name"] for task in found if task["state_type"] == "COMPLETED"]
         return len(finished) == tasks and set(finished)
 
-    before = sum(stage["tasks"] for stage in manifest(project, 1)["stages"].values()) + 1  # and publishing
+    before = sum(stage["tasks"] for stage in manifest_of(project, 1)["stages"].values()) + 1  # and publishing
     assert eventually(lambda: states(first, before)) == {"Completed"}
     assert eventually(lambda: states(second, sum(stage["tasks"] for stage in again.values()))) == {"Cached"}
 

@@ -1,0 +1,187 @@
+"""Words stay in place within a space, unless evidence or privacy moves them."""
+
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from lexloom.learn import fusion
+from lexloom.model.history import first_version
+from lexloom.sklearn import SentenceVectors
+
+from support.corpora import TOPIC_OF, WORDS, save, sentences, topic_purity
+from support.projects import decoded
+
+KNOWN = list(TOPIC_OF)
+
+
+def cosines(a, b, words=KNOWN):
+    return (a.embed(words) * b.embed(words)).sum(axis=1)
+
+
+def statuses(summary):
+    return {gate.name: gate.status for gate in summary.gates}
+
+
+def plant(project, word, documents, topic="metal"):
+    lines = [line for line in sentences(12 * documents, word) if topic in line.lower()][:documents]
+    return save(
+        project.corpus / f"{len(word)}.txt", "".join(line.replace(" ", f" {word} ", 1) + "\n" for line in lines)
+    )
+
+
+def replace_corpus(project, seed):
+    shutil.rmtree(project.corpus)
+    for part in range(3):
+        project.add(f"{seed}-{part}", 600)
+
+
+def test_a_classifier_that_tells_words_of_one_topic_apart_survives_retrainings(trained):
+    """Such words differ only by noise, which is new in each training."""
+    words = WORDS["fruit"]
+    texts = [f"{word} {other}" for word in words for other in ("the", "of", "and")]
+    labels = np.repeat(np.arange(len(words)) % 2, 3)
+    encoder = SentenceVectors("model", store=str(trained.store))
+    pickled = pickle.dumps(make_pipeline(encoder, LogisticRegression(C=1e4, max_iter=5000)).fit(texts, labels))
+    before = pickle.loads(pickled).predict(texts)
+    for seed in 2, 3:
+        replace_corpus(trained, seed)
+        assert trained.refresh({"seed": seed}).promoted
+    assert (pickle.loads(pickled).predict(texts) == before).mean() > 0.9
+    old, new = trained.load("model@1"), trained.load("model@3")
+    assert cosines(old, new, [*KNOWN, "fruitful"]).min() > 0.98
+    assert (old.in_context(texts[0]) * new.in_context(texts[0])).sum(axis=1).min() > 0.98
+
+
+@pytest.mark.parametrize("recipe", ["fused", "conec"])
+def test_a_changed_meaning_moves_and_is_listed(project, recipe):
+    project.train({"recipe": recipe})
+    word = WORDS["fruit"][0]
+    for file in list(project.corpus.iterdir()):
+        save(file, file.read_text().lower().replace(f"{word} ", "").replace(f" {word}", ""))
+    plant(project, word, 150)
+    assert project.refresh(from_scratch=True).promoted
+    model = project.load()
+    assert {TOPIC_OF[near] for near, _ in model.neighbors(word, 3)} == {"metal"}
+    assert word in (model.folder / "report.html").read_text().partition('id="changed-words"')[2].partition("</p>")[0]
+    assert model.in_context(f"{word} metal").any()
+    project.add(7)
+    project.refresh()
+    assert project.json("diff", "model@1", "model@3")["changed_meanings"] == [word]
+    assert project.json("diff", "model")["changed_meanings"] == []
+
+
+def test_the_quality_gates_see_a_bad_training_that_keeping_words_in_place_hides(trained, monkeypatch):
+    real = fusion.fuse
+    monkeypatch.setattr(fusion, "fuse", lambda *arguments: np.random.default_rng(0).permutation(real(*arguments)))
+    summary = trained.refresh({"seed": 2})
+    model = trained.load("model@2")
+    assert statuses(summary)["held_out"] == "fail" and topic_purity(model) > 0.9
+    assert model.manifest.learned_metrics["held_out"].value < summary.metrics["held_out"].value - 10
+    assert 'id="learned"' in (model.folder / "report.html").read_text()
+
+
+def test_the_first_version_outlasts_gc(trained):
+    first = trained.load()
+    expected = first.encode(["Fruits and fruitful metal"])
+    for seed in 2, 3:
+        assert statuses(trained.refresh({"seed": seed}))["consumers"] == "pass"
+        trained.json("gc", "model", "--keep", "0")
+    assert not first.folder.exists()
+    assert first_version(trained.load()).encode(["Fruits and fruitful metal"]) == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_word_whose_text_has_left_keeps_its_row_for_some_retrainings(project):
+    planted = plant(project, "zorp", 20)
+    project.train({"refresh.keep_absent_words": 1})
+    vector = project.load().embed("zorp")
+    planted.unlink()
+    project.refresh(from_scratch=True)
+    assert "zorp" in project.load() and np.array_equal(project.load().embed("zorp"), vector)
+    project.refresh({"seed": 2})
+    assert "zorp" not in project.load()
+
+
+def test_absent_words_stay_within_the_size_limit(project):
+    planted = plant(project, "zorp", 200)
+    size = project.train().words - 1
+    planted.unlink()
+    assert project.refresh({"vocabulary.max_size": size}).words == size and "zorp" not in project.load()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"vocabulary.block": ["xylquist"]}, {"text.mask_patterns": ["xyl\\w+"]}, {"vocabulary.min_documents": 12}],
+)
+@pytest.mark.parametrize("is_still_there", [True, False])
+def test_a_word_that_is_now_private_leaves_at_once_with_its_ngrams(project, change, is_still_there):
+    files = plant(project, "xylquist", 10), plant(project, "xylquists", 10)
+    project.train()
+    project.refresh({"seed": 2})
+    assert b"ylquis" in decoded(project.load().folder) and "ylquis" in project.load().ngram_table.ngrams
+    for file in () if is_still_there else files:
+        file.unlink()
+    model = project.load(project.refresh(change).path)
+    assert "xylquist" not in model.words + first_version(model).words and "ylquis" not in model.ngram_table.ngrams
+
+
+def test_an_extension_prunes_the_past_of_a_blocked_word_and_moves_no_other(project):
+    plant(project, "xylquist", 200)
+    project.train()
+    project.refresh({"seed": 2})
+    project.json("extend", "model", project.corpus, "--name", "wider", "--set", 'vocabulary.block=["xylquist"]')
+    assert b"xylquist" not in decoded(project.store / "wider")
+    texts = [*sentences(5), "fruitful"]
+    assert project.load("wider").encode(texts) == pytest.approx(project.load().encode(texts), abs=1e-6)
+
+
+def test_an_extension_that_moves_words_faces_consumers(trained):
+    result = trained.cli("extend", "model", trained.corpus, "--name", "model", "-m", "0")
+    assert result.returncode == 3 and "consumers" in result.stdout and trained.load().version == 1
+
+
+def test_after_forgetting_only_words_of_many_documents_keep_anything(project):
+    plant(project, "zorp", 49), plant(project, "zorbix", 50)
+    forgotten = project.add(7)
+    project.train({"seed": 2})
+    forgotten.unlink()
+    project.refresh({"seed": 1}, forget=True)
+    old, new = project.load("model@1"), project.load("model@2")
+    learned = np.load(next((project.work / "cache/align").glob("*/vectors.npy")))
+    is_afresh = np.isclose(new.vectors, learned, atol=1e-6).all(axis=1)
+    assert is_afresh[new.index("zorp")] and not is_afresh[new.index("zorbix")]
+    assert first_version(new).embed("zorp") == pytest.approx(new.embed("zorp"), abs=1e-3)
+    assert first_version(new).embed("zorbix") == pytest.approx(old.embed("zorbix"), abs=1e-3)
+
+
+def test_a_new_space_carries_settings_and_blocked_words_but_no_vectors(project):
+    planted = plant(project, "zorp", 20)
+    project.train({"vocabulary.block": ["fruits"], "seed": 2})
+    planted.unlink()
+    summary = project.refresh({"seed": 1}, new_space=True)
+    model = project.load()
+    assert summary.promoted and {statuses(summary)[name] for name in ("space", "consumers")} == {"pass"}
+    assert model.space != project.load("model@1").space and model.dim == 12
+    assert not {"zorp", "fruits"} & set(model.words) and first_version(model) is model
+
+
+def test_a_learning_setting_that_breaks_consumers_starts_a_space_and_waits(trained):
+    result = trained.cli("refresh", trained.corpus, "--name", "model", "--set", "recipe=skipgram")
+    assert result.returncode == 3 and "lexloom promote model@2" in result.stdout and "--new-space" in result.stdout
+    assert trained.load("model@2").space != trained.load().space and trained.load("model@2").manifest.held is None
+
+
+def test_align_to_claims_only_a_space_whose_consumers_would_work(trained):
+    from lexloom.flows import train
+
+    from support.projects import SMALL
+
+    def aligned(name, changes):
+        return train(trained.corpus, name, trained.store, trained.work, SMALL | changes, align_to="model")
+
+    same, other = aligned("same", {}), aligned("other", {"recipe": "skipgram"})
+    assert same.promoted and same.space == trained.load().space
+    assert other.held_back and statuses(other)["consumers"] == "fail" and other.space != same.space
