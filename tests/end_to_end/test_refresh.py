@@ -10,7 +10,7 @@ from lexloom.runtime.stage import STAGES
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Place
 
-from support.corpora import TOPIC_OF, WORDS, save, sentences, topic_purity
+from support.corpora import TOPIC_OF, WORDS, plant, save, sentences, topic_purity
 from support.projects import Project, decoded, recomputed
 
 
@@ -84,9 +84,8 @@ def test_a_word_that_gathers_its_count_over_deliveries_enters_and_then_finds_its
         )
         assert trained.refresh().warm
         assert ("zorp" in trained.load()) == (delivery == 2)
-    metal = [line for line in sentences(600, 7) if "metal" in line]
-    save(trained.corpus / "more.txt", "".join(line.replace(" ", " zorp ", 1) + "\n" for line in metal))
-    assert trained.refresh().warm
+    plant(trained.corpus, "zorp", 40)
+    assert trained.refresh().promoted
     assert {TOPIC_OF[word] for word, _ in trained.load().neighbors("zorp", 3)} == {"metal"}
 
 

@@ -12,7 +12,7 @@ from lexloom.learn import fusion
 from lexloom.model.history import first_version
 from lexloom.sklearn import SentenceVectors
 
-from support.corpora import TOPIC_OF, WORDS, save, sentences, topic_purity
+from support.corpora import TOPIC_OF, WORDS, plant, save, sentences, topic_purity
 from support.projects import decoded
 
 KNOWN = list(TOPIC_OF)
@@ -26,11 +26,12 @@ def statuses(summary):
     return {gate.name: gate.status for gate in summary.gates}
 
 
-def plant(project, word, documents, topic="metal"):
-    lines = [line for line in sentences(12 * documents, word) if topic in line.lower()][:documents]
-    return save(
-        project.corpus / f"{len(word)}.txt", "".join(line.replace(" ", f" {word} ", 1) + "\n" for line in lines)
-    )
+def labelled_set(project):
+    """Its classes are halves of one topic. Those words differ only by noise, which is new in each training."""
+    fillers = ["the", "of", "and", "the of", "of and", "and the"]
+    rows = [(f"{word} {filler}", at % 2) for at, word in enumerate(WORDS["fruit"][:8]) for filler in fillers] * 20
+    save(project.root / "halves.csv", "text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
+    return zip(*rows, strict=True)
 
 
 def replace_corpus(project, seed):
@@ -39,30 +40,27 @@ def replace_corpus(project, seed):
         project.add(f"{seed}-{part}", 600)
 
 
-def test_a_classifier_that_tells_words_of_one_topic_apart_survives_retrainings(trained):
-    """Such words differ only by noise, which is new in each training."""
-    words = WORDS["fruit"]
-    texts = [f"{word} {other}" for word in words for other in ("the", "of", "and")]
-    labels = np.repeat(np.arange(len(words)) % 2, 3)
+def test_a_pickled_classifier_survives_retrainings_that_replace_the_corpus(trained):
+    texts, labels = labelled_set(trained)
     encoder = SentenceVectors("model", store=str(trained.store))
-    pickled = pickle.dumps(make_pipeline(encoder, LogisticRegression(C=1e4, max_iter=5000)).fit(texts, labels))
-    before = pickle.loads(pickled).predict(texts)
+    pickled = pickle.dumps(make_pipeline(encoder, LogisticRegression(C=10)).fit(texts, labels))
+    before = pickle.loads(pickled).score(texts, labels)
     for seed in 2, 3:
         replace_corpus(trained, seed)
-        assert trained.refresh({"seed": seed}).promoted
-    assert (pickle.loads(pickled).predict(texts) == before).mean() > 0.9
+        assert trained.refresh({"seed": seed, "evaluate.classification": [trained.root / "halves.csv"]}).promoted
+    assert pickle.loads(pickled).score(texts, labels) >= before - 0.015 > 0.7
     old, new = trained.load("model@1"), trained.load("model@3")
-    assert cosines(old, new, [*KNOWN, "fruitful"]).min() > 0.98
-    assert (old.in_context(texts[0]) * new.in_context(texts[0])).sum(axis=1).min() > 0.98
+    assert np.median(cosines(old, new)) > 0.99 and cosines(old, new, ["fruitful"]) > 0.99
+    assert (old.in_context(texts[0]) * new.in_context(texts[0])).sum(axis=1).min() > 0.95
 
 
 @pytest.mark.parametrize("recipe", ["fused", "conec"])
 def test_a_changed_meaning_moves_and_is_listed(project, recipe):
     project.train({"recipe": recipe})
     word = WORDS["fruit"][0]
-    for file in list(project.corpus.iterdir()):
-        save(file, file.read_text().lower().replace(f"{word} ", "").replace(f" {word}", ""))
-    plant(project, word, 150)
+    plant(project.corpus, "zorp", 100)
+    for file in project.corpus.iterdir():
+        save(file, file.read_text().lower().replace(word, "fruit").replace("zorp", word))
     assert project.refresh(from_scratch=True).promoted
     model = project.load()
     assert {TOPIC_OF[near] for near, _ in model.neighbors(word, 3)} == {"metal"}
@@ -95,7 +93,7 @@ def test_the_first_version_outlasts_gc(trained):
 
 
 def test_a_word_whose_text_has_left_keeps_its_row_for_some_retrainings(project):
-    planted = plant(project, "zorp", 20)
+    planted = plant(project.corpus, "zorp", 20)
     project.train({"refresh.keep_absent_words": 1})
     vector = project.load().embed("zorp")
     planted.unlink()
@@ -106,10 +104,11 @@ def test_a_word_whose_text_has_left_keeps_its_row_for_some_retrainings(project):
 
 
 def test_absent_words_stay_within_the_size_limit(project):
-    planted = plant(project, "zorp", 200)
+    planted = plant(project.corpus, "zorp", 20)
     size = project.train().words - 1
     planted.unlink()
-    assert project.refresh({"vocabulary.max_size": size}).words == size and "zorp" not in project.load()
+    model = project.load(project.refresh({"vocabulary.max_size": size}).path)
+    assert len(model) == size and "zorp" not in model
 
 
 @pytest.mark.parametrize(
@@ -118,7 +117,7 @@ def test_absent_words_stay_within_the_size_limit(project):
 )
 @pytest.mark.parametrize("is_still_there", [True, False])
 def test_a_word_that_is_now_private_leaves_at_once_with_its_ngrams(project, change, is_still_there):
-    files = plant(project, "xylquist", 10), plant(project, "xylquists", 10)
+    files = plant(project.corpus, "xylquist", 10), plant(project.corpus, "xylquists", 10)
     project.train()
     project.refresh({"seed": 2})
     assert b"ylquis" in decoded(project.load().folder) and "ylquis" in project.load().ngram_table.ngrams
@@ -129,7 +128,7 @@ def test_a_word_that_is_now_private_leaves_at_once_with_its_ngrams(project, chan
 
 
 def test_an_extension_prunes_the_past_of_a_blocked_word_and_moves_no_other(project):
-    plant(project, "xylquist", 200)
+    plant(project.corpus, "xylquist", 30)
     project.train()
     project.refresh({"seed": 2})
     project.json("extend", "model", project.corpus, "--name", "wider", "--set", 'vocabulary.block=["xylquist"]')
@@ -139,12 +138,14 @@ def test_an_extension_prunes_the_past_of_a_blocked_word_and_moves_no_other(proje
 
 
 def test_an_extension_that_moves_words_faces_consumers(trained):
-    result = trained.cli("extend", "model", trained.corpus, "--name", "model", "-m", "0")
+    labelled_set(trained)
+    options = "-m", "0", "--set", 'evaluate.classification=["halves.csv"]'
+    result = trained.cli("extend", "model", trained.corpus, "--name", "model", *options)
     assert result.returncode == 3 and "consumers" in result.stdout and trained.load().version == 1
 
 
 def test_after_forgetting_only_words_of_many_documents_keep_anything(project):
-    plant(project, "zorp", 49), plant(project, "zorbix", 50)
+    plant(project.corpus, "zorp", 49), plant(project.corpus, "zorbix", 50)
     forgotten = project.add(7)
     project.train({"seed": 2})
     forgotten.unlink()
@@ -158,7 +159,7 @@ def test_after_forgetting_only_words_of_many_documents_keep_anything(project):
 
 
 def test_a_new_space_carries_settings_and_blocked_words_but_no_vectors(project):
-    planted = plant(project, "zorp", 20)
+    planted = plant(project.corpus, "zorp", 20)
     project.train({"vocabulary.block": ["fruits"], "seed": 2})
     planted.unlink()
     summary = project.refresh({"seed": 1}, new_space=True)

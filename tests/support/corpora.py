@@ -84,3 +84,11 @@ def archive(kind, text="Some words\n" * 2000, member="a.txt"):
         with tarfile.open(fileobj=packed, mode="w") as out:
             out.addfile(entry, io.BytesIO(data))
     return packed.getvalue()
+
+
+def plant(folder, word, documents, topic="metal"):
+    """Add a file in which `word` stands in so many sentences of one topic, among sentences of all topics."""
+    lines = sentences(12 * documents, word)
+    for at in [at for at, line in enumerate(lines) if topic in line.lower()][:documents]:
+        lines[at] = lines[at].replace(" ", f" {word} ", 1)
+    return save(folder / f"planted-{len(word)}.txt", "\n".join(lines) + "\n")
