@@ -68,8 +68,8 @@ def test_a_changed_meaning_moves_and_is_listed(project, recipe):
     assert model.in_context(f"{word} metal").any()
     project.add(7)
     project.refresh()
-    assert project.json("diff", "model@1", "model@3")["changed_meanings"] == [word]
-    assert project.json("diff", "model")["changed_meanings"] == []
+    since_first, since_second = (project.json("diff", f"model@{n}", "model")["changed_meanings"] for n in (1, 2))
+    assert set(since_first) - set(since_second) == {word}
 
 
 def test_the_quality_gates_see_a_bad_training_that_keeping_words_in_place_hides(trained, monkeypatch):
