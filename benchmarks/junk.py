@@ -15,7 +15,7 @@ os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
 
 from lexloom import flows
 
-CHEAP = {"dim": 16, "train.epochs": 2}
+CHEAP = {"dim": 16, "threads": 1, "train.epochs": 2}
 REASONS = ["log", "encoded", "mojibake", "symbols", "repetition", "scrambled"]
 BYTES = 300_000
 GROWTH = [0.01, 0.03, 0.1, 0.2, 0.5, 1, 5]
