@@ -106,7 +106,7 @@ class Vocabulary:
         return Size(self.words, "words")
 
 
-@stage("read", version=4, libraries=_READERS, per_shard=True)
+@stage("read", version=5, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
     is_filtered = settings.corpus.filter_junk and not settings.text.pretokenized

@@ -10,9 +10,11 @@ import polars as pl
 
 from lexloom._utils.arrays import Flags, Integers, offsets_of
 from lexloom.corpus.characters import Counts, count_characters
-from lexloom.corpus.columns import as_arrow
+from lexloom.corpus.columns import HAN, as_arrow
+from lexloom.corpus.stopwords import ENGLISH
 
 SAMPLE_BYTES = 1000
+TICKET_BYTES = 20_000  # In a longer document, one sentence does not make up for the rest.
 _LEVEL = "trace|debug|info|notice|warn|warning|error|err|severe|fatal|crit|critical"
 _CALENDAR = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _FIELD = rf"[!-~]*[!-@\[-`{{-~][!-~]*|{_LEVEL}|{_CALENDAR}"  # anything but an ordinary word
@@ -22,6 +24,18 @@ _STARTS_AS_LOG = rf"(?i-u)^(?:(?:{_FIELD}) ){{0,5}}[!-~]*(?:{_STAMP})|^\[?(?:{_L
 _MACHINE = (
     rf"(?i-u)(?:^|[\d\]|z-] |[\[\x22=.:|])(?:{_LEVEL})\b|\b(?:get|post|put|delete|head|patch) (?:/|<url>)"
     r"|\w\[\d+\]|\w=[!-~]+ \w+=|\bhttp/\d|\bkernel:"
+)
+_QUOTED = ["log", "encoded", "symbols", "repetition"]  # what a ticket's logs, dumps, code and stack traces look like
+_WORD = "[a-z']+"
+# A log's messages are words too, but they hardly ever ask, speak of themselves or run on for long.
+_PERSONAL = (
+    rf"(?i)(?:^| )(?:i|i'm|i've|my|we|our|why|what|anyone|anybody|any idea|any ideas|thanks) {_WORD}"
+    rf"|[a-z] {_WORD}\?(?: |$)|我{HAN}{{2}}|请问|怎么|为什么|谢谢|吗"
+)
+_RUNS_ON = rf"(?i)(?:{_WORD},? ){{15}}"
+_SENTENCE = (
+    rf"(?i){HAN}{{4}}|^{_WORD}(?: {_WORD}){{1,7}}[.:!]?$"
+    rf"|(?:^| )(?:{'|'.join(ENGLISH.split())}) [a-z]{{2,}} [a-z]{{2,}}\b"
 )
 
 
@@ -62,11 +76,27 @@ def _are_logs(segments: pl.Series, offsets: Integers, sizes: Integers) -> Flags:
     if not len(rows):
         return np.zeros(len(offsets) - 1, bool)
     lines = segments.gather(rows)
-    # A ticket may start with a log's line and go on in words.
     has_figures = lines.str.count_matches("[0-9=/]") > 0.08 * lines.str.len_chars()
     is_log = np.zeros(len(segments), bool)
     is_log[rows.filter(has_figures & lines.str.contains(_MACHINE)).to_numpy()] = True
     return np.greater(np.add.reduceat(sizes * is_log, offsets[:-1]), 0.95 * np.add.reduceat(sizes, offsets[:-1]))
+
+
+def _have_own_words(segments: pl.Series, starts: Integers, ends: Integers) -> Flags:
+    """Which of these documents have a sentence that somebody wrote, as a ticket has beside what it quotes."""
+    owners = np.repeat(np.arange(len(starts)), ends - starts)
+    rows = np.arange(len(owners)) + (starts - offsets_of(ends - starts)[:-1])[owners]
+    text = pl.col("text")
+    is_logged = text.str.contains(_STARTS_AS_LOG)
+    plain = pl.when(is_logged).then(text.str.extract(_RUNS_ON, 0)).otherwise(text.str.extract(_SENTENCE, 0))
+    found = {"personal": text.str.extract(_PERSONAL, 0), "plain": plain}
+    lines = pl.DataFrame({"owner": owners, "text": segments.gather(rows)}).with_columns(**found)
+    documents = lines.group_by("owner", maintain_order=True).agg(
+        text.str.join("\n"), pl.col(*found).drop_nulls().first()
+    )
+    # Words that keep coming back are a program's, or are the repetition itself.
+    are_rare = (text.str.count_matches(pl.col(name), literal=True) <= 3 for name in found)
+    return documents.select(pl.any_horizontal(are_rare).fill_null(False)).to_series().to_numpy()
 
 
 def find_junk(segments: pl.Series, offsets: Integers) -> pl.DataFrame:
@@ -83,6 +113,10 @@ def find_junk(segments: pl.Series, offsets: Integers) -> pl.DataFrame:
     suspects = np.flatnonzero(np.any([is_log, *by_sample.values()], axis=0))
     rules = {"log": is_log[suspects], **_rules(count_characters(data, starts[suspects], ends[suspects]))}
     reasons = np.select(list(rules.values()), list(rules), "")
+    doubtful = np.flatnonzero(np.isin(reasons, _QUOTED) & ((ends - starts)[suspects] <= TICKET_BYTES))
+    if len(doubtful):
+        tickets = suspects[doubtful]
+        reasons[doubtful[_have_own_words(segments, offsets[tickets], offsets[tickets + 1])]] = ""
     return pl.DataFrame({"document": suspects, "reason": pl.Series(reasons.tolist(), dtype=pl.String)}).filter(
         pl.col("reason") != ""
     )

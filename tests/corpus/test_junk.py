@@ -23,6 +23,8 @@ JUNK = [
     ("log", LOG),
     ("log", '10.1.2.3 - - [11/Mar/2024:10:22:31 +0000] "GET /cart/17 HTTP/1.1" 200 5120'),
     ("log", "Mar 11 10:22:31 web2 sshd[4121]: session opened\nMar 11 10:22:39 web2 cron[88]: 任务完成"),
+    ("log", "\n".join([f"{LOG} while it was waiting for the pool"] * 3)),
+    ("log", "\n".join(["Starting the server in the background", *[LOG] * 400])),
     ("encoded", base64.encodebytes(rng.randbytes(400)).decode()),
     ("encoded", ENGLISH.encode().hex()),
     ("encoded", rng.randbytes(60).hex(" ")),
@@ -32,6 +34,7 @@ JUNK = [
     ("mojibake", ENGLISH.encode().decode("utf-16-le", "replace")),
     ("symbols", "".join(rng.choices(string.punctuation + " ", k=200))),
     ("repetition", "click here to win " * 40),
+    ("repetition", "Why is this the best shop in town?\n" * 40),
     ("repetition", "非常好用，" * 60),
     ("scrambled", " ".join("".join(rng.sample(word, len(word))) for word in (ENGLISH.split() * 2))),
 ]
@@ -45,6 +48,8 @@ HONEST = [
     f"Since Monday the export fails with this:\n{LOG}\n{LOG}\nWhat should I do?",
     f"{LOG} is all that it says when I save a report. It worked last week, and I have changed nothing since then, "
     "so could somebody please have a look at our account before the end of the month?",
+    f"{LOG} 请问这是怎么回事",
+    f"{LOG} any ideas?",
     "Why does for (i = 0; i < n; i++) { a[i] += b[i]; } crash?",
     "2024-03-11 10:22:31 Ann: my card shows an error again",
     "Commit 9fceb02d0ae598e95dc970b74767f19372d61af8 broke the build",
@@ -68,6 +73,29 @@ def test_junk_is_counted_and_listed(tmp_path, tokenize, reason, text):
 def test_honest_documents_stay(tmp_path, tokenize):
     tokenize(save_records(tmp_path / "a.jsonl", HONEST))
     assert pl.read_parquet(tokenize.summary.removed_path)["text"].to_list() == []
+
+
+QUOTED = {
+    "log": "\n".join(f"2024-03-11 10:22:{at:02},004 ERROR [pool-{at}] refused after {at}00 ms" for at in range(60)),
+    "java": "java.lang.StackOverflowError\n" + "\tat com.shop.cart.Tree.walk(Tree.java:41)\n" * 80,
+    "python": "Traceback (most recent call last):\n" + '  File "tree.py", line 9, in walk\n    walk(node)\n' * 80,
+    "code": "\n".join(f"m[{at}]=(a[{at}]<<{at % 7})|(b[i]&{at * 3})^(c[j]>>{at % 5});" for at in range(40)),
+    "dump": "\n".join(rng.randbytes(16).hex(" ") for _ in range(60)),
+    "key": base64.encodebytes(rng.randbytes(1500)).decode(),
+}
+
+
+@pytest.mark.parametrize("quoted", QUOTED.values(), ids=QUOTED)
+def test_a_ticket_stays_though_what_it_quotes_would_not(tmp_path, tokenize, quoted):
+    tickets = [
+        f"The export fails with this error:\n{quoted}",
+        f"{quoted}\nWhat does it mean?",
+        f"Export broken\n\n{quoted}",
+        f"导出报表的时候出错了：\n{quoted}",
+        " ".join(f"{quoted} and I cannot save anything".split()),
+    ]
+    tokenize(save_records(tmp_path / "a.jsonl", [quoted, *tickets]), {"dedup.near": False, "dedup.templates": False})
+    assert pl.read_parquet(tokenize.summary.removed_path)["line"].to_list() == [1]
 
 
 def test_a_long_document_is_not_removed_for_its_middle(tmp_path, tokenize):
