@@ -39,7 +39,7 @@ class Delivery:
     best: Order | None
 
 
-@stage("delivery", version=1)
+@stage("delivery", version=2)
 def judge_new_text(
     context: Context,
     tokens: list[Output[Tokens]],

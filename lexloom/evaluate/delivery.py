@@ -93,7 +93,8 @@ def _junk(sample: Sample, marks: Mapping[str, Flags], limit: float) -> Iterator[
     least = np.clip(MIN_SHARE * sample.corpus_tokens, FEWEST_TOKENS, ENOUGH_TOKENS)
     lengths = sample.text.lengths[sample.files >= 0]
     is_told = np.zeros(len(files), bool)
-    for fault in ("templated", "foreign", "scrambled", "shuffled"):  # The most specific comes first.
+    # Scrambled words are foreign too, and another language's grammar looks like templates.
+    for fault in ("scrambled", "foreign", "templated", "shuffled"):
         if fault not in marks:
             continue
         is_marked = marks[fault] & ~is_told

@@ -53,6 +53,10 @@ class Text:
         """Which words are numbers, codes or placeholders, which belong to no language."""
         return self.words.str.contains(r"[0-9<]").to_numpy()
 
+    @cached_property
+    def is_function_word(self) -> Flags:
+        return self.words.is_in(FUNCTION_WORDS).to_numpy()
+
     def pairs(self, distance: int = 1) -> tuple[Integers, Integers, Integers]:
         """Where each pair of words at this distance in a segment starts, and its two words."""
         places = np.flatnonzero(self.owners[:-distance] == self.owners[distance:])
@@ -65,8 +69,7 @@ class Text:
 
 def has_function_words(text: Text) -> bool:
     """Whether its common words are those of English or Chinese."""
-    listed = text.words.is_in(FUNCTION_WORDS).to_numpy()
-    return int((text.counts[listed] > len(text.tokens) / 1000).sum()) >= 8
+    return int((text.counts[text.is_function_word] > len(text.tokens) / 1000).sum()) >= 8
 
 
 def order_and_association(text: Text) -> tuple[float, float] | None:
@@ -113,6 +116,7 @@ def templated(text: Text, known: pl.Series) -> Flags:
     for distance in (2, 3, 4, 5):
         places, left, right = text.pairs(distance)
         may_be = (counts[left] >= 10) & (counts[right] >= 10) & is_word[left] & is_word[right] & (left != right)
+        may_be &= ~(text.is_function_word[left] & text.is_function_word[right])  # "the … of" is grammar.
         places, left, right = places[may_be], left[may_be], right[may_be]
         seen, both = _frequencies(left << 32 | right), counts[left] * counts[right]
         fixed = places[(seen >= 10) & (seen > 0.15 * np.sqrt(both)) & (seen > 4 * both / len(tokens))]
@@ -142,7 +146,7 @@ def foreign(text: Text, vocabulary: pl.DataFrame) -> Flags:
     tokens, known = text.tokens, vocabulary.filter(~pl.col("word").str.contains(r"[0-9<]"))
     ranks, shares = numbers_in(known["word"], text.words), (known["count"] / known["count"].sum()).to_numpy()
     is_common = (ranks >= 0) & (ranks < COMMON_WORDS)
-    is_core = is_common & ((ranks < CORE_WORDS) | text.words.is_in(FUNCTION_WORDS).to_numpy())
+    is_core = is_common & ((ranks < CORE_WORDS) | text.is_function_word)
     if shares[known["word"].str.contains(HAN).to_numpy()].sum() > 0.2:  # Chinese has fewer function words.
         is_common |= text.words.str.contains(HAN).to_numpy()
     familiarity = np.select([is_core, text.is_figure, is_common], [1, 0.5, 0.15], 0)
