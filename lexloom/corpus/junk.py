@@ -60,7 +60,7 @@ def _rules(counts: Counts) -> dict[str, Flags]:
     # Spelling alternates vowels with consonants, and prefers one order of two letters to the other.
     is_unpronounceable = counts.alternations < 0.6 * counts.letter_pairs
     has_no_order = counts.reverse_order > 0.8 * counts.same_order
-    is_spelled = (counts.letter_pairs >= 150) & (letters > 0.8 * visible) & (counts.spaces > 0.02 * visible)
+    is_spelled = (counts.letter_pairs >= 120) & (letters > 0.6 * visible) & (counts.spaces > 0.02 * visible)
     return {
         "mojibake": is_western_bytes | is_split_accents | is_random_han | is_undecoded,
         "encoded": is_base64 | is_hex & (counts.digits > 0.3 * visible),

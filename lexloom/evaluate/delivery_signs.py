@@ -15,6 +15,7 @@ FUNCTION_WORDS = ENGLISH.split() + CHINESE.split()
 DISCOUNT = 0.75  # of each pair's count, as is usual for absolute discounting
 FLOOR = 0.1  # the weight of single words, so that the habits of a narrow corpus do not condemn other text
 CORE_WORDS, COMMON_WORDS = 100, 5000
+MIN_FUNCTION_SHARE = 0.02  # of the tokens, where even headlines have a tenth
 
 
 def _frequencies(keys: Integers) -> Integers:
@@ -73,15 +74,17 @@ def has_function_words(text: Text) -> bool:
 
 
 def order_and_association(text: Text) -> tuple[float, float] | None:
-    """Its word order, as a manifest has it, and how many times more often than by chance its pairs recur."""
+    """Its word order, and how many times more often than by chance its pairs recur."""
     _, left, right = text.pairs()
-    left, right = left[left != right], right[left != right]
+    # The figures of an honest table come in any order.
+    is_telling = (left != right) & ~text.is_figure[left] & ~text.is_figure[right]
+    left, right, word_counts = left[is_telling], right[is_telling], text.counts[~text.is_figure]
     pairs, counts = np.unique(left << 32 | right, return_counts=True)
     if (same := int((counts * (counts - 1)).sum())) < MIN_RECURRENCES:
         return None
     flipped = right << 32 | left
     reverse = int(counts[np.searchsorted(pairs, flipped[among(flipped, pairs)])].sum())
-    alike = text.counts * (text.counts - 1.0) / len(text.tokens) ** 2
+    alike = word_counts * (word_counts - 1.0) / word_counts.sum() ** 2
     chance = len(left) ** 2 * (alike.sum() ** 2 - np.square(alike).sum())
     return max(1 - reverse / same, 0), same / chance
 
@@ -146,7 +149,11 @@ def foreign(text: Text, vocabulary: pl.DataFrame) -> Flags:
     tokens, known = text.tokens, vocabulary.filter(~pl.col("word").str.contains(r"[0-9<]"))
     ranks, shares = numbers_in(known["word"], text.words), (known["count"] / known["count"].sum()).to_numpy()
     is_common = (ranks >= 0) & (ranks < COMMON_WORDS)
-    is_core = is_common & ((ranks < CORE_WORDS) | text.is_function_word)
+    is_core = is_common & (ranks < CORE_WORDS)
+    for listed in (ENGLISH.split(), CHINESE.split()):
+        # A few quoted titles do not make their language production's.
+        if shares[known["word"].is_in(listed).to_numpy()].sum() > MIN_FUNCTION_SHARE:
+            is_core |= is_common & text.words.is_in(listed).to_numpy()
     if shares[known["word"].str.contains(HAN).to_numpy()].sum() > 0.2:  # Chinese has fewer function words.
         is_common |= text.words.str.contains(HAN).to_numpy()
     familiarity = np.select([is_core, text.is_figure, is_common], [1, 0.5, 0.15], 0)
