@@ -82,6 +82,11 @@ def _are_logs(segments: pl.Series, offsets: Integers, sizes: Integers) -> Flags:
     return np.greater(np.add.reduceat(sizes * is_log, offsets[:-1]), 0.95 * np.add.reduceat(sizes, offsets[:-1]))
 
 
+def _are_keys(segments: pl.Series, offsets: Integers) -> Flags:
+    """Which documents are short base64 and no more, which masking has taken for keys."""
+    return np.asarray(np.logical_and.reduceat(segments.str.contains("^(?:<key>[ =]*)+$").to_numpy(), offsets[:-1]))
+
+
 def _have_own_words(segments: pl.Series, starts: Integers, ends: Integers) -> Flags:
     """Which of these documents have a sentence that somebody wrote, as a ticket has beside what it quotes."""
     owners = np.repeat(np.arange(len(starts)), ends - starts)
@@ -109,9 +114,10 @@ def find_junk(segments: pl.Series, offsets: Integers) -> pl.DataFrame:
     # A sample from the middle clears nearly every document. Only the others are read whole.
     margins = np.maximum(ends - starts - SAMPLE_BYTES, 0) // 2
     by_sample = _rules(count_characters(data, starts + margins, ends - margins))
-    is_log = _are_logs(segments, offsets, sizes)
-    suspects = np.flatnonzero(np.any([is_log, *by_sample.values()], axis=0))
+    is_log, is_key = _are_logs(segments, offsets, sizes), _are_keys(segments, offsets)
+    suspects = np.flatnonzero(np.any([is_log, is_key, *by_sample.values()], axis=0))
     rules = {"log": is_log[suspects], **_rules(count_characters(data, starts[suspects], ends[suspects]))}
+    rules["encoded"] |= is_key[suspects]
     reasons = np.select(list(rules.values()), list(rules), "")
     doubtful = np.flatnonzero(np.isin(reasons, _QUOTED) & ((ends - starts)[suspects] <= TICKET_BYTES))
     if len(doubtful):

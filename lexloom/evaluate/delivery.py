@@ -82,8 +82,8 @@ def _marks(sample: Sample, vocabulary: pl.DataFrame | None, has_had_order: bool)
     if vocabulary is not None:
         marks["templated"] = signs.templated(new, vocabulary["word"])
         if has_had_order:  # Only then is it known to have a language.
-            marks["foreign"] = signs.foreign(new, vocabulary)
             marks["scrambled"] = signs.scrambled(new, vocabulary["word"])
+            marks["foreign"] = signs.foreign(new, vocabulary) & ~marks["scrambled"]
     return marks
 
 
@@ -93,8 +93,8 @@ def _junk(sample: Sample, marks: Mapping[str, Flags], limit: float) -> Iterator[
     least = np.clip(MIN_SHARE * sample.corpus_tokens, FEWEST_TOKENS, ENOUGH_TOKENS)
     lengths = sample.text.lengths[sample.files >= 0]
     is_told = np.zeros(len(files), bool)
-    # Scrambled words are foreign too, and another language's grammar looks like templates.
-    for fault in ("scrambled", "foreign", "templated", "shuffled"):
+    # Another language's grammar looks like templates, and a template's unknown words may look scrambled.
+    for fault in ("foreign", "templated", "scrambled", "shuffled"):
         if fault not in marks:
             continue
         is_marked = marks[fault] & ~is_told
@@ -108,6 +108,14 @@ def _junk(sample: Sample, marks: Mapping[str, Flags], limit: float) -> Iterator[
             share = junk[is_bad].sum() / totals[is_bad].sum()
             yield f"About {share:.0%} of the new text in {_listed(worst)} {_FAULTS[fault]}"
             is_told |= is_marked
+
+
+def _has_decayed(sample: Sample, word_order: float | None, best: Order, limit: float) -> bool:
+    """An honest new subject may have less order too, so some of the text must look shuffled."""
+    if word_order is None or word_order >= (1 - MAX_DECAY) * best.word_order:
+        return False
+    is_shuffled = signs.shuffled(sample.text)
+    return word_order < MIN_WORD_ORDER or bool(np.average(is_shuffled, weights=sample.text.lengths) > limit)
 
 
 def judge(
@@ -126,7 +134,7 @@ def judge(
             f"Little or no text is left in {_listed(cut)}, as after a failed copy. Restore it, or promote this "
             "version if that was meant"
         )
-    if sample and best and has_had_order and word_order is not None and word_order < (1 - MAX_DECAY) * best.word_order:
+    if sample and best and has_had_order and _has_decayed(sample, word_order, best, limit):
         faults.append(
             f"The corpus's word order has fallen to {word_order:.2f} from {best.word_order:.2f} in {best.label}, where "
             "shuffled text has 0. Check the files that changed since then, which `lexloom diff` lists"

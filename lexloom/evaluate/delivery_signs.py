@@ -133,6 +133,8 @@ def templated(text: Text, known: pl.Series) -> Flags:
     wanders = is_ordinary[tokens] & (company.max(axis=0) <= 0.35 * (counts[tokens] - 1))
     is_filler = wanders & ~is_frame & (np.roll(is_frame, 1) | np.roll(is_frame, -1))
     is_spam = is_form & (text.sums(is_filler) >= np.maximum(0.11 * text.lengths, 2))
+    # Where nearly all is frame, slots may stand side by side, and the rest of them may hold rare words.
+    is_spam |= is_form & (text.sums(is_frame) >= 0.7 * text.lengths) & (text.sums(wanders & ~is_frame) >= 2)
 
     # Slots that draw on short lists give many segments and never a new word.
     is_wordy = is_form & (text.sums(text.is_figure[tokens]) < 0.05 * text.lengths)

@@ -26,6 +26,7 @@ JUNK = [
     ("log", "\n".join([f"{LOG} while it was waiting for the pool"] * 3)),
     ("log", "\n".join(["Starting the server in the background", *[LOG] * 400])),
     ("encoded", base64.encodebytes(rng.randbytes(400)).decode()),
+    ("encoded", base64.b64encode(b"Customizing pages view in Sharepoint").decode()),
     ("encoded", ENGLISH.encode().hex()),
     ("encoded", rng.randbytes(60).hex(" ")),
     ("mojibake", CHINESE.encode().decode("cp1252", "replace")),

@@ -3,10 +3,16 @@
 import random
 import shutil
 import string
+from collections import Counter
 
+import numpy as np
+import polars as pl
 import pytest
 
-from lexloom.evaluate.delivery import judge
+from lexloom.corpus.columns import numbered
+from lexloom.corpus.tokens import Segments
+from lexloom.evaluate.delivery import Order, Sample, judge
+from lexloom.evaluate.delivery_signs import Text
 from lexloom.tasks import delivery
 
 from support.corpora import save_records, sentences
@@ -129,3 +135,38 @@ def test_a_first_version_needs_word_order_or_topics(tmp_path):
         for name, texts in corpora.items()
     }
     assert statuses == {"prose": "fail", "noise": "fail", "topics": "pass"}
+
+
+def judged(old, new, word_order=1.0):
+    """The gate alone, on text that is split at spaces."""
+    lists = [text.rstrip(".").split() for text in old + new]
+    lengths = np.array([len(words) for words in lists])
+    words, tokens = numbered(pl.Series([word for words in lists for word in words]))
+    text = Text(words, Segments(tokens, np.append(0, lengths.cumsum())))
+    sample = Sample(text, np.repeat([-1, 0], [len(old), len(new)]), lengths * 1.0, ["new.txt"], len(tokens))
+    counts = Counter(word for words in lists[: len(old)] for word in words).most_common()
+    vocabulary = pl.DataFrame(counts, ["word", "count"], orient="row")
+    return judge(sample, vocabulary, [], word_order, Order("model@1", 1.0), 0.05)
+
+
+def test_a_few_quoted_titles_do_not_make_a_language_known():
+    old = prose(1500, language=1) + prose(5)
+    assert "new.txt is not in production's language" in judged(old, prose(300, 1)).reason
+
+
+def test_a_table_of_results_is_not_shuffled():
+    rng, teams = random.Random(0), " ".join(prose(100)).replace(".", "").split()
+    rows = [" ".join([rng.choice(teams), *rng.choices("0123", k=5)]) for _ in range(600)]
+    assert judged(prose(1000), prose(100, 1) + rows).status == "pass"
+
+
+def test_less_order_with_no_shuffled_text_is_no_decay():
+    assert judged(prose(1000), prose(500, 1, subject=1), word_order=0.7).status == "pass"
+
+
+def test_spam_with_mostly_rare_fillers_is_templated():
+    rng, known = random.Random(0), " ".join(prose(200)).replace(".", "").split()
+    frame = "{} welcome now limited sale click here come quick {} {} {} special offer free {} genuine deal act fast"
+    rare = iter(" ".join(gibberish(200)).split())
+    spam = [frame.format(next(rare), next(rare), *rng.sample(known, 2), next(rare)) for _ in range(200)]
+    assert "new.txt repeats a few templates" in judged(prose(1000), prose(300, 1) + spam).reason
