@@ -15,6 +15,7 @@ FUNCTION_WORDS = ENGLISH.split() + CHINESE.split()
 DISCOUNT = 0.75  # of each pair's count, as is usual for absolute discounting
 FLOOR = 0.1  # the weight of single words, so that the habits of a narrow corpus do not condemn other text
 CORE_WORDS, COMMON_WORDS = 100, 5000
+MIN_FUNCTION_SHARE = 0.02  # of the tokens, where even headlines have a tenth
 
 
 def _frequencies(keys: Integers) -> Integers:
@@ -53,6 +54,10 @@ class Text:
         """Which words are numbers, codes or placeholders, which belong to no language."""
         return self.words.str.contains(r"[0-9<]").to_numpy()
 
+    @cached_property
+    def is_function_word(self) -> Flags:
+        return self.words.is_in(FUNCTION_WORDS).to_numpy()
+
     def pairs(self, distance: int = 1) -> tuple[Integers, Integers, Integers]:
         """Where each pair of words at this distance in a segment starts, and its two words."""
         places = np.flatnonzero(self.owners[:-distance] == self.owners[distance:])
@@ -65,20 +70,21 @@ class Text:
 
 def has_function_words(text: Text) -> bool:
     """Whether its common words are those of English or Chinese."""
-    listed = text.words.is_in(FUNCTION_WORDS).to_numpy()
-    return int((text.counts[listed] > len(text.tokens) / 1000).sum()) >= 8
+    return int((text.counts[text.is_function_word] > len(text.tokens) / 1000).sum()) >= 8
 
 
 def order_and_association(text: Text) -> tuple[float, float] | None:
-    """Its word order, as a manifest has it, and how many times more often than by chance its pairs recur."""
+    """Its word order, and how many times more often than by chance its pairs recur."""
     _, left, right = text.pairs()
-    left, right = left[left != right], right[left != right]
+    # The figures of an honest table come in any order.
+    is_telling = (left != right) & ~text.is_figure[left] & ~text.is_figure[right]
+    left, right, word_counts = left[is_telling], right[is_telling], text.counts[~text.is_figure]
     pairs, counts = np.unique(left << 32 | right, return_counts=True)
     if (same := int((counts * (counts - 1)).sum())) < MIN_RECURRENCES:
         return None
     flipped = right << 32 | left
     reverse = int(counts[np.searchsorted(pairs, flipped[among(flipped, pairs)])].sum())
-    alike = text.counts * (text.counts - 1.0) / len(text.tokens) ** 2
+    alike = word_counts * (word_counts - 1.0) / word_counts.sum() ** 2
     chance = len(left) ** 2 * (alike.sum() ** 2 - np.square(alike).sum())
     return max(1 - reverse / same, 0), same / chance
 
@@ -113,6 +119,7 @@ def templated(text: Text, known: pl.Series) -> Flags:
     for distance in (2, 3, 4, 5):
         places, left, right = text.pairs(distance)
         may_be = (counts[left] >= 10) & (counts[right] >= 10) & is_word[left] & is_word[right] & (left != right)
+        may_be &= ~(text.is_function_word[left] & text.is_function_word[right])  # "the … of" is grammar.
         places, left, right = places[may_be], left[may_be], right[may_be]
         seen, both = _frequencies(left << 32 | right), counts[left] * counts[right]
         fixed = places[(seen >= 10) & (seen > 0.15 * np.sqrt(both)) & (seen > 4 * both / len(tokens))]
@@ -126,6 +133,8 @@ def templated(text: Text, known: pl.Series) -> Flags:
     wanders = is_ordinary[tokens] & (company.max(axis=0) <= 0.35 * (counts[tokens] - 1))
     is_filler = wanders & ~is_frame & (np.roll(is_frame, 1) | np.roll(is_frame, -1))
     is_spam = is_form & (text.sums(is_filler) >= np.maximum(0.11 * text.lengths, 2))
+    # Where nearly all is frame, slots may stand side by side, and the rest of them may hold rare words.
+    is_spam |= is_form & (text.sums(is_frame) >= 0.7 * text.lengths) & (text.sums(wanders & ~is_frame) >= 2)
 
     # Slots that draw on short lists give many segments and never a new word.
     is_wordy = is_form & (text.sums(text.is_figure[tokens]) < 0.05 * text.lengths)
@@ -142,7 +151,11 @@ def foreign(text: Text, vocabulary: pl.DataFrame) -> Flags:
     tokens, known = text.tokens, vocabulary.filter(~pl.col("word").str.contains(r"[0-9<]"))
     ranks, shares = numbers_in(known["word"], text.words), (known["count"] / known["count"].sum()).to_numpy()
     is_common = (ranks >= 0) & (ranks < COMMON_WORDS)
-    is_core = is_common & ((ranks < CORE_WORDS) | text.words.is_in(FUNCTION_WORDS).to_numpy())
+    is_core = is_common & (ranks < CORE_WORDS)
+    for listed in (ENGLISH.split(), CHINESE.split()):
+        # A few quoted titles do not make their language production's.
+        if shares[known["word"].is_in(listed).to_numpy()].sum() > MIN_FUNCTION_SHARE:
+            is_core |= is_common & text.words.is_in(listed).to_numpy()
     if shares[known["word"].str.contains(HAN).to_numpy()].sum() > 0.2:  # Chinese has fewer function words.
         is_common |= text.words.str.contains(HAN).to_numpy()
     familiarity = np.select([is_core, text.is_figure, is_common], [1, 0.5, 0.15], 0)
