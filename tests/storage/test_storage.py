@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import lexloom
+from lexloom.model.history import first_version
 from lexloom.storage.cache import Cache
 from lexloom.storage.cleanup import bytes_freed
 from lexloom.storage.digests import file_digests
@@ -76,6 +77,7 @@ def test_a_version_of_each_stored_format_still_opens():
         found = [model.embed("metalish"), model.induce(f"{about_metal} ___"), model.encode(about_metal)]
         assert [TOPIC_OF[model.nearest(vector, 1)[0][0]] for vector in found] == ["metal"] * 3
         assert model.projection(2).shape == (12, 2) and model.vocabulary["word"].to_list() == model.words
+        assert topic_purity(first_version(model)) > 0.95
 
 
 def test_a_linked_file_is_freed_once_and_only_with_its_last_link(tmp_path):
