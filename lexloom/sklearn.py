@@ -19,7 +19,7 @@ class SentenceVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """`model` is a loaded model, or a name. A saved pipeline loads the name again, and refuses another space."""
 
     def __init__(
-        self, model: Embeddings | Address, store: Address | None = None, pooling: Pooling = "weighted"
+        self, model: Embeddings | Address, store: Address | None = None, pooling: Pooling | None = None
     ) -> None:
         self.model, self.store, self.pooling = model, store, pooling
 

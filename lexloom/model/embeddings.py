@@ -126,12 +126,13 @@ class Embeddings(Lookup):
         vectors = mixed(self.default_share, self.embed([word]), self._summed_context(context, word))
         return self.nearest(vectors[0], k, [word])
 
-    def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
+    def encode(self, texts: Iterable[str] | str, pooling: Pooling | None = None) -> Floats:
         """A row for each text, or one vector for one string. A text with no usable word gives zeros.
 
         `weighted` lets common words count for little, and `common` rare ones; both have unit length. `mean` and
         `max` treat all words alike.
         """
+        pooling = pooling or "weighted"
         if pooling not in get_args(Pooling):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
         if pooling in BY_FREQUENCY and not self.manifest.tokens:
@@ -139,9 +140,10 @@ class Embeddings(Lookup):
         parts = [self.pool(self.tokenizer.encode_texts(batch), pooling) for batch in text_batches(texts)]
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
 
-    def pool(self, texts: Tokenized, pooling: Pooling = "weighted", table: Floats | None = None) -> Floats:
+    def pool(self, texts: Tokenized, pooling: Pooling | None = None, table: Floats | None = None) -> Floats:
         """`encode` for tokenised texts. `table` is `embed_tokens` of their words, if that is at hand."""
         words, tokens, offsets = texts
+        pooling = pooling or "weighted"
         listed = words.to_list()
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
         if pooling in BY_FREQUENCY and self.manifest.tokens:

@@ -107,7 +107,7 @@ class Transformer:
         )
         return list(cut), offsets_of(counts)
 
-    def encode(self, texts: Iterable[str] | str, pooling: Pooling = "weighted") -> Floats:
+    def encode(self, texts: Iterable[str] | str, pooling: Pooling | None = None) -> Floats:
         """Give unit vectors by the model's own pooling, ignoring `pooling`. A long text is its passages' mean."""
         parts = []
         for batch in text_batches(texts):
