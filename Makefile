@@ -19,8 +19,8 @@ supported-python: $(BIN)/python
 	@$(BIN)/python $(IS_SUPPORTED) || { echo "$(NEEDS). Delete .venv, which has another, and try again." >&2; exit 1; }
 
 # With every extra and development tool.
-.venv/installed: pyproject.toml requirements.lock | supported-python
-	$(BIN)/python -m pip install --quiet --requirement requirements.lock
+.venv/installed: pyproject.toml requirements.lock requirements-torch.txt | supported-python
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --requirement requirements-torch.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
@@ -46,5 +46,5 @@ docs: install
 
 # Needs uv. Keeps the present pins where it can; add ARGS=--upgrade to move them.
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --excludes requirements-torch.txt \
 		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)

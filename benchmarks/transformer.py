@@ -15,7 +15,7 @@ options = parser.parse_args()
 
 with scratch() as temporary, threadpool_limits(1):
     run = lexloom(["run", options.data / "corpora/enwiki", "--name", "en", "--no-promote"], options.keep or temporary)
-    models = load(run.summary["path"]), Transformer("Xenova/all-MiniLM-L6-v2", threads=1)
+    models = load(run.summary["path"]), Transformer("sentence-transformers/all-MiniLM-L6-v2", threads=1)
     sets = sets_in(options.data, matching="matching/stsb-en-dev.csv", senses="context/coarsewsd-20")
     for name in ("sst2", "trec"):
         train, test = classified(options.data, name)

@@ -1,8 +1,6 @@
 """From a model's name to its vectors."""
 
 import os
-import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lexloom._utils.redaction import redacting_errors
@@ -52,11 +50,7 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
 
 def load_encoder(model: Address, store: Address | None = None, threads: int = 0) -> "Embeddings | Transformer":
     """As `load`, or else a transformer: by a name on Hugging Face, such as `owner/model`, or its folder."""
-    from lexloom.model.transformer import TOKENIZER, Transformer
+    from lexloom.model.transformer import Transformer
+    from lexloom.model.transformer_files import names_transformer
 
-    is_on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", os.fspath(model)) and not Path(model).parent.exists()
-    return (
-        Transformer(os.fspath(model), threads=threads)
-        if is_on_hub or Path(model, TOKENIZER).exists()
-        else load(model, store)
-    )
+    return Transformer(os.fspath(model), threads=threads) if names_transformer(model) else load(model, store)

@@ -1,136 +1,174 @@
-"""A Hugging Face model behind the same interface, run by ONNX Runtime."""
+"""A Hugging Face model behind the same interface, run by sentence-transformers."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, offsets_of, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, offsets_of, reduce_runs, unit_rows
 from lexloom.corpus.columns import text_column
-from lexloom.errors import InputError
+from lexloom.errors import InputError, LexloomError
 from lexloom.model.embeddings import text_batches
 from lexloom.model.sentences import Pooling
+from lexloom.model.transformer_files import NEEDS_EXTRA, ONNX_FILES, digest_of_files, find_transformer, read_config
 
-TOKENIZER, NETWORKS = "tokenizer.json", ("onnx/model.onnx", "model.onnx")
-_CONFIGS = "tokenizer_config.json", "sentence_bert_config.json", "1_Pooling/config.json"
-PASSAGE = 256  # pieces, if the model names no smaller limit
+PASSAGE = 256  # pieces, if the model names no limit of its own
 BATCH_PIECES, TEXTS_AT_ONCE = 2048, 256
+ONNX_SPACE_LENGTH = 12  # characters, by which an index shows that an ONNX file encoded it
 
 
-def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
+def _load(folder: Path) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
 
-    wanted = [TOKENIZER, *_CONFIGS, *NETWORKS, *(f"{network}_data" for network in NETWORKS)]
-    try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
-    except Exception as error:  # of its HTTP client, or of its cache
-        problem = str(error).strip().partition("\n")[0]
-        raise InputError(f"{name} is no folder here, and Hugging Face does not give it ({problem}).") from None
+    logging.disable_progress_bar()
+    return SentenceTransformer(
+        str(folder), trust_remote_code=False, local_files_only=True, model_kwargs={"use_safetensors": True}
+    )
 
 
-def _config(file: Path) -> Any:
-    return json.loads(file.read_bytes()) if file.exists() else {}
+def _sums(rows: Floats, lengths: Sequence[int]) -> Floats:
+    return unit_rows(reduce_runs(rows, np.arange(len(rows)), offsets_of(lengths), np.add))
+
+
+def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Group the indices of like lengths, so that little of a batch is padding."""
+    order = iter(sorted(range(len(lengths)), key=lambda at: -lengths[at]))
+    return ([first, *islice(order, BATCH_PIECES // (lengths[first] + 2))] for first in order)
 
 
 class Transformer:
-    """A transformer is loaded by its name on Hugging Face, such as `Xenova/all-MiniLM-L6-v2`, or from a folder."""
+    """A transformer is loaded by its name on Hugging Face, or from a folder."""
 
     def __init__(self, name: str | Path, revision: str | None = None, threads: int = 0) -> None:
+        """`threads` limits PyTorch in the whole process."""
         try:
-            import onnxruntime
-            import tokenizers
+            import torch
+            from tokenizers import Tokenizer
         except ImportError:
-            raise InputError(f'{name} would be a transformer. Install lexloom with its extra "transformer".') from None
-        is_local = Path(name).is_dir()
-        folder = Path(name).absolute() if is_local else _download(str(name), revision)
-        network = next((folder / file for file in NETWORKS if (folder / file).exists()), None)
-        if not (network and (folder / TOKENIZER).exists()):
-            raise InputError(f"{name} must have {TOKENIZER} and {' or '.join(NETWORKS)}. Choose an ONNX export of it.")
-        self.label, self._network = str(folder if is_local else name), network
-        self.revision = None if is_local else folder.name
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        onnxruntime.disable_telemetry_events()
+            raise InputError(NEEDS_EXTRA.format(name)) from None
+        self._files = find_transformer(name, revision)
+        self.label, self.revision = self._files.label, self._files.revision
+        if threads:
+            torch.set_num_threads(threads)
         try:
-            self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER)).compile()
-            own, sentences, pooling = (_config(folder / file) for file in _CONFIGS)
-        except Exception as error:  # each library has its own
+            self._model = _load(self._files.folder).eval()
+            own = self._model.tokenizer
+            self._tokenizer = Tokenizer.from_str(getattr(own, "backend_tokenizer", own).to_str())
+        except Exception as error:  # Each library has its own.
             raise InputError(f"Cannot load the transformer {name}: {error}") from None
-        self._takes_first = bool(pooling.get("pooling_mode_cls_token"))
-        marked, [bare] = self._tokenizer.encode("a", padding=None).ids, self._pieces(["a"])
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        marked, [bare] = self._tokenizer.encode("a").ids, self._pieces(["a"])
         self._start, self._end = marked[: marked.index(bare[0])], marked[marked.index(bare[0]) + len(bare) :]
-        longest = sentences.get("max_seq_length") or min(own.get("model_max_length", PASSAGE), PASSAGE)
-        self._room = int(longest) - len(self._start) - len(self._end)
-        if len(shape := next(self._states([bare]))[1].shape) != 2:
-            raise InputError(f"{name} does not give a vector for each token. Choose a feature-extraction export of it.")
-        self.dim: int = shape[1]
+        names_limit = read_config(self._files.folder / "modules.json") and self._model.max_seq_length < np.inf
+        longest = self._model.max_seq_length if names_limit else min(self._model.max_seq_length, PASSAGE)
+        [prompt] = self._pieces([self._model.prompts.get(self._model.default_prompt_name) or ""])
+        self._room = int(longest) - len(self._start) - len(self._end) - len(prompt)
+        self._old_pooling: slice | None = None
+        self.dim: int = len(self._model.encode("a", show_progress_bar=False))
+
+    @classmethod
+    def of_index(cls, name: str, revision: str | None, space: str) -> Self:
+        """Load the transformer that built an index, which must still give the index's vectors."""
+        model = cls(name, revision)
+        if len(space) == ONNX_SPACE_LENGTH:
+            named = model._files.named
+            network = [named / file for file in ONNX_FILES if (named / file).exists()][:1]
+            if revision or digest_of_files(network).startswith(space):
+                # Queries must be pooled as the passages were, even where that was not the model's own way.
+                takes_first = read_config(named / "1_Pooling/config.json").get("pooling_mode_cls_token")
+                model.space, model._old_pooling = space, slice(1 if takes_first else None)
+        if model.space != space:
+            raise LexloomError("its weights have changed since the index was built")
+        return model
 
     def __repr__(self) -> str:
         return f"<Transformer {self.label}: {self.dim} dimensions>"
 
-    @property
+    @cached_property
     def space(self) -> str:
         """This is a hash of the weights, since vectors compare only with those of the same weights."""
-        import xxhash
+        return self._files.digest
 
-        return xxhash.xxh3_64_hexdigest(np.memmap(self._network, mode="r").data)[:12]
+    @cached_property
+    def whole_words(self) -> list[str]:
+        """These are the words that it reads as one piece, in its own order, which is roughly by frequency."""
+        numbers = sorted(self._tokenizer.get_vocab(with_added_tokens=False).values())
+        spelled = (piece.strip() for piece in self._tokenizer.decode_batch([[number] for number in numbers]))
+        words = list(dict.fromkeys(filter(str.isalpha, spelled)))
+        # A mark for the space before a word may be a piece of its own, as it is in Chinese.
+        blank = self._tokenizer.token_to_id("▁")
+        found = self._pieces([f" {word}" for word in words])
+        return [word for word, pieces in zip(words, found, strict=True) if len(pieces) - pieces.count(blank) == 1]
 
     def _pieces(self, texts: list[str]) -> list[list[int]]:
-        options: Any = {"add_special_tokens": False, "encode_special_tokens": True, "padding": None, "truncation": None}
-        return [list(found.ids) for found in self._tokenizer.encode_batch(texts, **options)]
+        return [found.ids for found in self._tokenizer.encode_batch(texts, add_special_tokens=False)]
 
-    def _states(self, passages: Sequence[list[int]]) -> Iterator[tuple[int, Floats]]:
-        """Yield each passage's index and its tokens' vectors, markers included. Like lengths run together."""
-        order = iter(sorted(range(len(passages)), key=lambda at: -len(passages[at])))
-        for first in order:
-            batch = [first, *islice(order, BATCH_PIECES // (len(passages[first]) + 2))]
-            rows = [self._start + passages[at] + self._end for at in batch]
-            mask = np.arange(len(rows[0])) < np.array(list(map(len, rows)))[:, None]
-            ids = np.zeros(mask.shape, np.int64)
-            ids[mask] = list(chain.from_iterable(rows))
-            feed = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": np.zeros_like(ids)}
-            states = self._session.run(None, {each.name: feed[each.name] for each in self._session.get_inputs()})[0]
-            yield from ((at, vectors[: len(row)]) for at, vectors, row in zip(batch, states, rows, strict=True))
+    def _edges(self, pieces: int) -> list[int]:
+        """Cut a text into equal passages that fit the model."""
+        count = -(-pieces // self._room)
+        return [*(pieces * at // count for at in range(count)), pieces]
 
-    def _passages(self, texts: Sequence[list[int]]) -> tuple[list[list[int]], Integers]:
-        """Cut each text into equal passages that fit the model. Give them, and the offset of each text's first."""
-        counts = [-(-len(pieces) // self._room) for pieces in texts]
-        cut = (
-            pieces[len(pieces) * at // count : len(pieces) * (at + 1) // count]
-            for pieces, count in zip(texts, counts, strict=True)
-            for at in range(count)
-        )
-        return list(cut), offsets_of(counts)
+    def _states(self, passages: Sequence[list[int]]) -> list[Floats]:
+        """Give the vectors of each passage's tokens, markers included."""
+        import torch
+
+        found: dict[int, Floats] = {}
+        for batch in _batches(list(map(len, passages))):
+            rows = [torch.tensor(self._start + passages[at] + self._end) for at in batch]
+            features = {"input_ids": rows, "attention_mask": list(map(torch.ones_like, rows))}
+            padded = {key: torch.nn.utils.rnn.pad_sequence(value, batch_first=True) for key, value in features.items()}
+            with torch.inference_mode():
+                states = self._model[0]({key: value.to(self._model.device) for key, value in padded.items()})
+            vectors = states["token_embeddings"].float().cpu().numpy()
+            found |= {at: own[: len(row)] for at, own, row in zip(batch, vectors, rows, strict=True)}
+        return [found[at] for at in range(len(passages))]
+
+    def _pooled(self, passages: list[str], lengths: list[int]) -> Floats:
+        if self._old_pooling:
+            rows = [states[self._old_pooling].mean(axis=0) for states in self._states(self._pieces(passages))]
+            return np.array(rows) if rows else np.zeros((0, self.dim), np.float32)
+        pooled = np.zeros((len(passages), self.dim), np.float32)
+        for batch in _batches(lengths):
+            texts = [passages[at] for at in batch]
+            pooled[batch] = self._model.encode(texts, batch_size=len(batch), show_progress_bar=False)
+        return pooled
+
+    def _encode(self, texts: list[str]) -> Floats:
+        passages, lengths, counts = [], [], []
+        for text, found in zip(texts, self._tokenizer.encode_batch(texts, add_special_tokens=False), strict=True):
+            edges, offsets = self._edges(len(found)), found.offsets
+            cuts = [0, *(offsets[edge][0] for edge in edges[1:-1]), len(text)] if len(found) else []
+            passages += [text[start:end] for start, end in pairwise(cuts)]
+            lengths += np.diff(edges).tolist()
+            counts.append(len(edges) - 1)
+        return _sums(unit_rows(self._pooled(passages, lengths)), counts)
 
     def encode(self, texts: Iterable[str] | str, pooling: Pooling | None = None) -> Floats:
         """Give unit vectors by the model's own pooling, ignoring `pooling`. A long text is its passages' mean."""
-        parts = []
-        for batch in text_batches(texts):
-            passages, offsets = self._passages(self._pieces(text_column(batch).to_list()))
-            pooled = np.zeros((len(passages), self.dim), np.float32)
-            for at, vectors in self._states(passages):
-                pooled[at] = vectors[0] if self._takes_first else vectors.mean(axis=0)
-            parts.append(unit_rows(reduce_runs(unit_rows(pooled), np.arange(len(pooled)), offsets, np.add)))
+        parts = [self._encode(text_column(batch).to_list()) for batch in text_batches(texts)]
         return cast(Floats, parts[0][0]) if isinstance(texts, str) else np.concatenate(parts)
 
     def in_contexts(
         self, texts: Iterable[Sequence[str]], m: float | None = None, pooled: bool = False
     ) -> Iterator[Floats]:
         """Yield for each text a unit row per token, the mean of its pieces. `m` and `pooled` do not apply."""
+        if not hasattr(self._model[0], "auto_model"):
+            raise InputError(f"{self.label} is a static model, so it has no vectors for words in context.")
         remaining = iter(texts)
         while batch := list(islice(remaining, TEXTS_AT_ONCE)):
             words = [self._pieces([f" {token}" for token in tokens]) for tokens in batch]
-            passages, offsets = self._passages([list(chain.from_iterable(pieces)) for pieces in words])
-            states, start = dict(self._states(passages)), len(self._start)
-            for pieces, first, end in zip(words, offsets, offsets[1:], strict=False):
-                inner = [states[at][start : start + len(passages[at])] for at in range(first, end)]
-                rows = np.concatenate([np.zeros((0, self.dim), np.float32), *inner])
-                yield unit_rows(reduce_runs(rows, np.arange(len(rows)), offsets_of(list(map(len, pieces))), np.add))
+            joined = (list(chain.from_iterable(pieces)) for pieces in words)
+            cut = [[pieces[start:end] for start, end in pairwise(self._edges(len(pieces)))] for pieces in joined]
+            states = iter(self._states(list(chain.from_iterable(cut))))
+            for pieces, passages in zip(words, cut, strict=True):
+                inner = [next(states)[len(self._start) :][: len(passage)] for passage in passages]
+                rows = np.concatenate(inner) if inner else np.zeros((0, self.dim), np.float32)
+                yield _sums(rows, list(map(len, pieces)))
 
     def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
         """Give a unit row for each token of one text. A string is split at spaces."""

@@ -136,9 +136,7 @@ class Index:
     def _load_encoder(self, store: Address | None) -> Encoder:
         about = self.about
         if not about["version"]:
-            if (transformer := Transformer(about["model"], about["revision"])).space != about["space"]:
-                raise LexloomError("its weights have changed since the index was built")
-            return transformer
+            return Transformer.of_index(about["model"], about["revision"], about["space"])
         try:
             model = load(about["folder"])
         except (LexloomError, OSError):

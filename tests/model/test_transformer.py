@@ -1,16 +1,20 @@
 """A real transformer, which the first run downloads from Hugging Face."""
 
+import json
+import shutil
+
 import numpy as np
-import onnxruntime
 import pytest
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+import xxhash
 
 import lexloom
+from lexloom import Transformer
+from lexloom._utils.arrays import unit_rows
+from lexloom.model.transformer_files import find_transformer
 
 from support.corpora import save, save_records
 
-NAME = "Xenova/all-MiniLM-L6-v2"
+NAME, ORIGINAL = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["A man plays the guitar.", "The stock market fell sharply on Monday, as traders sold.", "Dogs bark.", "苹果"]
 
 
@@ -24,16 +28,52 @@ def model():
         pytest.skip(str(error))
 
 
-def test_vectors_match_the_reference_pooling(model):
-    """The masked mean of one padded batch, at unit length, as its model card has it."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(NAME, "tokenizer.json", revision=model.revision)).compile()
-    found = tokenizer.encode_batch(TEXTS)
-    ids, mask = (np.array([getattr(each, key) for each in found], np.int64) for key in ("ids", "attention_mask"))
-    session = onnxruntime.InferenceSession(hf_hub_download(NAME, "onnx/model.onnx", revision=model.revision))
-    states = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
-    sums = (states * mask[:, :, None]).sum(axis=1)
-    np.testing.assert_allclose(model.encode(TEXTS), sums / np.linalg.norm(sums, axis=1, keepdims=True), atol=1e-5)
+@pytest.fixture(scope="module")
+def states(model):
+    """Each text's token vectors, straight from the network."""
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = find_transformer(ORIGINAL).folder
+    network, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    return [network(**tokenizer(text, return_tensors="pt"))[0][0].detach().numpy() for text in TEXTS]
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    return shutil.copytree(find_transformer(ORIGINAL).folder, tmp_path / "copy")
+
+
+def test_vectors_match_the_reference_pooling(model, states):
+    means = unit_rows(np.array([rows.mean(axis=0) for rows in states]))
+    np.testing.assert_allclose(model.encode(TEXTS), means, atol=1e-5)
     assert model.encode(["", None]).tolist() == [[0] * 384] * 2 and model.encode([]).shape == (0, 384)
+
+
+def test_a_model_has_its_own_pooling_but_an_onnx_index_keeps_the_one_that_built_it(model, states, folder):
+    save(folder / "1_Pooling/config.json", json.dumps({"embedding_dimension": 384, "pooling_mode": "cls"}))
+    firsts = unit_rows(np.array([rows[0] for rows in states]))
+    np.testing.assert_allclose(lexloom.Transformer(folder).encode(TEXTS), firsts, atol=1e-5)
+    save(folder / "model.onnx", "a network")
+    space = xxhash.xxh3_64_hexdigest(b"a network")[:12]
+    for of_index in Transformer.of_index(str(folder), None, space), Transformer.of_index(NAME, model.revision, space):
+        np.testing.assert_allclose(of_index.encode(TEXTS), model.encode(TEXTS), atol=1e-5)
+    with pytest.raises(lexloom.LexloomError, match="weights have changed"):
+        Transformer.of_index(str(folder), None, model.space)
+
+
+@pytest.mark.parametrize(
+    ("files", "complaint"),
+    [
+        ({"model.onnx": ""}, "neither ONNX files nor pickles"),
+        ({"model.safetensors": "", "2_Dense/pytorch_model.bin": ""}, "is a pickle"),
+        ({"model.safetensors": "", "modules.json": '[{"type": "custom.Module"}]'}, "code of its own"),
+    ],
+)
+def test_only_safetensors_and_the_librarys_own_code_are_run(tmp_path, files, complaint):
+    for name, content in files.items():
+        save(tmp_path / name, content)
+    with pytest.raises(lexloom.InputError, match=complaint):
+        find_transformer(tmp_path)
 
 
 def test_nothing_of_a_long_text_is_cut_off(model):
@@ -55,6 +95,6 @@ def test_index_and_eval_take_it_for_a_model(model, project):
     found = project.json("search", "index", "shares dropped")
     assert (found["results"][0]["id"], found["method"], found["model"]) == ("d1", "hybrid", NAME)
     pairs = "Dogs bark.,A hound is barking.,1\nDogs bark.,Shares dropped.,0\n" * 5
-    folder = hf_hub_download(NAME, "tokenizer.json", revision=model.revision).removesuffix("tokenizer.json")
+    folder = find_transformer(ORIGINAL).folder
     scores = project.json("eval", folder, "--matching", save(project.root / "pairs.csv", pairs))["metrics"]
     assert scores["matching/pairs"]["value"] == pytest.approx(100)

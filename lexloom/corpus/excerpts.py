@@ -1,0 +1,50 @@
+"""The passages of a corpus that a base encodes."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from lexloom._utils.arrays import ranges
+from lexloom.corpus.blocking import BlockList
+from lexloom.corpus.columns import HAN, take_runs
+from lexloom.corpus.hashing import hash_runs, hash_texts
+from lexloom.corpus.tokens import TokenShard
+
+# Each passage is one equation for the words' rows, so short ones teach more for the same work.
+EXCERPT_TOKENS = 64
+
+
+def _within(table: pl.DataFrame, budget: int) -> pl.DataFrame:
+    return table.unique("hash").sort("hash").filter(pl.col("tokens").cum_sum() <= budget)
+
+
+def _sample_shard(shard: TokenShard, blocked: BlockList, budget: int) -> pl.DataFrame:
+    allowed = np.where(blocked.covers(shard.words), -1, np.arange(len(shard.words)))
+    tokens, offsets = shard.segments.where(~shard.held_out).renumbered(allowed)
+    lengths = np.diff(offsets)
+    counts = -(-lengths // EXCERPT_TOKENS)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    starts = offsets[owners] + lengths[owners] * ranges(np.zeros_like(counts), counts) // counts[owners]
+    edges = np.append(starts, len(tokens))
+    hashes = hash_runs(hash_texts(shard.words.to_list())[tokens], edges)
+    chosen = _within(pl.DataFrame({"hash": hashes, "tokens": np.diff(edges)}).with_row_index(), budget)
+    tokens, edges = take_runs(tokens, edges, chosen["index"].to_numpy())
+    words = shard.words.gather(tokens).to_list()
+    lists = [words[start:end] for start, end in pairwise(edges)]
+    return chosen.drop("index").with_columns(words=pl.Series(lists, dtype=pl.List(pl.String)))
+
+
+def sample_excerpts(shards: Iterable[TokenShard], blocked: BlockList, budget: int) -> pl.Series:
+    """Give each passage's tokens, at most `budget` in all. Content decides, so a refresh chooses much the same."""
+    sample = pl.DataFrame(schema={"hash": pl.UInt64, "tokens": pl.Int64, "words": pl.List(pl.String)})
+    for shard in shards:
+        sample = _within(pl.concat([sample, _sample_shard(shard, blocked, budget)]), budget)
+    return sample["words"]
+
+
+def as_written(tokens: pl.Series) -> pl.Series:
+    """Join each list of tokens as people would write them, which in Chinese is without spaces."""
+    spaced = tokens.list.join(" ").str.replace_all("_", " ", literal=True)
+    return spaced.str.replace_all(f"({HAN}) ", "$1").str.replace_all(f" ({HAN})", "$1")

@@ -1,0 +1,111 @@
+"""Find a transformer's files, on disk or on Hugging Face. Nothing here needs PyTorch."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lexloom.errors import InputError
+from lexloom.storage.place import Address
+
+NEEDS_EXTRA = '{} would be a transformer. Install lexloom with its extra "transformer".'
+ONNX_FILES = "onnx/model.onnx", "model.onnx"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_MARKS = "modules.json", "config.json", "tokenizer.json"
+_WANTED = "*.json", "*.safetensors", "*.txt", "*.model", "README.md"  # which leaves out code and pickles
+
+
+class TransformerFiles(NamedTuple):
+    label: str
+    revision: str | None  # the commit of a name on Hugging Face
+    named: Path  # the folder that the name stands for
+    folder: Path  # the one to load, which for an ONNX export is that of its original
+
+    @property
+    def digest(self) -> str:
+        """Hash the weights and the settings, which together decide the vectors."""
+        files = [*self.folder.rglob("*.safetensors"), *self.folder.rglob("*config*.json")]
+        return digest_of_files(sorted(files))[:16]
+
+
+def digest_of_files(files: list[Path]) -> str:
+    import xxhash
+
+    digest = xxhash.xxh3_64()
+    for file in files:
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def read_config(file: Path) -> Any:
+    try:
+        return json.loads(file.read_bytes()) if file.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{file} is not valid JSON ({error}). Restore it.") from None
+
+
+def names_transformer(model: Address) -> bool:
+    """Tell a transformer's name or folder from a lexloom model's."""
+    is_on_hub = _HUB_NAME.fullmatch(os.fspath(model)) and not Path(model).parent.exists()
+    return bool(is_on_hub) or any(Path(model, mark).expanduser().exists() for mark in _MARKS)
+
+
+def _download(name: str, revision: str | None) -> Path:
+    try:
+        from huggingface_hub import snapshot_download
+    except ImportError:
+        raise InputError(NEEDS_EXTRA.format(name)) from None
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(_WANTED)))
+    except Exception as error:  # Its HTTP client and its cache each have their own.
+        problem = str(error).strip().partition("\n")[0]
+        raise InputError(f"{name} is no folder here, and Hugging Face does not give it ({problem}).") from None
+
+
+def _original(name: str, folder: Path) -> str | None:
+    """Name the model that an ONNX export was made from. Any other model's original is a different model."""
+    from huggingface_hub import file_exists
+    from huggingface_hub.repocard import metadata_load
+
+    card = (metadata_load(folder / "README.md") if (folder / "README.md").exists() else None) or {}
+    is_export = card.get("library_name") == "transformers.js" or any(
+        file_exists(name, file, revision=folder.name) for file in ONNX_FILES
+    )
+    parents = card.get("base_model") or []
+    names = (
+        read_config(folder / "config.json").get("_name_or_path"),
+        *([parents] if isinstance(parents, str) else parents),
+    )
+    return next((each for each in names if is_export and each and each != name and _HUB_NAME.fullmatch(each)), None)
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(folder.rglob("*.safetensors"))
+
+
+def _check_safe(name: str, folder: Path) -> None:
+    if not _has_weights(folder):
+        raise InputError(
+            f"{name} has no weights in safetensors, and lexloom runs neither ONNX files nor pickles. "
+            "Give the sentence-transformers model that it was made from, saved with safetensors."
+        )
+    for module in read_config(folder / "modules.json"):
+        if not module["type"].startswith("sentence_transformers."):
+            raise InputError(f"{name} needs code of its own ({module['type']}), which lexloom does not run.")
+    for pickle in folder.rglob("pytorch_model*.bin"):
+        if not any(pickle.parent.glob("model*.safetensors")):
+            raise InputError(f"{pickle} is a pickle, which lexloom does not load. Save the model with safetensors.")
+
+
+def find_transformer(name: str | Path, revision: str | None = None) -> TransformerFiles:
+    if (local := Path(name).expanduser().absolute()).is_dir():
+        files = TransformerFiles(str(local), None, local, local)
+    else:
+        named = _download(str(name), revision)
+        original = None if _has_weights(named) else _original(str(name), named)
+        files = TransformerFiles(str(name), named.name, named, _download(original, None) if original else named)
+    _check_safe(str(name), files.folder)
+    return files
