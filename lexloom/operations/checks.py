@@ -1,9 +1,11 @@
 """What can be refused before any work starts."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from math import prod
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +25,7 @@ from lexloom.storage.place import Address, Place, store_address, work_address
 from lexloom.storage.registry import check_name
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.catalog import inherited_settings
+from lexloom.versions.manifest import Manifest
 
 MAX_POINTS = 1000
 
@@ -82,6 +85,18 @@ def check_run(corpus: Sources, name: str, store: Address | None, work: Address |
     inputs = check_inputs(corpus, store, work, settings)
     Place.at(store_address(store)).prepare("--store")
     return inputs
+
+
+def refusal_to_refresh(imported: Manifest, corpus: Sources, store: Address | None, work: Address | None) -> InputError:
+    """An import has no training to continue from, so a refresh would replace its words with the corpus's."""
+    sources = [corpus] if isinstance(corpus, str | PathLike) else corpus
+    command = ["lexloom", "run", *sources, "--name", f"{imported.name}-own", "--set", f"base={imported.label}"]
+    for option, address in ("--store", store), ("--work", work):
+        command += [option, address] if address else []
+    return InputError(
+        f"{imported.label} was imported, so a refresh would throw its words away. To learn from your text and keep "
+        f"them, use it as a base: {shlex.join(redact(str(part)) for part in command)}"
+    )
 
 
 def check_sweep(

@@ -19,6 +19,8 @@ def collocates(model: Embeddings, word: str, k: int, work: Address | None) -> li
         raise InputError(f"{word!r} is not in the vocabulary of {label}, so it has no counts.")
     if model.manifest.imported:
         raise InputError(f"{label} has no counts, since it was imported.")
+    if not model.vocabulary["count"][number]:
+        raise InputError(f"{word!r} has a row in {label}, but not from its corpus, so it has no counts.")
     if (recipe := model.manifest.settings["recipe"]) in ("cbow", "skipgram"):
         raise InputError(f"{label} has no counts, since its recipe is {recipe}. Train with recipe fused or svd.")
     with TemporaryDirectory() as scratch, using_cache(cache := Cache(place, Path(scratch))):

@@ -16,6 +16,7 @@ from lexloom.settings.effects import changed_keys
 from lexloom.storage import cleanup
 from lexloom.tasks import release
 from lexloom.tasks.candidates import copy_model
+from lexloom.tasks.encoding import PASSAGES_FOLDER, WORDS_FOLDER
 from lexloom.tasks.learning import TRAINER
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.publishing import Draft, publish_draft
@@ -50,7 +51,9 @@ def reuse_production(run: Run) -> Learned:
     for entry in state.facts.entries:
         run.runner.log.note(entry)
     weights: dict[str, Output[Any]] = {
-        name: state / name for name in ("model", "svd", "train") if (state / name).ref.files
+        name: state / name
+        for name in ("model", "svd", "train", WORDS_FOLDER, PASSAGES_FOLDER)
+        if (state / name).ref.files
     }
     return Learned(files, weights, state.facts.counts, state.facts.curves)
 
@@ -159,4 +162,5 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
         stability=version.stability,
         warnings=warnings,
         older_versions=older,
+        base=version.settings.get("base"),
     )

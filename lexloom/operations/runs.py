@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from lexloom.corpus.accounts import check_same_columns
 from lexloom.corpus.blocking import BlockList
@@ -16,7 +17,7 @@ from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
 from lexloom.model.history import first_version
-from lexloom.operations.checks import check_run
+from lexloom.operations.checks import check_run, refusal_to_refresh
 from lexloom.operations.supplied_lists import check_supplied_list
 from lexloom.runtime.runner import Runner, running
 from lexloom.runtime.stage import STAGES, Output
@@ -24,10 +25,12 @@ from lexloom.settings import GivenSettings, Settings, check_resources, check_set
 from lexloom.settings.given import given_values
 from lexloom.storage.place import Address
 from lexloom.storage.registry import Registry
+from lexloom.tasks.bases import Base, open_base
 from lexloom.tasks.learning import TRAINER, WarmStart
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.spaces import Production, open_production
+from lexloom.tasks.states import find_state
 from lexloom.versions.blocking import Blocking, settle_block_list
 from lexloom.versions.catalog import current_settings, find_version, manifest_of
 from lexloom.versions.fingerprint import fingerprint_of, inputs_of, origin_of
@@ -61,6 +64,7 @@ class Run:
     target: Embeddings | None  # whose space to take
     production: Production | None
     damage: str | None  # why production, which exists, cannot be read
+    base: Base | None
 
     @property
     def settings(self) -> Settings:
@@ -69,6 +73,13 @@ class Run:
     @property
     def in_production(self) -> Embeddings | None:
         return self.production.model if self.production else None
+
+    @property
+    def states(self) -> list[Output[Any]]:
+        """These are production's and the latest version's, as far as the work folder has them."""
+        numbers = {self.registry.production.last().version, self.registry.latest.last().version}
+        found = (manifest_of(self.registry, number) for number in numbers)
+        return [state for manifest in found if manifest and (state := find_state(manifest))]
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,19 @@ class RunPlan:
     existing: Manifest | None  # the version that has this fingerprint
 
 
+def _settle_base(request: Request, registry: Registry, settings: Settings, threads: int) -> Base | None:
+    if (base := open_base(settings, request.store, threads)) is None:
+        production = manifest_of(registry, registry.production.last().version)
+        if production and production.imported and request.mode != "train" and not request.new_space:
+            raise refusal_to_refresh(production, request.corpus, request.store, request.work)
+    elif base.model is not None and base.model.name == request.name and not base.model.manifest.imported:
+        raise InputError(
+            f"{base.model.label} cannot be a base of its own model, since forgotten words would come back from it. "
+            "Give another --name."
+        )
+    return base
+
+
 @contextmanager
 def start_run(request: Request) -> Iterator[Run]:
     registry, given = Registry(request.store, request.name), given_values(request.settings)
@@ -98,6 +122,8 @@ def start_run(request: Request) -> Iterator[Run]:
         if target and target.dim != settings.dim:
             raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
         files, settings, sets = check_run(request.corpus, request.name, request.store, request.work, settings)
+        base = _settle_base(request, registry, settings, runner.threads)
+        settings = base.pinned_in(settings) if base else settings
         blocking = settle_block_list(
             registry, request.work, settings, None, partial(check_supplied_list, registry, files)
         )
@@ -106,7 +132,7 @@ def start_run(request: Request) -> Iterator[Run]:
             production, damage = open_production(registry), None
         except LexloomError as error:
             production, damage = None, str(error)  # a new version must still be possible
-        yield Run(request, runner, registry, files, blocking, sets, target, production, damage)
+        yield Run(request, runner, registry, files, blocking, sets, target, production, damage, base)
 
 
 def _check_columns(corpus: Corpus, production: Embeddings) -> None:

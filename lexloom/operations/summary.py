@@ -15,6 +15,12 @@ from lexloom.model.folder import REPORT
 from lexloom.tasks.corpus_summary import CorpusSummary
 from lexloom.versions.manifest import Gate, Score
 
+SMALL_CORPUS = 5_000_000  # tokens
+BASE_TIP = (
+    "a small corpus gains from a pretrained model's words and meanings: --set base=sentence-transformers/"
+    "all-MiniLM-L6-v2, or paraphrase-multilingual-MiniLM-L12-v2 there for Chinese"
+)
+
 
 def describe_scores(metrics: Mapping[str, Score]) -> str:
     scores = [
@@ -50,6 +56,7 @@ class RunSummary(CorpusSummary):
     stability: dict[str, Any] | None  # across seeds, if that was asked for
     warnings: list[str]
     older_versions: list[int] | None  # after a request to forget: those that may still hold the text
+    base: str | None = None  # the model that it started from
 
     @property
     def headline(self) -> str:
@@ -66,6 +73,10 @@ class RunSummary(CorpusSummary):
         if self.words_in_too_few_documents:
             yield f"  withheld {self.words_in_too_few_documents:,} words, by vocabulary.min_documents"
         yield f"  scores   {describe_scores(self.metrics)}"
+        if self.base:
+            yield f"  base     {self.base}"
+        elif self.tokens < SMALL_CORPUS:
+            yield f"  tip      {BASE_TIP}"
         yield from gate_lines(self.gates if every_gate or self.held_back else [])
         yield from (f"  {line}" for line in (stability_lines(self.stability) if self.stability else []))
         yield from (f"  warning  {warning}" for warning in self.warnings)

@@ -65,7 +65,10 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
     keys, new = list(dict(all_keys())), given_values(given)
     check_resources(new)
     tree: dict[str, Any] = {}
-    for key, value in (given_values(inherited) | new).items():
+    old = given_values(inherited)
+    if new.get("base", old.get("base")) != old.get("base"):  # A revision belongs to one base.
+        old.pop("base_revision", None)
+    for key, value in (old | new).items():
         if key in keys:
             section, _, name = key.rpartition(".")
             (tree.setdefault(section, {}) if section else tree)[name] = value

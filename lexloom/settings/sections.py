@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from lexloom.settings.fields import Effect, Encoding, Names, Patterns, Reaches, Section, SetPaths, WordList, WordPairs
 
 # Reading only cleans, so a new word list or way of splitting does not repeat it.
-_TOKENS = "tokenize", "vocabulary", "stabilise"
+_TOKENS = "tokenize", "vocabulary", "stabilise", "base_words", "passages"
+MaybeName = Annotated[str | None, BeforeValidator(lambda value: str(value) if value else None)]  # TOML has no null.
 
 
 class CorpusSettings(Section):
@@ -75,7 +76,7 @@ class VocabularySettings(Section):
     """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
     keep: Annotated[WordList, Reaches(Effect.WORDS, "vocabulary")] = ()
     """Words to keep whatever their count, and in however few documents they stand."""
-    block: Annotated[WordList, Reaches(Effect.TEXT, "vocabulary", "stabilise")] = ()
+    block: Annotated[WordList, Reaches(Effect.TEXT, "vocabulary", "stabilise", "base_words", "passages")] = ()
     """Words or names to add to the model's block list, which is private. They stay out of all its later versions."""
     unblock: Annotated[WordList, Reaches(Effect.TEXT)] = ()
     """Words to take off the model's block list. `["*"]` empties it."""
@@ -198,15 +199,21 @@ class Settings(Section):
     """`fused` joins CBOW, counts and word form. `conec` is Horn's context encoder. The others stand alone."""
     dim: Annotated[int, Reaches(Effect.LEARNING, "svd", "train")] = Field(200, ge=1, le=4096)
     """The length of a vector."""
+    base: Annotated[MaybeName, Reaches(Effect.LEARNING)] = None
+    """Knowledge to start from: a sentence-transformers name or folder, or a lexloom model. `""` turns it off."""
+    base_revision: Annotated[MaybeName, Reaches(Effect.LEARNING)] = None
+    """The revision of `base`, which a run pins and refreshes keep. `""` takes the present one."""
+    base_tokens: Annotated[int, Reaches(Effect.RETRAINING, "passages")] = Field(1_000_000, ge=1000)
+    """The most tokens of the corpus for `base` to encode. A larger corpus is sampled."""
     seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train")] = Field(1, ge=0, lt=2**32)
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
-    checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train")] = Field(10, ge=0)
+    checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train", "base")] = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""
     corpus: Annotated[CorpusSettings, Reaches(Effect.TEXT, "read")] = Field(default_factory=CorpusSettings)
     text: Annotated[TextSettings, Reaches(Effect.LEARNING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
     dedup: Annotated[DedupSettings, Reaches(Effect.TEXT, "deduplicate")] = Field(default_factory=DedupSettings)
-    vocabulary: Annotated[VocabularySettings, Reaches(Effect.RETRAINING, "vocabulary", "stabilise")] = Field(
-        default_factory=VocabularySettings
+    vocabulary: Annotated[VocabularySettings, Reaches(Effect.RETRAINING, "vocabulary", "stabilise", "base_words")] = (
+        Field(default_factory=VocabularySettings)
     )
     count: Annotated[CountSettings, Reaches(Effect.LEARNING, "count")] = Field(default_factory=CountSettings)
     train: Annotated[TrainSettings, Reaches(Effect.LEARNING, "train")] = Field(default_factory=TrainSettings)
@@ -222,6 +229,12 @@ class Settings(Section):
         for key in ("position_weights", "weight_decay"):
             if trainer and getattr(self.train, key):
                 raise ValueError(f"{trainer} has no {key.replace('_', ' ')}; unset train.{key}")
+        return self
+
+    @model_validator(mode="after")
+    def _recipe_takes_a_base(self) -> Self:
+        if self.base and self.recipe == "conec":
+            raise ValueError("conec is Horn's method as published, which has no base; choose another recipe")
         return self
 
     def published(self) -> dict[str, Any]:
