@@ -19,7 +19,7 @@ from lexloom.runtime.watching import watcher
 from lexloom.settings import Settings
 from lexloom.tasks.candidates import open_candidate
 from lexloom.tasks.delivery import check_delivery
-from lexloom.tasks.learning import WarmStart, factorize, fit_tables, train_word2vec
+from lexloom.tasks.learning import WarmStart, factorize, fit_tables, learn_texts, train_word2vec
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
 from lexloom.tasks.release import EvaluationSets, evaluate, gate, report
@@ -65,7 +65,8 @@ def learn(corpus: Corpus, settings: Settings, start: WarmStart | None = None) ->
     svd = factorize(counts, settings, start) if counts and settings.recipe != "conec" else None
     cbow = train_word2vec(corpus, settings, start) if settings.recipe != "svd" else None
     vectors = fuse_branches(corpus, counts, svd, cbow)
-    files = fit_tables(corpus, vectors)  # for unseen words, and words in context
+    texts = learn_texts(corpus, corpus.document_lengths, vectors, settings)
+    files = fit_tables(corpus, vectors, texts)  # for unseen words, and words in context
     return Learned.of(files, counts, svd, cbow)
 
 

@@ -16,6 +16,7 @@ from lexloom.corpus.junk import find_junk
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import (
+    DOCUMENT_LENGTHS,
     FILES,
     HELD_OUT,
     SEGMENT_HASHES,
@@ -140,16 +141,17 @@ def list_removals(
     templates.write_parquet(context.out / TEMPLATES)
 
 
-@stage("tokenize", version=3, libraries=("polars", "rjieba"), per_shard=True)
+@stage("tokenize", version=4, libraries=("polars", "rjieba"), per_shard=True)
 def tokenize(context: Context, text: TextShard, dropped: Output[None], settings: Settings, revision: int) -> Tokens:
     texts = read_table(text.folder.path / shards.SEGMENTS)["text"]
     kept = np.delete(np.arange(len(texts)), np.load(dropped.path))
     tokenized = Tokenizer(settings.text, revision).encode(texts.gather(kept))
-    documents, frequencies = count_documents(tokenized, np.load(text.folder.path / shards.OWNERS)[kept])
+    lengths, frequencies = count_documents(tokenized, np.load(text.folder.path / shards.OWNERS)[kept])
     shard = TokenShard.of(tokenized)
     shard.save(context.out, **frequencies)
     save_segment_files(context.out, np.load(text.folder.path / FILES)[kept], tokenized)
-    return Tokens(len(shard.segments.tokens), documents, int(shard.hashes.sum()))
+    np.save(context.out / DOCUMENT_LENGTHS, lengths)
+    return Tokens(len(shard.segments.tokens), len(lengths), int(shard.hashes.sum()))
 
 
 @stage("index", version=1)

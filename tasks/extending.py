@@ -12,7 +12,7 @@ from lexloom.corpus.columns import read_table
 from lexloom.model import probes
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BASE_VECTORS, FIRST_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS
+from lexloom.model.folder import BASE_VECTORS, FIRST_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS, TEXT_VECTORS
 from lexloom.model.history import first_version, history_of, save_first_version
 from lexloom.model.ngrams import Ngrams
 from lexloom.settings import Settings, check_settings
@@ -55,7 +55,7 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
     model = open_version(folder, manifest, (base.vocabulary.filter(is_kept), base.vectors[is_kept]))
     if not is_kept.all():
         _prune_past(model, base, is_kept)
-        for name in {BASE_VECTORS, LENGTHS} & set(manifest.files):
+        for name in {BASE_VECTORS, LENGTHS, TEXT_VECTORS} & set(manifest.files):
             rows = np.load(folder / name)
             np.save(folder / name, rows[is_kept[: len(rows)]])
     return model

@@ -15,9 +15,20 @@ from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, sample_text, training_text
 from lexloom.errors import NO_CONTEXTS, InputError
 from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
+from lexloom.learn.bags import gather_bags
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
-from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
+from lexloom.learn.text_table import learn_text_table
+from lexloom.model.folder import (
+    BASE_VECTORS,
+    CONTEXT_MAP,
+    LENGTHS,
+    NGRAM_VECTORS,
+    NGRAMS,
+    TEXT_VECTORS,
+    VECTORS,
+    VOCABULARY,
+)
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
@@ -169,12 +180,26 @@ def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Tr
     np.save(context.out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
 
 
-@stage("tables", version=5)
-def fit_tables(context: Context, corpus: Corpus, learned: Output[object]) -> None:
-    """Write the final vectors, and the two tables that give unseen words theirs."""
+@stage("texts", version=1, libraries=("pystemmer",))
+def learn_texts(
+    context: Context, corpus: Corpus, lengths: list[Output[None]], learned: Output[object], settings: Settings
+) -> None:
+    """Learn the table for texts. `lengths` are those of each shard's documents."""
+    shards = (
+        (TokenShard.load(shard.path), np.load(own.path)) for shard, own in zip(corpus.shards, lengths, strict=True)
+    )
+    bags = gather_bags(shards, corpus.read_vocabulary()["word"], corpus.summary.tokens)
+    table = learn_text_table(bags, unit_rows(np.load(learned.path / VECTORS)), settings.seed, context.threads)
+    np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
+
+
+@stage("tables", version=6)
+def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
+    """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
     (words, counts), tokens, out = corpus.read_vocabulary(), corpus.summary.tokens, context.out
     vectors, table = subwords.complete(words, np.load(learned.path / VECTORS), context.threads)
     np.save(out / VECTORS, vectors)
+    shutil.copyfile(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
     np.save(out / NGRAM_VECTORS, table.vectors)
     table.ngrams.to_frame().write_parquet(out / NGRAMS)
     text = sample_text([shard.path for shard in corpus.shards], words, context_map.SAMPLE_TOKENS / tokens)

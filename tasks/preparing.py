@@ -16,7 +16,7 @@ from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import FILES
+from lexloom.corpus.tokens import DOCUMENT_LENGTHS, FILES
 from lexloom.errors import InputError
 from lexloom.model.folder import VOCABULARY
 from lexloom.runtime.runner import current_runner
@@ -55,6 +55,7 @@ class Corpus(TokenizedCorpus):
     index: Output[SegmentIndex]
     vocabulary: Output[Vocabulary]
     document_unit: Unit
+    document_lengths: list[Output[None]]  # of each shard
 
     @property
     def size(self) -> Size:
@@ -85,6 +86,12 @@ def _for_tokenizing(shard: TextShard) -> TextShard:
     ref = shard.folder.ref
     files = {name: digest for name, digest in ref.files.items() if name.endswith((SEGMENTS, OWNERS, FILES))}
     return replace(shard, folder=Output(replace(ref, files=files), None))
+
+
+def _for_learning(shard: Output[Tokens]) -> Output[Tokens]:
+    """Without the documents' lengths, which only the text table needs, so that the rest is reused when they change."""
+    files = {name: digest for name, digest in shard.ref.files.items() if name != DOCUMENT_LENGTHS}
+    return replace(shard, ref=replace(shard.ref, files=files))
 
 
 def _with_blocked_phrases(settings: Settings) -> Settings:
@@ -158,7 +165,8 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
 
 def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> Corpus:
     tokenized = tokenize_corpus(listing, settings, revision)
-    shards = sorted(tokenized.shards, key=lambda shard: shard.ref.digest)  # so that file names make no difference
+    whole = sorted(tokenized.shards, key=lambda shard: _for_learning(shard).ref.digest)  # so names make no difference
+    shards = list(map(_for_learning, whole))
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
     documents = sum(shard.facts.documents for shard in shards)
     unit = document_unit(documents, has_many_text_files(listing.files, settings.corpus), settings.vocabulary)
@@ -171,4 +179,5 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
         index,
         vocabulary,
         unit,
+        [shard / DOCUMENT_LENGTHS for shard in whole],
     )

@@ -20,6 +20,7 @@ from lexloom.model.folder import (
     NGRAM_VECTORS,
     NGRAMS,
     PROJECTION,
+    TEXT_VECTORS,
     VECTORS,
     VOCABULARY,
 )
@@ -61,7 +62,7 @@ def open_production(registry: Registry) -> Production | None:
     return Production(model, find_state(model.manifest))
 
 
-@stage("align", version=4)
+@stage("align", version=5)
 def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None], target: Embeddings) -> Rotation:
     """Rotate the model's files into the target's space. This writes nothing if there is an obstacle."""
     ours = alignment.Space(read_table(vocabulary.path / VOCABULARY)["word"], np.load(files.path / VECTORS))
@@ -77,6 +78,11 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
             np.save(context.out / file.name, rotated)
         elif file.name in (NGRAMS, LENGTHS):
             shutil.copyfile(file, context.out / file.name)
+    # A space's default pooling never changes, so one that has no text table gains none.
+    if target.text_vectors is not None:
+        texts = alignment.Space(ours.words, np.load(files.path / TEXT_VECTORS).astype(np.float32))
+        turn = alignment.fitted_onto(texts, alignment.Space(theirs.words, target.text_rows(target.words)))
+        np.save(context.out / TEXT_VECTORS, product(texts.vectors, turn, context.threads).astype(np.float16))
     shutil.copyfile(target.folder / PROJECTION, context.out / PROJECTION)
     np.save(context.out / CONTEXT_MAP, rotated_map(np.load(files.path / CONTEXT_MAP), rotation))
     return Rotation(None)

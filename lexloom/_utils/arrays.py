@@ -53,6 +53,14 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
+def equal_pieces(offsets: Integers, most: int) -> tuple[Integers, Integers]:
+    """Cut each run into equal pieces of `most` items or fewer. Return their offsets, and how many each run has."""
+    lengths = np.diff(offsets)
+    counts = np.maximum(-(-lengths // most), 1)
+    number, owner = ranges(np.zeros_like(counts), counts), np.repeat(np.arange(len(counts)), counts)
+    return np.append(offsets[owner] + lengths[owner] * number // counts[owner], offsets[-1]), counts
+
+
 def blocks(offsets: Integers, size: int) -> list[tuple[int, int]]:
     """Group consecutive runs into (first, past the last) blocks of about `size` items each."""
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))

@@ -31,8 +31,8 @@ def _frequencies(tokens: Integers, groups: Integers, words: int) -> Integers:
     return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFFFFFF, minlength=words)
 
 
-def count_documents(tokenized: Tokenized, owners: Integers) -> tuple[int, dict[str, Integers]]:
-    """Count a shard's documents, and each word's `documents` and `passages`. `owners` has each segment's document.
+def count_documents(tokenized: Tokenized, owners: Integers) -> tuple[Integers, dict[str, Integers]]:
+    """Give the documents' lengths, and each word's `documents` and `passages`. `owners` has each segment's document.
 
     Passages are for a corpus of few documents, where a long one counts once for each stretch of it.
     """
@@ -44,4 +44,4 @@ def count_documents(tokenized: Tokenized, owners: Integers) -> tuple[int, dict[s
     if len(lengths) < MANY:
         within = np.where(lengths[documents] > LONG_DOCUMENT, ranges(np.zeros_like(lengths), lengths) // PASSAGE, 0)
         by_passage = _frequencies(tokens, within * MANY + documents, len(words))
-    return len(lengths), {"documents": by_document, "passages": by_passage}
+    return lengths, {"documents": by_document, "passages": by_passage}

@@ -21,7 +21,7 @@ SAMPLE_TOKENS = 100_000
 MIN_RECURRENCES = 1000
 SCAN_TOKENS = 4_000_000
 SEGMENT_HASHES, HELD_OUT = "segments.parquet", "held_out.parquet"
-FILES = "files.npy"
+FILES, DOCUMENT_LENGTHS = "files.npy", "document_lengths.npy"
 
 
 class Segments(NamedTuple):

@@ -45,7 +45,7 @@ class Consumer(NamedTuple):
     name: str
     predict: Callable[[Floats], np.ndarray]
     test: Labelled
-    pooling: Pooling
+    pooling: Pooling | None
 
     def points(self, model: Embeddings) -> Floats:
         return accuracy(self.predict(model.encode(self.test.texts, self.pooling)).tolist(), self.test.labels).points
@@ -76,12 +76,11 @@ def _probes(first: Embeddings, text: Sequence[str]) -> Iterator[Consumer]:
         for start, rows in zip(starts.tolist(), chosen.tolist(), strict=True)
     ]
     half = len(texts) // 2
-    poolings: tuple[Pooling, ...] = ("weighted", "common") if first.manifest.tokens else ("mean",)
-    for pooling in poolings:
+    poolings: list[Pooling | None] = ["weighted", "common"] if first.manifest.tokens else ["mean"]
+    for pooling in poolings if first.text_vectors is None else [None, *poolings]:
         predict = _ridge_classifier(first.encode(texts[:half], pooling), labels[:half])
-        yield Consumer(
-            f"probes with {pooling} pooling", predict, Labelled(texts[half:], labels[half:].tolist()), pooling
-        )
+        name = f"probes with {pooling or 'the default'} pooling"
+        yield Consumer(name, predict, Labelled(texts[half:], labels[half:].tolist()), pooling)
 
 
 def _some(examples: Labelled, rows: Integers) -> Labelled:

@@ -11,10 +11,19 @@ from lexloom._utils.arrays import Flags, Floats, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.learn.subwords import TABLE_ROWS, fit_table
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BASE_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS, VECTORS, VOCABULARY
+from lexloom.model.folder import (
+    BASE_VECTORS,
+    HISTORY,
+    LENGTHS,
+    NGRAM_VECTORS,
+    NGRAMS,
+    TEXT_VECTORS,
+    VECTORS,
+    VOCABULARY,
+)
 from lexloom.model.history import history_of, original_ngrams
 from lexloom.model.ngrams import Ngrams, NgramTable
-from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, plan_moves
+from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, blend_with_lengths, plan_moves
 
 NEW_NGRAM_WEIGHT = 0.1  # they decide only for a word that has few of the old ones
 CHANGED_SHARE = 0.5  # from which a word is said to have changed its meaning
@@ -92,15 +101,32 @@ class Holding:
         moved = blend(self._old, self._learned.vectors, self._shares(pace))
         return np.concatenate([moved, self._production.vectors[self._staying]])
 
+    @cached_property
+    def _text_rows(self) -> tuple[Floats, Floats]:
+        """Production's, for every word of the new version, and the new training's."""
+        old = self._production.text_rows(self._vocabulary["word"].to_list())
+        old[: len(self._learned)][self._is_afresh] = 0
+        return old, self._learned.text_rows(self._learned.words)
+
+    def _text_vectors(self, pace: Pace) -> Floats | None:
+        if self._production.text_vectors is None:
+            return None
+        old, new = self._text_rows
+        moved = blend_with_lengths(old[: len(new)], new, self._shares(pace))
+        return np.concatenate([moved, old[len(new) :]]).astype(np.float16)
+
     def model(self, pace: Pace) -> Embeddings:
         moved = blend_frequencies(self._old_frequencies, self._learned.frequencies, self._shares(pace))
         frequencies = np.concatenate([moved, self._history["frequency"].to_numpy()[self._staying]])
-        return self._learned.with_tables(self._vocabulary, self._vectors(pace), frequencies, self._ngrams[0])
+        vectors, texts = self._vectors(pace), self._text_vectors(pace)
+        return self._learned.with_tables(self._vocabulary, vectors, frequencies, self._ngrams[0], texts)
 
     def save(self, pace: Pace, folder: Path) -> Embeddings:
         model, shares, (table, is_original) = self.model(pace), self._shares(pace), self._ngrams
         model.vocabulary.write_parquet(folder / VOCABULARY)
         np.save(folder / VECTORS, model.vectors)
+        if model.text_vectors is not None:
+            np.save(folder / TEXT_VECTORS, model.text_vectors)
         pl.DataFrame({"ngram": table.ngrams, "original": is_original}).write_parquet(folder / NGRAMS)
         np.save(folder / NGRAM_VECTORS, table.vectors)
         counts, stayed = self._learned.vocabulary["count"].to_numpy(), self._history[self._staying]

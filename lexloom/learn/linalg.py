@@ -3,9 +3,11 @@
 The blocks do not depend on the number of threads, so the results do not either, as long as BLAS uses one thread.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from lexloom._utils.arrays import Flags, Floats, row_lengths, row_slices
+from lexloom._utils.arrays import Flags, Floats, aligned_zeros, row_lengths, row_slices
 from lexloom._utils.parallel import for_each, in_threads
 
 BLOCK_ROWS = 4096
@@ -55,6 +57,28 @@ def ridge_map(features: Floats, targets: Floats, ridge: float, threads: int, emp
     """The matrix that best takes `features` to `targets`."""
     gram, moments = (inner(features, other, threads, emphasis) for other in (features, targets))
     return ridge_solution(gram, moments, ridge)
+
+
+def conjugate_gradients(times: Callable[[Floats], Floats], residual: Floats, inverse: Floats, steps: int) -> Floats:
+    """Solve `times(x) = residual` for each column, overwriting `residual`. `inverse` is that of the diagonal."""
+
+    def dots(a: Floats, b: Floats) -> Floats:
+        sums: Floats = np.einsum("ij,ij->j", a, b)
+        return sums.clip(min=1e-30)
+
+    solution = np.zeros_like(residual)
+    direction = np.multiply(residual, inverse, out=aligned_zeros(*residual.shape))
+    size = dots(residual, direction)
+    for _ in range(steps):
+        image = times(direction)
+        length = size / dots(direction, image)
+        solution += length * direction
+        residual -= length * image
+        np.multiply(residual, inverse, out=image)
+        size, before = dots(residual, image), size
+        direction *= size / before
+        direction += image
+    return solution
 
 
 def principal_axes(tall: Floats, threads: int, emphasis: Floats | None = None) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from lexloom._utils import progress
 from lexloom._utils.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
 from lexloom._utils.parallel import for_each
 from lexloom.errors import DivergedError
-from lexloom.learn.linalg import product, spread
+from lexloom.learn.linalg import conjugate_gradients, product, spread
 from lexloom.learn.panels import PANEL
 from lexloom.learn.sparse_products import FEW_CELLS, sparse_product
 from lexloom.model.ngrams import ALPHABET_SIZES, Ngrams, NgramTable
@@ -77,25 +77,13 @@ class FormRidge:
         diagonal = (self._own + ridge).astype(np.float32)[:, None]
         inverse = np.where(fitted[:, None], 1 / (diagonal + self._features.power(2).sum(axis=1)[:, None]), 0)
 
-        def dots(a: Floats, b: Floats) -> Floats:
-            sums: Floats = np.einsum("ij,ij->j", a, b)
-            return sums.clip(min=1e-30)
-
         def solved(part: Floats, threads: int) -> Floats:
-            duals, residual = np.zeros_like(part), part
-            direction = np.multiply(residual, inverse, out=aligned_zeros(*part.shape))
-            size = dots(residual, direction)
-            for _ in range(steps):
+            def times(direction: Floats) -> Floats:
                 image = self._through(self._features, direction, threads)
                 image += diagonal * direction
-                length = size / dots(direction, image)
-                duals += length * direction
-                residual -= length * image
-                np.multiply(residual, inverse, out=image)
-                size, before = dots(residual, image), size
-                direction *= size / before
-                direction += image
-            return duals
+                return image
+
+            return conjugate_gradients(times, part, inverse, steps)
 
         progress.report(0.4)
         return self._by_panels(solved, targets, len(targets))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -53,6 +53,11 @@ def _ppmi(counts: sparse.csr_array, context_factors: Floats) -> sparse.csr_array
     return as_matrix(Rows(out.offsets, out.contexts[:size].copy(), np.log(out.weights[:size])), counts.shape[1])
 
 
+class Operator(Protocol):
+    def times(self, dense: Floats) -> Floats: ...
+    def transposed_times(self, dense: Floats) -> Floats: ...
+
+
 class Ppmi:
     """The PPMI matrix, kept on a shelf as blocks of rows and their transposes.
 
@@ -90,7 +95,7 @@ class Ppmi:
 
 
 def truncated_svd(
-    matrix: Ppmi, words: Collection[str], dim: int, seed: int, threads: int, start: Floats | None = None
+    matrix: Operator, words: Collection[str], dim: int, seed: int, threads: int, start: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """U·Σ^0.5 and Σ, by subspace iteration (Halko, Martinsson and Tropp 2011), with more columns than `dim`.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, Integers, unit_rows
+from lexloom._utils.arrays import Floats, Integers, row_lengths, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.model.lookup import Lookup
 
@@ -46,10 +46,20 @@ def rotation(new: Space, target: Space) -> Floats:
     ours, theirs = shared_rows(new.words[:FREQUENT], target.words[:FREQUENT])
     # About the root of a word's count: common words are in most of the texts that consumers encode.
     weights = 1 / np.sqrt(ours + EVEN_RANKS)
-    products = (weights[:, None] * unit_rows(new.vectors[ours])).T @ unit_rows(target.vectors[theirs])
+    return nearest_rotation((weights[:, None] * unit_rows(new.vectors[ours])).T @ unit_rows(target.vectors[theirs]))
+
+
+def nearest_rotation(products: Floats) -> Floats:
     left, _, right = np.linalg.svd(products)
     result: Floats = (left @ right).astype(np.float32)
     return result
+
+
+def fitted_onto(new: Space, target: Space) -> Floats:
+    """The rotation for a table whose rows' lengths matter, scaled so that those match the target's too."""
+    ours, theirs = shared_rows(new.words[:FREQUENT], target.words[:FREQUENT])
+    scale = np.median(row_lengths(target.vectors[theirs]) / row_lengths(new.vectors[ours]))
+    return np.float32(scale) * rotation(new, target)
 
 
 def strongest_directions(vectors: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, unit_rows
+from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, reduce_runs, unit_rows
 from lexloom._utils.lazy import pl
 from lexloom.corpus.columns import text_column
 from lexloom.errors import InputError
@@ -129,22 +129,29 @@ class Embeddings(Lookup):
     def encode(self, texts: Iterable[str] | str, pooling: Pooling | None = None) -> Floats:
         """A row for each text, or one vector for one string. A text with no usable word gives zeros.
 
-        `weighted` lets common words count for little, and `common` rare ones; both have unit length. `mean` and
-        `max` treat all words alike.
+        By default it is the sum of the tokens' `text_rows`, at unit length, or `weighted` in a space that has none.
+        The named poolings use the word vectors. `weighted` lets common words count for little, and `common` rare ones;
+        both have unit length. `mean` and `max` treat all words alike.
         """
-        pooling = pooling or "weighted"
-        if pooling not in get_args(Pooling):
+        pooling = pooling or self.default_pooling
+        if pooling not in (None, *get_args(Pooling)):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
         if pooling in BY_FREQUENCY and not self.manifest.tokens:
             warnings.warn(f"{self.label} has no frequencies, so all words weigh the same. {_NO_CORPUS}", stacklevel=2)
         parts = [self.pool(self.tokenizer.encode_texts(batch), pooling) for batch in text_batches(texts)]
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
 
+    @property
+    def default_pooling(self) -> Pooling | None:
+        """None stands for the text table. A space's default never changes."""
+        return "weighted" if self.text_vectors is None else None
+
     def pool(self, texts: Tokenized, pooling: Pooling | None = None, table: Floats | None = None) -> Floats:
         """`encode` for tokenised texts. `table` is `embed_tokens` of their words, if that is at hand."""
         words, tokens, offsets = texts
-        pooling = pooling or "weighted"
-        listed = words.to_list()
+        listed, pooling = words.to_list(), pooling or self.default_pooling
+        if pooling is None:
+            return unit_rows(reduce_runs(self.text_rows(listed), tokens, offsets, np.add))
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
         if pooling in BY_FREQUENCY and self.manifest.tokens:
             table *= word_weights(listed, self._shares[places], pooling)[:, None]

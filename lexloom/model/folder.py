@@ -4,6 +4,7 @@ VOCABULARY = "vocabulary.parquet"
 WORDS = "words.txt"  # the vocabulary's again, to load without a Parquet reader
 PROJECTION = "projection.npy"
 VECTORS = "vectors.npy"
+TEXT_VECTORS = "text_vectors.npy"  # which an import lacks, as does a space that format 1 started
 NGRAMS = "ngrams.parquet"
 NGRAM_VECTORS = "ngram_vectors.npy"
 SOURCES = "sources.parquet"
@@ -14,6 +15,7 @@ CARD = "README.md"
 HISTORY = "history.parquet"
 FIRST_VOCABULARY = "first_vocabulary.parquet"
 FIRST_VECTORS = "first_vectors.npy"
+FIRST_TEXT_VECTORS = "first_text_vectors.npy"
 # Of the conec recipe only
 BASE_VECTORS = "base_vectors.npy"
 LENGTHS = "lengths.npy"

@@ -8,7 +8,7 @@ import polars as pl
 from lexloom._utils.arrays import Flags
 from lexloom.corpus.columns import read_table
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import FIRST_VECTORS, FIRST_VOCABULARY, HISTORY, NGRAMS
+from lexloom.model.folder import FIRST_TEXT_VECTORS, FIRST_VECTORS, FIRST_VOCABULARY, HISTORY, NGRAMS
 from lexloom.model.ngrams import NgramTable
 
 
@@ -38,10 +38,13 @@ def first_version(model: Embeddings) -> Embeddings:
     # An n-gram's row never changes within a space, so the model still has the first version's.
     ngrams = NgramTable(model.ngram_table.ngrams.filter(is_original), model.ngram_table.vectors[is_original])
     vectors = np.load(model.folder / FIRST_VECTORS).astype(np.float32)
-    return model.with_tables(words.select("word", "count"), vectors, words["frequency"].to_numpy(), ngrams)
+    texts = np.load(model.folder / FIRST_TEXT_VECTORS) if FIRST_TEXT_VECTORS in model.manifest.files else None
+    return model.with_tables(words.select("word", "count"), vectors, words["frequency"].to_numpy(), ngrams, texts)
 
 
 def save_first_version(first: Embeddings, wanted: Flags, folder: Path) -> None:
     words = first.vocabulary.with_columns(frequency=first.frequencies)
     words.filter(wanted).write_parquet(folder / FIRST_VOCABULARY)
     np.save(folder / FIRST_VECTORS, first.vectors[wanted].astype(np.float16))
+    if first.text_vectors is not None:
+        np.save(folder / FIRST_TEXT_VECTORS, first.text_rows(first.words)[wanted].astype(np.float16))

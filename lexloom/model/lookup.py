@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -16,7 +16,7 @@ from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
 from lexloom.model.context import sums_by_word
-from lexloom.model.folder import HISTORY, NGRAM_VECTORS, NGRAMS, PROJECTION, VECTORS, VOCABULARY, WORDS
+from lexloom.model.folder import HISTORY, NGRAM_VECTORS, NGRAMS, PROJECTION, TEXT_VECTORS, VECTORS, VOCABULARY, WORDS
 from lexloom.model.sentences import word_weights
 from lexloom.versions.manifest import Manifest
 
@@ -131,13 +131,31 @@ class Lookup:
         """The frequencies and last, at -1, an unseen word's."""
         return np.append(self.frequencies, 0)
 
+    @cached_property
+    def text_vectors(self) -> Floats | None:
+        """The rows that `encode` sums, if the space has such a table. It ends before any words that an extension added."""
+        return self._array(TEXT_VECTORS) if TEXT_VECTORS in self.manifest.files else None
+
+    def text_rows(self, tokens: list[str]) -> Floats:
+        """What each token adds to a text's vector. One that has no row in `text_vectors` adds its word vector."""
+        if (table := self.text_vectors) is None:
+            raise InputError(f"{self.label} has no table for texts. A training with --new-space gives it one.")
+        places = self._token_places(tokens)
+        has_row = (places >= 0) & (places < len(table))
+        rows = np.asarray(table)[places * has_row].astype(np.float32)
+        if not has_row.all():
+            rows[~has_row] = self.embed_tokens(list(compress(tokens, ~has_row)))
+        return rows
+
     def with_manifest(self, manifest: Manifest) -> Self:
         return type(self)(self.folder, manifest, self._rows)
 
-    def with_tables(self, vocabulary: pl.DataFrame, vectors: Floats, frequencies: Floats, ngrams: NgramTable) -> Self:
+    def with_tables(
+        self, vocabulary: pl.DataFrame, vectors: Floats, frequencies: Floats, ngrams: NgramTable, texts: Floats | None
+    ) -> Self:
         """A model in memory, with this one's tokeniser and space."""
         other = type(self)(self.folder, self.manifest, (vocabulary, vectors))
-        other.frequencies, other.ngram_table = frequencies, ngrams
+        other.frequencies, other.ngram_table, other.text_vectors = frequencies, ngrams, texts
         return other
 
     @cached_property

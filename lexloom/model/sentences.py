@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Integers, equal_pieces, offsets_of, reduce_runs, unit_rows
 
 Pooling = Literal["weighted", "common", "mean", "max"]
 BY_FREQUENCY = "weighted", "common"
@@ -33,15 +33,11 @@ def _means(table: Floats, rows: Integers, offsets: Integers) -> Floats:
 
 def pool(table: Floats, tokens: Integers, offsets: Integers, pooling: Pooling) -> Floats:
     """`table` has a row for each word, already weighted. Each passage of a long text has an equal say."""
-    lengths = np.diff(offsets)
-    counts = np.maximum(-(-lengths // PASSAGE), 1)
-    number, owner = ranges(np.zeros_like(counts), counts), np.repeat(np.arange(len(counts)), counts)
-    starts = offsets[owner] + lengths[owner] * number // counts[owner]
-    edges = np.append(starts, offsets[-1])
+    edges, counts = equal_pieces(offsets, PASSAGE)
     passages = reduce_runs(table, tokens, edges, np.maximum) if pooling == "max" else _means(table, tokens, edges)
     if pooling in BY_FREQUENCY:
         passages = unit_rows(passages)
-    if len(passages) == len(lengths):
+    if len(passages) == len(counts):
         return passages
     texts = _means(passages, np.arange(len(passages)), offsets_of(counts))
     return unit_rows(texts) if pooling in BY_FREQUENCY else texts

@@ -198,7 +198,7 @@ class Settings(Section):
     """`fused` joins CBOW, counts and word form. `conec` is Horn's context encoder. The others stand alone."""
     dim: Annotated[int, Reaches(Effect.LEARNING, "svd", "train")] = Field(200, ge=1, le=4096)
     """The length of a vector."""
-    seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train")] = Field(1, ge=0, lt=2**32)
+    seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train", "texts")] = Field(1, ge=0, lt=2**32)
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
     checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train")] = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""

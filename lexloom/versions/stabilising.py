@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, row_lengths, unit_rows
 
 USUAL_DISTANCE = 0.08  # the least that counts as the noise between two trainings, in 1 - cosine
 PEERS = 200
@@ -83,6 +83,12 @@ def blend(old: Floats, new: Floats, shares: Floats) -> Floats:
     shares = np.where(filled_rows(old), shares, 1).astype(np.float32)[:, None]
     lengths = np.linalg.norm(new, axis=1, keepdims=True)
     return np.where(shares > 0, lengths * unit_rows((1 - shares) * unit_rows(old) + shares * unit_rows(new)), old)
+
+
+def blend_with_lengths(old: Floats, new: Floats, shares: Floats) -> Floats:
+    """`blend` for the text table, where a row's length is its word's weight, and so must move as slowly."""
+    ratios = (row_lengths(old) / row_lengths(new)) ** (1 - shares)
+    return blend(old, new * np.where(filled_rows(old), ratios, 1).astype(np.float32)[:, None], shares)
 
 
 def blend_frequencies(old: Floats, new: Floats, shares: Floats) -> Floats:
