@@ -133,7 +133,7 @@ class Lookup:
 
     @cached_property
     def text_vectors(self) -> Floats | None:
-        """The rows that `encode` sums, if the space has such a table. It ends before any words that an extension added."""
+        """The rows that `encode` sums, if the space has such a table. The words that an extension added have none."""
         return self._array(TEXT_VECTORS) if TEXT_VECTORS in self.manifest.files else None
 
     def text_rows(self, tokens: list[str]) -> Floats:
