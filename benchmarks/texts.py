@@ -1,0 +1,152 @@
+"""Text vectors on a team's own text and on the reference corpus, beside TF-IDF, a transformer and static peers."""
+
+import json
+import time
+from functools import cache, partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from harness import arguments, classified, english_quality, lexloom, print_row, read_text, scratch, sets_in, values_of
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import ndcg_score
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+from lexloom import Transformer, load
+
+CLASSIFIED, SEARCHED = ["banking77", "stackoverflow", "ohsumed", "shopping"], ["cranfield", "cisi", "stard"]
+CHINESE = "shopping", "stard"
+BASES = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MODELS = ["lexloom", "weighted", "tfidf", "base", "transformer", "wordllama", "model2vec"]
+FEW, DRAWS = 10, 3
+
+parser = arguments(__doc__)
+parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
+parser.add_argument("--models", nargs="*", default=MODELS, help="`base` is lexloom with the transformer as its base")
+parser.add_argument("--parts", nargs="*", default=["domains", "reference", "speed"])
+options = parser.parse_args()
+
+
+def records(name, part):
+    file = next((options.data / "domain" / name).glob(f"{part}.jsonl*"))
+    return [json.loads(line) for line in read_text(file).split("\n") if line]
+
+
+def texts_of(name, part):
+    return [row["text"] for row in records(name, part)]
+
+
+@cache
+def ours(name, base=None):
+    corpus = options.data / ("corpora/enwiki" if name == "reference" else f"domain/{name}/corpus.jsonl.zst")
+    settings = {"threads": 1} | ({"base": base} if base else {})
+    return load(lexloom(["run", corpus, "--name", name + "-based" * bool(base)], folder, settings).summary["path"])
+
+
+@cache
+def peer(kind, base):
+    if kind == "transformer":
+        return Transformer(base, threads=1).encode
+    if kind == "wordllama":
+        import wordllama
+
+        # Its weights come in its package, and are for English only.
+        model = wordllama.WordLlama.load(cache_dir=Path(wordllama.__file__).parent, disable_download=True)
+        return model.embed if base == BASES[0] else None
+    from model2vec.distill import distill
+
+    return distill(base, pca_dims=200).encode
+
+
+def encoder(kind, name):
+    """A function from texts to their vectors, or None if the model does not apply."""
+    base = BASES[name in CHINESE]
+    if kind == "tfidf" and name != "reference":
+        tfidf = TfidfVectorizer(analyzer=list, sublinear_tf=True).fit(
+            ours(name).tokenizer.tokenize_all(texts_of(name, "corpus"))
+        )
+        return lambda texts: tfidf.transform(ours(name).tokenizer.tokenize_all(texts))
+    if kind in ("lexloom", "weighted", "base"):
+        return partial(
+            ours(name, base if kind == "base" else None).encode, pooling="weighted" if kind == "weighted" else None
+        )
+    return None if kind == "tfidf" else peer(kind, base)
+
+
+def accuracy(train, labels, test, answers):
+    return 100 * LogisticRegression(C=10, max_iter=2000).fit(train, labels).score(test, answers)
+
+
+def classify(encode, name):
+    """With a few labels for each class, and with all."""
+    train, test = (normalize(encode(texts_of(name, part))) for part in ("train", "test"))
+    labels, answers = (np.array([row["label"] for row in records(name, part)]) for part in ("train", "test"))
+    draws = [
+        np.concatenate([random.permutation(np.flatnonzero(labels == label))[:FEW] for label in np.unique(labels)])
+        for random in map(np.random.default_rng, range(DRAWS))
+    ]
+    few = np.mean([accuracy(train[rows], labels[rows], test, answers) for rows in draws])
+    return few, accuracy(train, labels, test, answers)
+
+
+def retrieve(encode, name):
+    documents, queries = (normalize(encode(texts_of(name, part))) for part in ("corpus", "queries"))
+    ids, cosines = [row["id"] for row in records(name, "corpus")], queries @ documents.T
+    relevant = np.array([np.isin(ids, query["relevant"]) for query in records(name, "queries")])
+    return 100 * ndcg_score(relevant, cosines.toarray() if sparse.issparse(cosines) else cosines, k=10)
+
+
+def with_mean(scores, wanted):
+    cells = [scores.get(name, "") for name in wanted]
+    return [*cells, float(np.mean(cells)) if "" not in cells else ""]
+
+
+def domains():
+    for kind in options.models:
+        usable = {name: encode for name in CLASSIFIED + SEARCHED if (encode := encoder(kind, name))}
+        both = {name: classify(usable[name], name) for name in CLASSIFIED if name in usable}
+        print_row(f"\n{kind}", *CLASSIFIED, "Mean")
+        for at, title in enumerate([f"{FEW} labels a class", "All labels"]):
+            print_row(title, *with_mean({name: pair[at] for name, pair in both.items()}, CLASSIFIED))
+        print_row("", *SEARCHED, "Mean")
+        print_row("nDCG@10", *with_mean({n: retrieve(usable[n], n) for n in SEARCHED if n in usable}, SEARCHED))
+
+
+def reference():
+    [matching] = sets_in(options.data, matching="matching/stsb-en-dev.csv")
+    print_row("\nOn the reference corpus", "STS-B dev", "SST-2", "TREC", "Word similarity")
+    for kind in options.models:
+        if encode := encoder(kind, "reference"):
+            model = ours("reference", BASES[0] if kind == "base" else None)
+            cells = list(
+                values_of(matching.score(SimpleNamespace(encode=encode, known_tokens=model.known_tokens))).values()
+            )
+            for train, test in (classified(options.data, name) for name in ("sst2", "trec")):
+                vectors = [normalize(encode(part.texts)) for part in (train, test)]
+                cells.append(accuracy(vectors[0], train.labels, vectors[1], test.labels))
+            if kind in ("lexloom", "base"):
+                cells.append(english_quality(options.data, model.words, model.vectors)["similarity"])
+            print_row(kind, *cells)
+
+
+def speed():
+    """Set POLARS_MAX_THREADS=1, so that tokenising has one thread too."""
+    samples = {"banking77": texts_of("banking77", "test"), "ohsumed": texts_of("ohsumed", "test")[:300]}
+    print_row("\nTexts a CPU second", *samples)
+    for kind in options.models:
+        cells = []
+        for name, texts in samples.items():
+            (encode := encoder(kind, name))(texts_of(name, "train")[:50])
+            started = time.process_time()
+            encode(texts)
+            cells.append(round(len(texts) / (time.process_time() - started)))
+        print_row(kind, *cells)
+
+
+with scratch() as temporary, threadpool_limits(1):
+    folder = options.keep or temporary
+    for part in options.parts:
+        globals()[part]()
