@@ -11,7 +11,7 @@ from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.transformer import Transformer
 from lexloom.model.transformer_files import find_transformer, names_transformer
-from lexloom.runtime.stage import cache_key
+from lexloom.runtime.stage import Output, cache_key
 from lexloom.settings import Settings
 from lexloom.storage.place import Address
 from lexloom.storage.registry import split_model
@@ -26,6 +26,7 @@ class Base:
     revision: str
     model: Embeddings | None = None  # if it is a lexloom model
     threads: int = 0
+    states: tuple[Output[Any], ...] = ()  # of earlier versions, which have what it encoded for them
 
     @cached_property
     def encoder(self) -> Embeddings | Transformer:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import polars as pl
 
@@ -17,7 +16,7 @@ from lexloom.corpus.ordinary_words import ordinary_words
 from lexloom.corpus.tokens import TokenShard
 from lexloom.learn.base_vectors import ENCODED, Encoded, encode_new
 from lexloom.model.folder import VOCABULARY
-from lexloom.runtime.stage import Context, Output, cache_key, stage
+from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.tasks.bases import Base
@@ -35,22 +34,6 @@ class Chosen:
     @property
     def size(self) -> Size:
         return Size(self.tokens, "tokens")
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """What earlier runs encoded. It saves work and decides nothing, so it is no part of a cache key."""
-
-    folders: tuple[Output[None], ...] = ()
-
-    @staticmethod
-    def of(states: list[Output[Any]], folder: str) -> "Earlier":
-        return Earlier(tuple(part for state in states if (part := state / folder).ref.files))
-
-
-@cache_key.register
-def _by_nothing(earlier: Earlier) -> Any:
-    return None
 
 
 @dataclass(frozen=True)
@@ -83,10 +66,8 @@ def choose_passages(context: Context, tokens: list[Output[Tokens]], settings: Se
 
 
 @stage("base", version=1, resumable=True)
-def encode(
-    context: Context, chosen: Output[Chosen], base: Base, earlier: Earlier, settings: Settings, as_words: bool
-) -> None:
-    """Encode the chosen texts, apart from those that an earlier run or a checkpoint has."""
+def encode(context: Context, chosen: Output[Chosen], base: Base, folder: str, settings: Settings) -> None:
+    """Encode the chosen texts, apart from those that a checkpoint has, or this `folder` of an earlier state."""
     saved = time.monotonic()
 
     def save_if_due(done: Callable[[], Encoded]) -> None:
@@ -98,18 +79,14 @@ def encode(
     texts = as_written(read_table(chosen.path / TEXTS)["tokens"]).to_list()
     with TemporaryDirectory(dir=context.out) as scratch:
         checkpoint = context.checkpoint.load(Path(scratch))
-        files = chain((folder.path / ENCODED for folder in earlier.folders), [checkpoint] if checkpoint else [])
-        how = base.embed if as_words else base.encode
+        earlier = (part.path / ENCODED for state in base.states if (part := state / folder).ref.files)
+        files = chain(earlier, [checkpoint] if checkpoint else [])
+        how = base.embed if folder == WORDS_FOLDER else base.encode
         encoded = encode_new(texts, base.revision, how, map(Encoded.load, files), save_if_due)
     encoded.save(context.out / ENCODED)
 
 
-def consult_base(corpus: Corpus, base: Base, states: list[Output[Any]], settings: Settings) -> Knowledge:
-    """`states` are those of earlier versions, whose vectors are reused."""
+def consult_base(corpus: Corpus, base: Base, settings: Settings) -> Knowledge:
     words, passages = choose_base_words(corpus.vocabulary, base, settings), choose_passages(corpus.shards, settings)
-    return Knowledge(
-        words,
-        encode(words, base, Earlier.of(states, WORDS_FOLDER), settings, as_words=True),
-        passages,
-        encode(passages, base, Earlier.of(states, PASSAGES_FOLDER), settings, as_words=False),
-    )
+    word_vectors = encode(words, base, WORDS_FOLDER, settings)
+    return Knowledge(words, word_vectors, passages, encode(passages, base, PASSAGES_FOLDER, settings))

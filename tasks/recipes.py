@@ -10,6 +10,7 @@ from lexloom.runtime.runner import current_runner
 from lexloom.runtime.stage import Output, run_all
 from lexloom.settings import Settings
 from lexloom.settings.sections import CountSettings
+from lexloom.tasks.encoding import PASSAGES_FOLDER, WORDS_FOLDER, Knowledge
 from lexloom.tasks.learning import BASIS, Counts, Factorized, Trained, count, encode_contexts, fuse, merge
 from lexloom.tasks.preparing import Corpus
 
@@ -29,9 +30,15 @@ class Learned:
 
     @staticmethod
     def of(
-        files: Output[None], counts: Output[Counts] | None, svd: Output[Factorized] | None, cbow: Output[Trained] | None
+        files: Output[None],
+        counts: Output[Counts] | None,
+        svd: Output[Factorized] | None,
+        cbow: Output[Trained] | None,
+        knowledge: Knowledge | None,
     ) -> "Learned":
         learned = Learned(files, {"model": files}, counts=counts.ref.entry if counts else None)
+        if knowledge:
+            learned.weights.update({WORDS_FOLDER: knowledge.word_vectors, PASSAGES_FOLDER: knowledge.passage_vectors})
         if svd:
             learned.weights["svd"], learned.curves["singular_values"] = svd / BASIS, svd.facts.singular_values
         if cbow:

@@ -20,12 +20,13 @@ from lexloom.model.folder import (
     NGRAM_VECTORS,
     NGRAMS,
     PROJECTION,
+    TEXT_VECTORS,
     VECTORS,
     VOCABULARY,
 )
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.storage.registry import Registry
-from lexloom.tasks.corpus import Vocabulary
+from lexloom.tasks.corpus import Vocabulary, words_of
 from lexloom.tasks.states import find_state
 from lexloom.versions.manifest import FileRecord
 from lexloom.versions.plan import State
@@ -44,8 +45,8 @@ class Production:
         if self.state is None or not (files := self.state / "model").ref.files or self.model.manifest.held is None:
             return self.model
         words = self.state / "vocabulary"
-        digests = {Path(name).name: FileRecord(digest) for name, digest in (files.ref.files | words.ref.files).items()}
-        rows = read_table(words.path / VOCABULARY), np.load(files.path / VECTORS, "r")
+        digests = {Path(name).name: FileRecord(digest) for name, digest in (words.ref.files | files.ref.files).items()}
+        rows = words_of(files, words), np.load(files.path / VECTORS, "r")
         return open_version(files.path, replace(self.model.manifest, files=digests, length=1), rows)
 
 
@@ -61,9 +62,10 @@ def open_production(registry: Registry) -> Production | None:
     return Production(model, find_state(model.manifest))
 
 
-@stage("align", version=4)
+@stage("align", version=5)
 def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None], target: Embeddings) -> Rotation:
     """Rotate the model's files into the target's space. This writes nothing if there is an obstacle."""
+    # Only the corpus's words count, which come before any that a base added.
     ours = alignment.Space(read_table(vocabulary.path / VOCABULARY)["word"], np.load(files.path / VECTORS))
     theirs = alignment.space_of(target)
     if obstacle := alignment.obstacle(ours, theirs):
@@ -75,8 +77,13 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
             scale = target.manifest.length if file.name == VECTORS else 1
             rotated = product(rows, scale * rotation, context.threads, np.empty(rows.shape, rows.dtype))
             np.save(context.out / file.name, rotated)
-        elif file.name in (NGRAMS, LENGTHS):
+        elif file.name in (NGRAMS, LENGTHS, VOCABULARY):
             shutil.copyfile(file, context.out / file.name)
+    # A space's default pooling never changes, so one that has no text table gains none.
+    if target.text_vectors is not None:
+        texts = alignment.Space(ours.words, np.load(files.path / TEXT_VECTORS).astype(np.float32))
+        turn = alignment.fitted_onto(texts, alignment.Space(theirs.words, target.text_rows(target.words)))
+        np.save(context.out / TEXT_VECTORS, product(texts.vectors, turn, context.threads).astype(np.float16))
     shutil.copyfile(target.folder / PROJECTION, context.out / PROJECTION)
     np.save(context.out / CONTEXT_MAP, rotated_map(np.load(files.path / CONTEXT_MAP), rotation))
     return Rotation(None)

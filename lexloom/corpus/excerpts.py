@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import ranges
+from lexloom._utils.arrays import equal_pieces
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import HAN, take_runs
 from lexloom.corpus.hashing import hash_runs, hash_texts
@@ -23,11 +23,7 @@ def _within(table: pl.DataFrame, budget: int) -> pl.DataFrame:
 def _sample_shard(shard: TokenShard, blocked: BlockList, budget: int) -> pl.DataFrame:
     allowed = np.where(blocked.covers(shard.words), -1, np.arange(len(shard.words)))
     tokens, offsets = shard.segments.where(~shard.held_out).renumbered(allowed)
-    lengths = np.diff(offsets)
-    counts = -(-lengths // EXCERPT_TOKENS)
-    owners = np.repeat(np.arange(len(counts)), counts)
-    starts = offsets[owners] + lengths[owners] * ranges(np.zeros_like(counts), counts) // counts[owners]
-    edges = np.append(starts, len(tokens))
+    edges = np.unique(equal_pieces(offsets, EXCERPT_TOKENS)[0])  # Blocking may have left a segment empty.
     hashes = hash_runs(hash_texts(shard.words.to_list())[tokens], edges)
     chosen = _within(pl.DataFrame({"hash": hashes, "tokens": np.diff(edges)}).with_row_index(), budget)
     tokens, edges = take_runs(tokens, edges, chosen["index"].to_numpy())

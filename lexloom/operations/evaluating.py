@@ -26,11 +26,12 @@ from lexloom.operations.checks import check_inputs, settings_for
 from lexloom.runtime.runner import running
 from lexloom.settings import Settings, check_resources, check_settings
 from lexloom.storage.place import Address
+from lexloom.tasks.bases import Base, open_base
 from lexloom.tasks.preparing import Corpus, TokenizedCorpus, prepare_corpus, tokenize_corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.manifest import Score
 
-AcrossSeeds = Callable[[Corpus, Settings, EvaluationSets], dict[str, Any] | None]
+AcrossSeeds = Callable[[Corpus, Settings, EvaluationSets, Base | None], dict[str, Any] | None]
 
 
 def _counts(corpus: TokenizedCorpus) -> pl.DataFrame:
@@ -94,7 +95,8 @@ def evaluate_model(
         with running(work, check_resources(given)):
             corpus = prepare_corpus(listing, settings, model.tokenizer.revision)
             scores |= _on_corpus(model, corpus)
-            stability = across_seeds(corpus, settings, sets) if across_seeds else stability
+            if across_seeds:
+                stability = across_seeds(corpus, settings, sets, open_base(settings, store))
     elif settings.evaluate.seeds > 1:
         raise InputError("Other seeds must be trained, so name the model's corpus with --corpus.")
     else:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from lexloom.corpus.accounts import check_same_columns
 from lexloom.corpus.blocking import BlockList
@@ -74,13 +73,6 @@ class Run:
     def in_production(self) -> Embeddings | None:
         return self.production.model if self.production else None
 
-    @property
-    def states(self) -> list[Output[Any]]:
-        """These are production's and the latest version's, as far as the work folder has them."""
-        numbers = {self.registry.production.last().version, self.registry.latest.last().version}
-        found = (manifest_of(self.registry, number) for number in numbers)
-        return [state for manifest in found if manifest and (state := find_state(manifest))]
-
 
 @dataclass(frozen=True)
 class RunPlan:
@@ -97,16 +89,21 @@ class RunPlan:
 
 
 def _settle_base(request: Request, registry: Registry, settings: Settings, threads: int) -> Base | None:
+    """Open the base, and give it the states of production and of the latest version to reuse vectors from."""
+    production, latest = (
+        manifest_of(registry, alias.last().version) for alias in (registry.production, registry.latest)
+    )
     if (base := open_base(settings, request.store, threads)) is None:
-        production = manifest_of(registry, registry.production.last().version)
         if production and production.imported and request.mode != "train" and not request.new_space:
             raise refusal_to_refresh(production, request.corpus, request.store, request.work)
-    elif base.model is not None and base.model.name == request.name and not base.model.manifest.imported:
+        return None
+    if base.model is not None and base.model.name == request.name and not base.model.manifest.imported:
         raise InputError(
             f"{base.model.label} cannot be a base of its own model, since forgotten words would come back from it. "
             "Give another --name."
         )
-    return base
+    versions = {manifest.version: manifest for manifest in (production, latest) if manifest}
+    return replace(base, states=tuple(filter(None, map(find_state, versions.values()))))
 
 
 @contextmanager

@@ -205,7 +205,7 @@ class Settings(Section):
     """The revision of `base`, which a run pins and refreshes keep. `""` takes the present one."""
     base_tokens: Annotated[int, Reaches(Effect.RETRAINING, "passages")] = Field(1_000_000, ge=1000)
     """The most tokens of the corpus for `base` to encode. A larger corpus is sampled."""
-    seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train")] = Field(1, ge=0, lt=2**32)
+    seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train", "texts")] = Field(1, ge=0, lt=2**32)
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
     checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train", "base")] = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""

@@ -1,0 +1,40 @@
+"""The stage that fuses what a base said of a corpus into both tables."""
+
+import shutil
+
+import numpy as np
+
+from lexloom._utils.arrays import unit_rows
+from lexloom.corpus.columns import read_table
+from lexloom.corpus.tokens import segments_of
+from lexloom.learn import base_fusion
+from lexloom.learn.bags import bags_of
+from lexloom.learn.base_vectors import ENCODED, Encoded
+from lexloom.model.folder import TEXT_VECTORS, VECTORS, VOCABULARY
+from lexloom.runtime.stage import Context, Output, stage
+from lexloom.tasks.encoding import TEXTS, Knowledge
+from lexloom.tasks.learning import bags_of_corpus
+from lexloom.tasks.preparing import Corpus
+
+
+@stage("fuse_base", version=1)
+def fuse_base(
+    context: Context,
+    corpus: Corpus,
+    lengths: list[Output[None]],
+    learned: Output[object],
+    texts: Output[None],
+    knowledge: Knowledge,
+) -> None:
+    """Write both tables, and their vocabulary, which has the base's ordinary words too."""
+    (words, counts), threads = read_table(knowledge.words.path / VOCABULARY), context.threads
+    base = base_fusion.without_mean(Encoded.load(knowledge.word_vectors.path / ENCODED).vectors, threads)
+    vectors = base_fusion.fuse_words(unit_rows(np.load(learned.path / VECTORS)), counts.to_numpy(), base, threads)
+    text = segments_of(read_table(knowledge.passages.path / TEXTS)["tokens"], words)
+    encoded = Encoded.load(knowledge.passage_vectors.path / ENCODED)
+    passages = base_fusion.Passages(bags_of(text, len(words)), encoded.vectors)
+    own, bags = np.load(texts.path / TEXT_VECTORS).astype(np.float32), bags_of_corpus(corpus, lengths).counts
+    table = base_fusion.fuse_texts(own, bags, base, passages, vectors, threads)
+    np.save(context.out / VECTORS, vectors)
+    np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
+    shutil.copyfile(knowledge.words.path / VOCABULARY, context.out / VOCABULARY)
