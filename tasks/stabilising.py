@@ -46,7 +46,8 @@ class _Privacy:
     def _among(self, words: pl.Series, condition: pl.Expr) -> Flags:
         return numbers_in(self._counts.filter(condition)["word"], words) >= 0
 
-    def may_keep(self, words: pl.Series) -> Flags:
+    def may_keep(self, model: Embeddings) -> Flags:
+        words, counts = model.vocabulary["word"], model.vocabulary["count"].to_numpy()
         is_published, lists = numbers_in(self._words, words) >= 0, self._settings.vocabulary
         if self._carrying.is_forgetting:
             return is_published & self._among(words, pl.col("documents") >= FORGETTING_DOCUMENTS)
@@ -55,6 +56,8 @@ class _Privacy:
         is_private = BlockList(lists.block, self._settings.text).covers(words)
         if self._carrying.recounts_documents:
             is_private |= self._among(words, pl.col("documents") < least_documents(lists))
+            # All of a base's words start afresh, or those that did would be known to be in the corpus.
+            is_private |= (counts == 0) & bool(model.manifest.base)
         # A word of the keep list may have been in no document at all.
         is_private |= words.is_in(self._carrying.kept_by_list).to_numpy()
         return is_published | ~is_private
@@ -73,8 +76,10 @@ def _after_forgetting(first: Embeddings, model: Embeddings, may_keep: Flags) -> 
 
 def _refit_context_map(context: Context, model: Embeddings, corpus: Corpus) -> None:
     share = context_map.SAMPLE_TOKENS / corpus.summary.tokens
-    text = sample_text([shard.path for shard in corpus.shards], model.vocabulary["word"], share)
-    fitted = context_map.fit_context_map(text, unit_rows(model.vectors), model.frequencies, context.threads)
+    words = corpus.read_vocabulary()["word"]  # which come before any that a base added
+    text = sample_text([shard.path for shard in corpus.shards], words, share)
+    vectors, frequencies = unit_rows(model.vectors[: len(words)]), model.frequencies[: len(words)]
+    fitted = context_map.fit_context_map(text, vectors, frequencies, context.threads)
     np.save(context.out / CONTEXT_MAP, fitted)
 
 
@@ -95,7 +100,7 @@ def stabilise(
 ) -> Stabilised:
     """Write the version to publish, given a training that was rotated into production's space."""
     first, privacy = first_version(production), _Privacy(corpus, carrying, settings)
-    consumers, may_keep = fit_consumers(first, corpus, sets), privacy.may_keep(first.vocabulary["word"])
+    consumers, may_keep = fit_consumers(first, corpus, sets), privacy.may_keep(first)
     before = consumers.losses(production)
     if not carrying.holds_words:
         for name in set(learned.manifest.files) - {VOCABULARY}:
@@ -105,7 +110,7 @@ def stabilise(
 
     absences = history_of(production)["absent"].to_numpy() + carrying.is_retraining
     terms = Terms(
-        may_keep=privacy.may_keep(production.vocabulary["word"]),
+        may_keep=privacy.may_keep(production),
         may_stay=absences <= settings.refresh.keep_absent_words,
         is_retraining=carrying.is_retraining,
         renewed=carrying.renewed,

@@ -139,9 +139,18 @@ def consumers_gate(losses: Sequence[Loss], before: Sequence[Loss], limit: float)
     return _gate("consumers", loss.points <= most, reason)
 
 
+def _without_base_words(model: Lookup) -> Lookup:
+    """A base's ordinary words are the same whatever the corpus, so they would hide what has happened to it."""
+    if not model.manifest.base:
+        return model
+    is_used = model.vocabulary["count"].to_numpy() > 0
+    return type(model)(model.folder, model.manifest, (model.vocabulary.filter(is_used), model.vectors[is_used]))
+
+
 def judge(model: Lookup, production: Lookup | None, evidence: Evidence, settings: GateSettings) -> list[Gate]:
     """The gates on quality. They see both models as learned, since keeping words in place hides a bad training."""
+    model = _without_base_words(model)
     if production is None:
         skipped = (Gate(name, "skipped", "there is no production version to compare with") for name in RELATIVE)
         return [_collapse(model.vectors), *skipped]
-    return [_collapse(model.vectors), *_against(production, model, evidence, settings)]
+    return [_collapse(model.vectors), *_against(_without_base_words(production), model, evidence, settings)]

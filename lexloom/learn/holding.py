@@ -55,6 +55,12 @@ class Holding:
         self._is_new = rows < 0
         # A word that starts afresh takes nothing from production, not even the vector of its form.
         self._is_afresh = np.where(self._is_new, terms.is_forgetting, ~terms.may_keep[rows])
+        # A base's word has no older vector worth keeping, or else one from a text that may stay only so long.
+        is_of_base = (counts == 0) & bool(learned.manifest.base)
+        has_left = is_of_base & ~self._is_new & (history["evidence"].to_numpy()[rows] > 0)
+        self._is_afresh |= (is_of_base & self._is_new) | (has_left & ~terms.may_stay[rows])
+        self._lingers = has_left & ~self._is_afresh
+        self._is_only_of_base = is_of_base & ~self._lingers
         self._old = production.embed_tokens(learned.words)
         self._old[self._is_afresh] = 0
         evidence = history["evidence"].to_numpy().clip(min=1)[rows]
@@ -77,7 +83,7 @@ class Holding:
     def changed_words(self, pace: Pace) -> list[str]:
         """Those that were published before and have changed their meaning, commonest first."""
         has_changed = pace.change * self._moves.changed >= CHANGED_SHARE
-        return self._learned.vocabulary["word"].filter(has_changed).to_list()
+        return self._learned.vocabulary["word"].filter(has_changed & ~self._is_only_of_base).to_list()
 
     @cached_property
     def _ngrams(self) -> tuple[NgramTable, Flags]:
@@ -132,10 +138,12 @@ class Holding:
         counts, stayed = self._learned.vocabulary["count"].to_numpy(), self._history[self._staying]
         evidence = self._evidence + shares * (counts - self._evidence)
         evidence = np.where(self._is_newcomer, np.maximum(self._evidence, counts), evidence)
+        evidence[self._is_only_of_base] = 0
+        absences = self._history["absent"].to_numpy() + int(self._terms.is_retraining)
         history = {
             "frequency": model.frequencies,
             "evidence": np.append(evidence, stayed["evidence"]),
-            "absent": np.append(np.zeros(len(counts), int), stayed["absent"] + int(self._terms.is_retraining)),
+            "absent": np.append(np.where(self._lingers, absences[self._rows], 0), absences[self._staying]),
         }
         pl.DataFrame(history).write_parquet(folder / HISTORY)
         for name in {BASE_VECTORS, LENGTHS} & set(self._learned.manifest.files):

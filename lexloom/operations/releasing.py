@@ -162,5 +162,5 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
         stability=version.stability,
         warnings=warnings,
         older_versions=older,
-        base=version.settings.get("base"),
+        base=version.base,
     )

@@ -151,6 +151,11 @@ class Manifest:
         return f"{self.name}@{self.version}"
 
     @property
+    def base(self) -> str | None:
+        """The model that it started from, whose ordinary words have rows with the count 0."""
+        return self.settings.get("base")
+
+    @property
     def own_files(self) -> list[str]:
         """Those that loading needs, which leaves out the exports for other tools."""
         return [name for name in self.files if name not in self.exports]
