@@ -34,7 +34,7 @@ def fuse_base(
     encoded = Encoded.load(knowledge.passage_vectors.path / ENCODED)
     passages = base_fusion.Passages(bags_of(text, len(words)), encoded.vectors)
     own, bags = np.load(texts.path / TEXT_VECTORS).astype(np.float32), bags_of_corpus(corpus, lengths).counts
-    table = base_fusion.fuse_texts(own, bags, base, passages, vectors, threads)
+    table = base_fusion.fuse_texts(words, own, bags, base, passages, vectors, threads)
     np.save(context.out / VECTORS, vectors)
     np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
     shutil.copyfile(knowledge.words.path / VOCABULARY, context.out / VOCABULARY)

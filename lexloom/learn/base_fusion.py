@@ -1,28 +1,28 @@
 """Fuse what a base knows into the word vectors and the text table.
 
-The corpus's words come first, and the base's ordinary words follow. Such a word's rows are the base's vector of it
-under maps that all words share, so they are the same whether or not the corpus used it a few times.
+The corpus's words come first, and the base's ordinary words follow. Such a word's rows come from its form and the
+base's vector of it, by maps that all words share, so they do not show whether the corpus used it a few times.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from lexloom._utils.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
 from lexloom.learn.linalg import centred, product, reduced, ridge_map
 from lexloom.learn.sparse_products import sparse_product
-from lexloom.learn.text_table import FITTED_PASSAGES, drawn_together, joined, refitted, turned_toward
+from lexloom.learn.subwords import fit_table
+from lexloom.learn.text_table import FITTED_PASSAGES, joined, refitted, turned_toward
 
 PREDICTION_RIDGE = 0.3
 BASE_WORD_WEIGHT, WORD_POWER = 1.0, 0.8
 DOUBT = 10  # the count at which a word's own vector weighs as much as what the base predicts of it
 
-MAP_RIDGE, ROW_RIDGE = 0.01, 1.0
-OWN_TEXT_WEIGHT, EVENING = 0.8, 0.15
-CENTRING = 1
-ORDINARY_WEIGHT = 1
-SMOOTH = 1
+MAP_RIDGE, ROW_RIDGE = 0.1, 0.5
+OWN_TEXT_WEIGHT, FORM_WEIGHT = 0.9, 0.7
+EVENING = 0.25  # More helps retrieval, and costs classification with few labels.
 
 
 class Passages(NamedTuple):
@@ -51,16 +51,17 @@ def fuse_words(own: Floats, counts: Integers, base: Floats, threads: int) -> Flo
 
 def _with_ordinary(own: Floats, ordinary: Floats) -> Floats:
     """Add the ordinary words' rows at the weight of the corpus's rarer words."""
-    return np.concatenate([own, ORDINARY_WEIGHT * np.median(row_lengths(own)[len(own) // 2 :]) * ordinary])
+    return np.concatenate([own, np.median(row_lengths(own)[len(own) // 2 :]) * ordinary])
 
 
 def _distilled(passages: Passages, base: Floats, own: Floats, published: int, threads: int) -> Floats:
     """Fit a table whose sums are the base's vectors of the passages: first by one linear map, and then row by row."""
-    targets = unit_rows(passages.vectors.astype(np.float32) - CENTRING * passages.vectors.astype(np.float32).mean(0))
+    targets = passages.vectors.astype(np.float32)
     rarity = np.log((len(targets) + 1) / ((passages.counts[:, :published] > 0).sum(axis=0) + 0.5)).astype(np.float32)
     tables = _with_ordinary(rarity[:, None] * base[:published], base[published:]), own
     counts = passages.counts[:, :published]
-    features = np.hstack([t / row_lengths(sparse_product(counts, t[:published], threads)).mean() for t in tables])
+    scales = (row_lengths(sparse_product(counts, table[:published], threads)).mean() for table in tables)
+    features = np.hstack([table / scale for table, scale in zip(tables, scales, strict=True)])
     sums = unit_rows(sparse_product(counts, features[:published], threads))
     # The map is shrunk toward the base's own word vectors, which is all that a very small corpus can tell.
     plain = np.eye(features.shape[1], base.shape[1], dtype=np.float32)
@@ -71,12 +72,20 @@ def _distilled(passages: Passages, base: Floats, own: Floats, published: int, th
 
 
 def fuse_texts(
-    own: Floats, bags: sparse.csr_array, base: Floats, passages: Passages, vectors: Floats, threads: int
+    words: pl.Series,
+    own: Floats,
+    bags: sparse.csr_array,
+    base: Floats,
+    passages: Passages,
+    vectors: Floats,
+    threads: int,
 ) -> Floats:
     """`own` is the corpus's text table, and `bags` has its passages. `vectors` are the fused word vectors."""
     published, dim = own.shape
-    own = _with_ordinary(own, _predicted(base, unit_rows(own), threads)[published:])
+    directions = unit_rows(own)
+    forms = fit_table(words[:published], directions, threads).embed(words[published:])
+    own = _with_ordinary(own, _predicted(base, directions, threads)[published:] + FORM_WEIGHT * forms)
     distilled, bags = _distilled(passages, base, own, published, threads), bags[:FITTED_PASSAGES]
     bags.resize(bags.shape[0], len(base))
     table = joined(bags, [(distilled, 1), (own, OWN_TEXT_WEIGHT)], dim, threads, EVENING)
-    return turned_toward(drawn_together(bags, table, threads) if SMOOTH else table, vectors, threads)
+    return turned_toward(table, vectors, threads)

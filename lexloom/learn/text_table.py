@@ -84,7 +84,7 @@ def refitted(counts: sparse.csr_array, table: Floats, targets: Floats, threads: 
     return result
 
 
-def drawn_together(counts: sparse.csr_array, table: Floats, threads: int) -> Floats:
+def _drawn_together(counts: sparse.csr_array, table: Floats, threads: int) -> Floats:
     """Draw each passage toward its nearest others. What they share is their subject, and the rest is wording."""
     passages = unit_rows(sparse_product(counts, table, threads))
     nearest = largest_products(passages, passages, NEIGHBOURS + 1)[0]  # which include the passage itself
@@ -108,4 +108,4 @@ def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Fl
     with progress.within(0, 0.6):
         subjects = burst * _subjects(bags, dim, seed, threads)
     table = joined(fitted, [(meanings, 1), (subjects, SUBJECT_WEIGHT)], dim, threads)
-    return turned_toward(drawn_together(fitted, table, threads), vectors, threads)
+    return turned_toward(_drawn_together(fitted, table, threads), vectors, threads)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import lexloom
-from lexloom.operations.importing import Wanted, import_vectors
+from lexloom.formats.rows import Wanted
+from lexloom.operations.importing import import_vectors
 from lexloom.storage.cleanup import collect_garbage
 from lexloom.tasks.bases import Base
 
@@ -73,7 +74,7 @@ def test_a_withheld_word_has_the_rows_that_it_would_have_had_anyway(general):
 
 
 def test_a_refresh_keeps_the_revision_and_the_rows_and_encodes_only_new_text(general, encoded):
-    start(general)
+    start(general, base="general@latest")
     before = general.load()
     import_general(general, seed=1)
     encoded.clear()
