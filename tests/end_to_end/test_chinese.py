@@ -63,7 +63,7 @@ def test_a_known_word_that_the_segmenter_would_cut_has_its_own_row_in_a_query(pr
     model = project.load()
     assert Tokenizer(model.tokenizer.settings).tokenize("如家") == ["如", "家"]
     for texts in ["如家"], ["如家！"] * 20:
-        assert model.encode(texts)[0] == pytest.approx(model.vectors[model.words.index("如家")], abs=1e-6)
+        assert model.encode(texts, "mean")[0] == pytest.approx(model.vectors[model.words.index("如家")], abs=1e-6)
     assert model.origins([" 如家"]) == ["known"]
     index = lexloom.build_index(model, project.corpus, project.root / "index")
     assert "如家" in index.search("如家").results[0].text

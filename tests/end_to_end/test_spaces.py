@@ -51,6 +51,9 @@ def test_a_pickled_classifier_survives_retrainings_that_replace_the_corpus(train
     assert pickle.loads(pickled).score(texts, labels) >= before - 0.015 > 0.7
     old, new = trained.load("model@1"), trained.load("model@3")
     assert np.median(cosines(old, new)) > 0.99 and cosines(old, new, ["fruitful"]) > 0.99
+    lengths = [np.linalg.norm(model.text_rows(KNOWN), axis=1) for model in (old, new)]
+    assert np.median(abs(lengths[1] / lengths[0] - 1)) < 0.05
+    assert (old.encode(sentences(50, 9)) * new.encode(sentences(50, 9))).sum(axis=1).min() > 0.98
     assert (old.in_context(texts[0]) * new.in_context(texts[0])).sum(axis=1).min() > 0.95
 
 
@@ -154,6 +157,9 @@ def test_after_forgetting_only_words_of_many_documents_keep_anything(project):
     learned = np.load(next((project.work / "cache/align").glob("*/vectors.npy")))
     is_afresh = np.isclose(new.vectors, learned, atol=1e-6).all(axis=1)
     assert is_afresh[new.index("zorp")] and not is_afresh[new.index("zorbix")]
+    texts = np.load(next((project.work / "cache/align").glob("*/text_vectors.npy")))
+    for model in new, first_version(new):
+        assert model.text_rows(["zorp"])[0] == pytest.approx(texts[new.index("zorp")], abs=2e-3)
     assert first_version(new).embed("zorp") == pytest.approx(new.embed("zorp"), abs=1e-3)
     assert first_version(new).embed("zorbix") == pytest.approx(old.embed("zorbix"), abs=1e-3)
 

@@ -104,3 +104,12 @@ def test_gc_spares_the_only_record_of_a_format_1_block_list(released):
     assert released.json("gc", "--keep", "0")["versions"] == []
     assert "fruits" not in released.load(released.refresh().path)
     assert "model@2" in released.json("gc", "--keep", "0")["versions"]
+
+
+def test_a_space_of_format_1_keeps_its_default_pooling_and_a_new_one_has_the_text_table(released):
+    texts = sentences(20, 9)
+    old, new = released.load(), released.load(released.refresh().path)
+    for model in old, new:
+        assert model.space == old.space and (model.encode(texts) == model.encode(texts, "weighted")).all()
+    assert (old.encode(texts) * new.encode(texts)).sum(axis=1).min() > 0.98
+    assert released.load(released.refresh(new_space=True).path).text_vectors.shape == (len(new), 12)

@@ -27,7 +27,7 @@ def test_words_and_vectors(embeddings):
 def test_embed(embeddings):
     fruit, river = (embeddings.vectors[embeddings.words.index(word)] for word in ("fruit", "river"))
     rows = embeddings.embed(["Fruit", "", "fruit river", "?!", "river", "qqq"])
-    phrase = embeddings.encode("fruit river")
+    phrase = embeddings.encode("fruit river", "weighted")
     np.testing.assert_allclose(rows, [fruit, 0 * fruit, phrase, 0 * fruit, river, 0 * fruit], atol=1e-6)
     assert embeddings.origins(["Fruit", "fruitful", "fruit river", "?!"]) == ["known", "inferred", "inferred", "none"]
     assert rows.dtype == np.float32
