@@ -17,7 +17,7 @@ from lexloom.learn.subwords import fit_table
 from lexloom.learn.text_table import FITTED_PASSAGES, joined, refitted, turned_toward
 
 PREDICTION_RIDGE = 0.3
-BASE_WORD_WEIGHT, WORD_POWER = 1.0, 0.8
+BASE_WORD_WEIGHT, WORD_POWER = 1.4, 0.8
 DOUBT = 10  # the count at which a word's own vector weighs as much as what the base predicts of it
 
 MAP_RIDGE, ROW_RIDGE = 0.1, 0.5
