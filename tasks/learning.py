@@ -180,7 +180,7 @@ def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Tr
     np.save(context.out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
 
 
-@stage("texts", version=1, libraries=("pystemmer",))
+@stage("texts", version=2, libraries=("pystemmer",))
 def learn_texts(
     context: Context, corpus: Corpus, lengths: list[Output[None]], learned: Output[object], settings: Settings
 ) -> None:

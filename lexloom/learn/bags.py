@@ -29,6 +29,7 @@ class Bags(NamedTuple):
     counts: sparse.csr_array  # of each word, with a row for each passage of a sample. Any first rows are a sample too.
     features: Features
     rarity: Floats  # each feature's inverse document frequency, over the whole corpus
+    tokens: int  # of the whole corpus
 
 
 def features_of(words: pl.Series) -> Features:
@@ -65,4 +66,4 @@ def gather_bags(shards: Iterable[tuple[TokenShard, Integers]], words: pl.Series,
         samples.append(counts[chosen])
         keys.append(hashes[chosen])
     sample = sparse.vstack(samples, "csr")[np.argsort(np.concatenate(keys), kind="stable")]
-    return Bags(sample, features, np.log((passages + 1) / (having + 0.5)).astype(np.float32))
+    return Bags(sample, features, np.log((passages + 1) / (having + 0.5)).astype(np.float32), tokens)

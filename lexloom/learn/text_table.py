@@ -16,13 +16,22 @@ from lexloom.learn.linalg import conjugate_gradients, inner, principal_axes, pro
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.svd import SINGULAR_POWER, truncated_svd
 from lexloom.model.alignment import nearest_rotation
+from lexloom.model.sentences import negates
 
-SUBJECT_WEIGHT = 0.85
-BURST_POWER = 0.25
-NEIGHBOURS, NEIGHBOUR_WEIGHT = 5, 1.5
+# Each pair is for a small corpus and for a large one, whose word vectors are good enough to need less help.
+TOKENS = 2e6, 16e6
+SUBJECT_WEIGHT, NEIGHBOUR_WEIGHT = (0.85, 0.3), (1.5, 0)
+RARITY_POWER, BURST_POWER = (1, 0.5), (0.25, 0)
+NEIGHBOURS = 5
 FITTED_PASSAGES = 20_000
 RIDGE, STEPS = 0.3, 12
 UNSEEN_WEIGHT = 0.6  # of a rare word's, since its form tells less than its uses would
+# These are common, but they decide what a question asks for, as a negation decides what a text says.
+QUESTION_WORDS = {
+    *("what", "who", "whom", "whose", "where", "when", "why", "how", "which"),
+    *("什么", "怎么", "为什么", "如何", "谁", "哪", "哪里", "多少"),
+}
+DECISIVE_LENGTH = 0.8, 1.5  # of their rows, at least
 
 
 def _scaled_rows(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:
@@ -84,12 +93,12 @@ def refitted(counts: sparse.csr_array, table: Floats, targets: Floats, threads: 
     return result
 
 
-def _drawn_together(counts: sparse.csr_array, table: Floats, threads: int) -> Floats:
+def _drawn_together(counts: sparse.csr_array, table: Floats, weight: float, threads: int) -> Floats:
     """Draw each passage toward its nearest others. What they share is their subject, and the rest is wording."""
     passages = unit_rows(sparse_product(counts, table, threads))
     nearest = largest_products(passages, passages, NEIGHBOURS + 1)[0]  # which include the passage itself
     sums = reduce_runs(passages, nearest.ravel(), nearest.shape[1] * np.arange(len(nearest) + 1), np.add)
-    return refitted(counts, table, unit_rows(passages + NEIGHBOUR_WEIGHT / nearest.shape[1] * sums), threads)
+    return refitted(counts, table, unit_rows(passages + weight / nearest.shape[1] * sums), threads)
 
 
 def turned_toward(table: Floats, vectors: Floats, threads: int) -> Floats:
@@ -100,12 +109,22 @@ def turned_toward(table: Floats, vectors: Floats, threads: int) -> Floats:
 
 def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Floats:
     """`vectors` are the words' unit vectors."""
+
+    def for_size(pair: tuple[float, float]) -> float:
+        return float(np.interp(np.log(bags.tokens), np.log(TOKENS), pair))
+
     dim, of_words, fitted = vectors.shape[1], bags.features.of_words, bags.counts[:FITTED_PASSAGES]
     # A word that a passage repeats is more likely its subject (Church and Gale 1995).
-    burst = (bags.counts.sum(axis=0) / (bags.counts > 0).sum(axis=0).clip(min=1)).clip(min=1) ** BURST_POWER
+    burst = (bags.counts.sum(axis=0) / (bags.counts > 0).sum(axis=0).clip(min=1)).clip(min=1) ** for_size(BURST_POWER)
     burst = burst.astype(np.float32)[:, None]
-    meanings = vectors * (burst * (of_words @ bags.rarity / of_words.sum(axis=1))[:, None])
+    meanings = vectors * (burst * (of_words @ bags.rarity / of_words.sum(axis=1))[:, None] ** for_size(RARITY_POWER))
     with progress.within(0, 0.6):
         subjects = burst * _subjects(bags, dim, seed, threads)
-    table = joined(fitted, [(meanings, 1), (subjects, SUBJECT_WEIGHT)], dim, threads)
-    return turned_toward(_drawn_together(fitted, table, threads), vectors, threads)
+    table = joined(fitted, [(meanings, 1), (subjects, for_size(SUBJECT_WEIGHT))], dim, threads)
+    if weight := for_size(NEIGHBOUR_WEIGHT):
+        table = _drawn_together(fitted, table, weight, threads)
+    table = turned_toward(table, vectors, threads)
+    words = bags.features.names[: len(table)]
+    rows = [row for row, word in enumerate(words) if negates(word) or word.lower() in QUESTION_WORDS]
+    table[rows] *= np.maximum(for_size(DECISIVE_LENGTH) / row_lengths(table[rows]), 1)[:, None]
+    return table

@@ -19,12 +19,15 @@ NEGATIONS = {
 }
 
 
+def negates(word: str) -> bool:
+    return word.lower() in NEGATIONS or word.endswith("n't")
+
+
 def word_weights(words: Sequence[str], shares: Floats, pooling: Pooling = "weighted") -> Floats:
     """From each word's share of the corpus. `weighted` is smooth inverse frequency (Arora, Liang and Ma 2017)."""
     rarity = SMOOTHING / (SMOOTHING + shares.clip(min=1e-7))
     weights = rarity if pooling == "weighted" else (1 - rarity) ** 0.25
-    negates = [word.lower() in NEGATIONS or word.endswith("n't") for word in words]
-    return np.where(negates, 1, weights).astype(np.float32)
+    return np.where(list(map(negates, words)), 1, weights).astype(np.float32)
 
 
 def _means(table: Floats, rows: Integers, offsets: Integers) -> Floats:
