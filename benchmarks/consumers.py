@@ -21,7 +21,7 @@ ONE_THREAD = {"threads": 1}  # so that the figures can be repeated
 UPDATES, RETRAININGS = 30, 8
 GROWTH = 0.03  # of the corpus, at each update that is no retraining
 # The characters of each corpus that replaces the last. The small one has about 100,000 tokens.
-SIZES = {"english": 11_000_000, "chinese": 3_400_000, "small": 630_000}
+SIZES = {"english": 11_000_000, "chinese": 1_000_000, "small": 630_000}
 
 parser = arguments(__doc__)
 parser.add_argument("--parts", nargs="*", default=["english", "chinese", "small", "growth", "forget", "planted"])
