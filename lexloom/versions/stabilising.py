@@ -16,7 +16,7 @@ PEERS = 200
 FORGETTING_DOCUMENTS = 50  # in which a word must stand to keep any of its vector when text is forgotten
 LEARNING_PACES, LEARNING_SHARE = (0.5, 0.2, 0.05), 0.7
 CHANGE_PACES = 1, 0.5, 0.25
-FORM_COUNT, LEAST_FORM_COUNT = 250, 10  # see `form_count`
+FORM_COUNT, LEAST_FORM_COUNT = 1200, 7  # see `form_count`
 
 
 class Pace(NamedTuple):
@@ -60,7 +60,7 @@ class Past(NamedTuple):
 
         The more of a text the first version left to forms, the more its consumers lean on them.
         """
-        return max(FORM_COUNT * (1 - self.first_coverage), LEAST_FORM_COUNT)
+        return max(FORM_COUNT * (1 - self.first_coverage) ** 2, LEAST_FORM_COUNT)
 
 
 def plan_moves(past: Past, new: Floats, counts: Integers, renewed: float) -> Moves:
