@@ -33,7 +33,7 @@ def fuse_base(
     text = segments_of(read_table(knowledge.passages.path / TEXTS)["tokens"], words)
     encoded = Encoded.load(knowledge.passage_vectors.path / ENCODED)
     passages = base_fusion.Passages(bags_of(text, len(words)), encoded.vectors)
-    own, bags = np.load(texts.path / TEXT_VECTORS).astype(np.float32), bags_of_corpus(corpus, lengths).counts
+    own, bags = np.load(texts.path / TEXT_VECTORS).astype(np.float32), bags_of_corpus(corpus, lengths)
     table = base_fusion.fuse_texts(words, own, bags, base, passages, vectors, threads)
     np.save(context.out / VECTORS, vectors)
     np.save(context.out / TEXT_VECTORS, table.astype(np.float16))

@@ -17,7 +17,7 @@ LEAST_SCRIPT_SHARE = 0.2  # of the tokens, so that a multilingual base brings on
 
 def _in_scripts_of(vocabulary: pl.DataFrame, words: pl.Series) -> pl.Series:
     published, counts = vocabulary["word"], vocabulary["count"]
-    least = LEAST_SCRIPT_SHARE * counts.sum()
+    least = LEAST_SCRIPT_SHARE * int(counts.sum())
     scripts = [script for script in SCRIPTS if counts.filter(published.str.contains(script)).sum() >= least]
     return words.filter(words.str.contains("|".join(scripts)))
 

@@ -11,10 +11,11 @@ import polars as pl
 from scipy import sparse
 
 from lexloom._utils.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom.learn.bags import Bags
 from lexloom.learn.linalg import centred, product, reduced, ridge_map
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.subwords import fit_table
-from lexloom.learn.text_table import FITTED_PASSAGES, joined, refitted, turned_toward
+from lexloom.learn.text_table import FITTED_PASSAGES, joined, refitted, turned_toward, with_decisive_words
 
 PREDICTION_RIDGE = 0.3
 BASE_WORD_WEIGHT, WORD_POWER = 1.4, 0.8
@@ -72,20 +73,14 @@ def _distilled(passages: Passages, base: Floats, own: Floats, published: int, th
 
 
 def fuse_texts(
-    words: pl.Series,
-    own: Floats,
-    bags: sparse.csr_array,
-    base: Floats,
-    passages: Passages,
-    vectors: Floats,
-    threads: int,
+    words: pl.Series, own: Floats, bags: Bags, base: Floats, passages: Passages, vectors: Floats, threads: int
 ) -> Floats:
     """`own` is the corpus's text table, and `bags` has its passages. `vectors` are the fused word vectors."""
     published, dim = own.shape
     directions = unit_rows(own)
     forms = fit_table(words[:published], directions, threads).embed(words[published:])
     own = _with_ordinary(own, _predicted(base, directions, threads)[published:] + FORM_WEIGHT * forms)
-    distilled, bags = _distilled(passages, base, own, published, threads), bags[:FITTED_PASSAGES]
-    bags.resize(bags.shape[0], len(base))
-    table = joined(bags, [(distilled, 1), (own, OWN_TEXT_WEIGHT)], dim, threads, EVENING)
-    return turned_toward(table, vectors, threads)
+    distilled, fitted = _distilled(passages, base, own, published, threads), bags.counts[:FITTED_PASSAGES].copy()
+    fitted.resize(fitted.shape[0], len(base))
+    table = joined(fitted, [(distilled, 1), (own, OWN_TEXT_WEIGHT)], dim, threads, EVENING)
+    return with_decisive_words(turned_toward(table, vectors, threads), bags)

@@ -4,6 +4,7 @@ Word vectors know which words are alike, and passages know which belong to one s
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -107,12 +108,21 @@ def turned_toward(table: Floats, vectors: Floats, threads: int) -> Floats:
     return product(table, turn / (UNSEEN_WEIGHT * np.median(row_lengths(table)[len(table) // 2 :])), threads)
 
 
+def _for_size(tokens: int, pair: tuple[float, float]) -> float:
+    return float(np.interp(np.log(tokens), np.log(TOKENS), pair))
+
+
+def with_decisive_words(table: Floats, bags: Bags) -> Floats:
+    """Lengthen the rows of the corpus's negations and question words, in place."""
+    words = bags.features.names[: bags.counts.shape[1]]
+    rows = [row for row, word in enumerate(words) if negates(word) or word.lower() in QUESTION_WORDS]
+    table[rows] *= np.maximum(_for_size(bags.tokens, DECISIVE_LENGTH) / row_lengths(table[rows]), 1)[:, None]
+    return table
+
+
 def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Floats:
     """`vectors` are the words' unit vectors."""
-
-    def for_size(pair: tuple[float, float]) -> float:
-        return float(np.interp(np.log(bags.tokens), np.log(TOKENS), pair))
-
+    for_size = partial(_for_size, bags.tokens)
     dim, of_words, fitted = vectors.shape[1], bags.features.of_words, bags.counts[:FITTED_PASSAGES]
     # A word that a passage repeats is more likely its subject (Church and Gale 1995).
     burst = (bags.counts.sum(axis=0) / (bags.counts > 0).sum(axis=0).clip(min=1)).clip(min=1) ** for_size(BURST_POWER)
@@ -123,8 +133,4 @@ def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Fl
     table = joined(fitted, [(meanings, 1), (subjects, for_size(SUBJECT_WEIGHT))], dim, threads)
     if weight := for_size(NEIGHBOUR_WEIGHT):
         table = _drawn_together(fitted, table, weight, threads)
-    table = turned_toward(table, vectors, threads)
-    words = bags.features.names[: len(table)]
-    rows = [row for row, word in enumerate(words) if negates(word) or word.lower() in QUESTION_WORDS]
-    table[rows] *= np.maximum(for_size(DECISIVE_LENGTH) / row_lengths(table[rows]), 1)[:, None]
-    return table
+    return with_decisive_words(turned_toward(table, vectors, threads), bags)

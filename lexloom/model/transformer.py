@@ -101,7 +101,7 @@ class Transformer:
         spelled = (piece.strip() for piece in self._tokenizer.decode_batch([[number] for number in numbers]))
         words = list(dict.fromkeys(filter(str.isalpha, spelled)))
         # A mark for the space before a word may be a piece of its own, as it is in Chinese.
-        blank = self._tokenizer.token_to_id("▁")
+        blank = self._tokenizer.get_vocab().get("▁", -1)
         found = self._pieces([f" {word}" for word in words])
         return [word for word, pieces in zip(words, found, strict=True) if len(pieces) - pieces.count(blank) == 1]
 
