@@ -24,6 +24,7 @@ DOUBT = 10  # the count at which a word's own vector weighs as much as what the 
 MAP_RIDGE, ROW_RIDGE = 0.1, 0.5
 OWN_TEXT_WEIGHT, FORM_WEIGHT = 0.9, 0.7
 EVENING = 0.25  # More helps retrieval, and costs classification with few labels.
+UNSEEN_WEIGHT = 1.0  # of a rare word's, since forms are fitted to many more words than without a base
 
 
 class Passages(NamedTuple):
@@ -83,4 +84,4 @@ def fuse_texts(
     distilled, fitted = _distilled(passages, base, own, published, threads), bags.counts[:FITTED_PASSAGES].copy()
     fitted.resize(fitted.shape[0], len(base))
     table = joined(fitted, [(distilled, 1), (own, OWN_TEXT_WEIGHT)], dim, threads, EVENING)
-    return with_decisive_words(turned_toward(table, vectors, threads), bags)
+    return with_decisive_words(turned_toward(table, vectors, threads, UNSEEN_WEIGHT), bags)

@@ -102,10 +102,10 @@ def _drawn_together(counts: sparse.csr_array, table: Floats, weight: float, thre
     return refitted(counts, table, unit_rows(passages + weight / nearest.shape[1] * sums), threads)
 
 
-def turned_toward(table: Floats, vectors: Floats, threads: int) -> Floats:
+def turned_toward(table: Floats, vectors: Floats, threads: int, unseen_weight: float = UNSEEN_WEIGHT) -> Floats:
     """Rotate the table toward the word vectors, and scale it so that a unit vector can stand for an unseen word."""
     turn = nearest_rotation(inner(unit_rows(table), vectors, threads))
-    return product(table, turn / (UNSEEN_WEIGHT * np.median(row_lengths(table)[len(table) // 2 :])), threads)
+    return product(table, turn / (unseen_weight * np.median(row_lengths(table)[len(table) // 2 :])), threads)
 
 
 def _for_size(tokens: int, pair: tuple[float, float]) -> float:
