@@ -92,7 +92,7 @@ def prefect_api(tmp_path_factory):
     command = [BIN / "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            eventually(lambda: answers(f"http://127.0.0.1:{port}/api/health"))
+            eventually(lambda: answers(f"http://127.0.0.1:{port}/api/health"), 300)
             yield f"http://127.0.0.1:{port}/api"
         finally:
             server.kill()

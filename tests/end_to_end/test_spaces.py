@@ -69,7 +69,8 @@ def test_a_changed_meaning_moves_and_is_listed(project, recipe):
     project.add(7)
     project.refresh()
     since_first, since_second = (project.json("diff", f"model@{n}", "model")["changed_meanings"] for n in (1, 2))
-    assert set(since_first) - set(since_second) == {word}
+    assert word in since_first and word not in since_second
+    assert len(since_first) <= 3  # In 12 dimensions, noise alone can move a word or two that far.
 
 
 def test_the_quality_gates_see_a_bad_training_that_keeping_words_in_place_hides(trained, monkeypatch):

@@ -34,7 +34,8 @@ def eventually(check, seconds=120):
 
 
 def answers(url):
+    """The URL is plain HTTP, and loading certificates for each try would slow the server that is starting."""
     try:
-        return httpx.get(url).is_success
+        return httpx.get(url, verify=False).is_success
     except httpx.TransportError:
         return False
