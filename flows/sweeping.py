@@ -21,6 +21,7 @@ from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import given_values
 from lexloom.storage.place import Place, work_address
 from lexloom.storage.runlog import SWEEPS, describe_error
+from lexloom.tasks.bases import open_base
 from lexloom.tasks.preparing import prepare_corpus
 
 __all__ = ["SweepSummary", "sweep"]
@@ -34,7 +35,8 @@ def _try(point: Point, corpus: Paths, store: Any, work: Any, given: dict[str, An
         with running(work, check_resources(given | point.values), SWEEPS, "sweep", in_prefect=True) as runner:
             listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))
             runner.record_settings(settings := without_blocked(settings))
-            model, point.metrics = trial(prepare_corpus(listing, settings), settings, sets)
+            base = open_base(settings, store, runner.threads)
+            model, point.metrics = trial(prepare_corpus(listing, settings), settings, sets, base)
             runner.log.record["metrics"] = {name: asdict(score) for name, score in point.metrics.items()}
     except Exception as error:
         point.error = describe_error(error)

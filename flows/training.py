@@ -1,8 +1,8 @@
 """The `train` and `refresh` flows, which share one body:
 
                                       ┌─ count ─ merge ─ SVD ─┐
-read, clean ─ deduplicate ─ tokenise ─┤                       ├─ fuse ─ align ─ stabilise ─ evaluate ─ gate ─ publish
-                                      └─ train CBOW ──────────┘
+read, clean ─ deduplicate ─ tokenise ─┼─ train CBOW ──────────┼─ fuse ─ align ─ stabilise ─ evaluate ─ gate ─ publish
+                                      └─ encode with a base ──┘
 """
 
 from pathlib import Path
@@ -17,8 +17,11 @@ from lexloom.operations.summary import RunSummary
 from lexloom.runtime.served import served_flow
 from lexloom.runtime.watching import watcher
 from lexloom.settings import Settings
+from lexloom.tasks.bases import Base
 from lexloom.tasks.candidates import open_candidate
 from lexloom.tasks.delivery import check_delivery
+from lexloom.tasks.encoding import consult_base
+from lexloom.tasks.fusing import fuse_base
 from lexloom.tasks.learning import WarmStart, factorize, fit_tables, learn_texts, train_word2vec
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
@@ -40,7 +43,8 @@ def run_pipeline(run: Run) -> RunSummary:
     if plan.existing and plan.refresh.action == "nothing":
         return finish_run(run, plan, corpus, plan.existing)
 
-    learned = reuse_production(run) if plan.refresh.action == "republish" else learn(corpus, settings, plan.start)
+    is_republished = plan.refresh.action == "republish"
+    learned = reuse_production(run) if is_republished else learn(corpus, settings, run.base, plan.start)
     if plan.existing:  # the work folder may have lost its state
         keep_state(run, plan, corpus, learned, plan.existing)
         return finish_run(run, plan, corpus, plan.existing)
@@ -51,39 +55,43 @@ def run_pipeline(run: Run) -> RunSummary:
     scores = learned_scores if placed.model is model else evaluate(placed.model, run.sets, corpus.index)
     verdict = gate(model, learned_scores, rival_of(run, plan, corpus), placed.model, corpus.index, run.sets, settings)
     delivery = check_delivery(corpus, run.production, run.registry, settings, run.request.mode == "forget")
-    spread = across_seeds(corpus, settings, run.sets)
+    spread = across_seeds(corpus, settings, run.sets, run.base)
     findings = report(placed.model, run.in_production, learned.curves, settings)
     judged = Judged(placed, scores, learned_scores, verdict, spread, findings, delivery)
     version = publish(run, plan, corpus, learned, judged)
     return finish_run(run, plan, corpus, version)
 
 
-def learn(corpus: Corpus, settings: Settings, start: WarmStart | None = None) -> Learned:
-    """The diagram's two branches, which sweeps run too. Other recipes than `fused` leave some stages out."""
+def learn(corpus: Corpus, settings: Settings, base: Base | None, start: WarmStart | None = None) -> Learned:
+    """The diagram's branches, which sweeps run too. Other recipes than `fused` leave some stages out."""
     check_capacity(corpus, settings)
     counts = count_and_merge(corpus, settings) if settings.recipe in ("fused", "svd", "conec") else None
     svd = factorize(counts, settings, start) if counts and settings.recipe != "conec" else None
     cbow = train_word2vec(corpus, settings, start) if settings.recipe != "svd" else None
     vectors = fuse_branches(corpus, counts, svd, cbow)
     texts = learn_texts(corpus, corpus.document_lengths, vectors, settings)
+    if knowledge := consult_base(corpus, base, settings) if base else None:
+        vectors = texts = fuse_base(corpus, corpus.document_lengths, vectors, texts, knowledge)
     files = fit_tables(corpus, vectors, texts)  # for unseen words, and words in context
-    return Learned.of(files, counts, svd, cbow)
+    return Learned.of(files, counts, svd, cbow, knowledge)
 
 
-def trial(corpus: Corpus, settings: Settings, sets: EvaluationSets) -> tuple[Embeddings, dict[str, Score]]:
+def trial(
+    corpus: Corpus, settings: Settings, sets: EvaluationSets, base: Base | None
+) -> tuple[Embeddings, dict[str, Score]]:
     """Train from scratch and score, with nothing to publish."""
-    model = open_candidate(learn(corpus, settings).files, corpus, settings)
+    model = open_candidate(learn(corpus, settings, base).files, corpus, settings)
     return model, evaluate(model, sets, corpus.index).facts.scores
 
 
-def across_seeds(corpus: Corpus, settings: Settings, sets: EvaluationSets) -> dict[str, Any] | None:
+def across_seeds(corpus: Corpus, settings: Settings, sets: EvaluationSets, base: Base | None) -> dict[str, Any] | None:
     """How far the scores and neighbours depend on the seed, if `evaluate.seeds` asks for that."""
     if settings.evaluate.seeds == 1:
         return None
     trials = []
     for seed in ((settings.seed + step) % 2**32 for step in range(settings.evaluate.seeds)):
         watcher.get().trying(f"seed={seed}")
-        trials.append(trial(corpus, settings.model_copy(update={"seed": seed}), sets))
+        trials.append(trial(corpus, settings.model_copy(update={"seed": seed}), sets, base))
     return stability(*zip(*trials, strict=True))
 
 

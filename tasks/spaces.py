@@ -26,7 +26,7 @@ from lexloom.model.folder import (
 )
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.storage.registry import Registry
-from lexloom.tasks.corpus import Vocabulary
+from lexloom.tasks.corpus import Vocabulary, words_of
 from lexloom.tasks.states import find_state
 from lexloom.versions.manifest import FileRecord
 from lexloom.versions.plan import State
@@ -45,8 +45,8 @@ class Production:
         if self.state is None or not (files := self.state / "model").ref.files or self.model.manifest.held is None:
             return self.model
         words = self.state / "vocabulary"
-        digests = {Path(name).name: FileRecord(digest) for name, digest in (files.ref.files | words.ref.files).items()}
-        rows = read_table(words.path / VOCABULARY), np.load(files.path / VECTORS, "r")
+        digests = {Path(name).name: FileRecord(digest) for name, digest in (words.ref.files | files.ref.files).items()}
+        rows = words_of(files, words), np.load(files.path / VECTORS, "r")
         return open_version(files.path, replace(self.model.manifest, files=digests, length=1), rows)
 
 
@@ -65,6 +65,7 @@ def open_production(registry: Registry) -> Production | None:
 @stage("align", version=5)
 def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None], target: Embeddings) -> Rotation:
     """Rotate the model's files into the target's space. This writes nothing if there is an obstacle."""
+    # Only the corpus's words count, which come before any that a base added.
     ours = alignment.Space(read_table(vocabulary.path / VOCABULARY)["word"], np.load(files.path / VECTORS))
     theirs = alignment.space_of(target)
     if obstacle := alignment.obstacle(ours, theirs):
@@ -76,7 +77,7 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
             scale = target.manifest.length if file.name == VECTORS else 1
             rotated = product(rows, scale * rotation, context.threads, np.empty(rows.shape, rows.dtype))
             np.save(context.out / file.name, rotated)
-        elif file.name in (NGRAMS, LENGTHS):
+        elif file.name in (NGRAMS, LENGTHS, VOCABULARY):
             shutil.copyfile(file, context.out / file.name)
     # A space's default pooling never changes, so one that has no text table gains none.
     if target.text_vectors is not None:

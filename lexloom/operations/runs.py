@@ -16,7 +16,7 @@ from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
 from lexloom.model.history import first_version
-from lexloom.operations.checks import check_run
+from lexloom.operations.checks import check_run, refusal_to_refresh
 from lexloom.operations.supplied_lists import check_supplied_list
 from lexloom.runtime.runner import Runner, running
 from lexloom.runtime.stage import STAGES, Output
@@ -24,10 +24,12 @@ from lexloom.settings import GivenSettings, Settings, check_resources, check_set
 from lexloom.settings.given import given_values
 from lexloom.storage.place import Address
 from lexloom.storage.registry import Registry
+from lexloom.tasks.bases import Base, open_base
 from lexloom.tasks.learning import TRAINER, WarmStart
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.spaces import Production, open_production
+from lexloom.tasks.states import find_state
 from lexloom.versions.blocking import Blocking, settle_block_list
 from lexloom.versions.catalog import current_settings, find_version, manifest_of
 from lexloom.versions.fingerprint import fingerprint_of, inputs_of, origin_of
@@ -61,6 +63,7 @@ class Run:
     target: Embeddings | None  # whose space to take
     production: Production | None
     damage: str | None  # why production, which exists, cannot be read
+    base: Base | None
 
     @property
     def settings(self) -> Settings:
@@ -85,6 +88,24 @@ class RunPlan:
     existing: Manifest | None  # the version that has this fingerprint
 
 
+def _settle_base(request: Request, registry: Registry, settings: Settings, threads: int) -> Base | None:
+    """Open the base, and give it the states of production and of the latest version to reuse vectors from."""
+    production, latest = (
+        manifest_of(registry, alias.last().version) for alias in (registry.production, registry.latest)
+    )
+    if (base := open_base(settings, request.store, threads)) is None:
+        if production and production.imported and request.mode != "train" and not request.new_space:
+            raise refusal_to_refresh(production, request.corpus, request.store, request.work)
+        return None
+    if base.model is not None and base.model.name == request.name and not base.model.manifest.imported:
+        raise InputError(
+            f"{base.model.label} cannot be a base of its own model, since forgotten words would come back from it. "
+            "Give another --name."
+        )
+    versions = {manifest.version: manifest for manifest in (production, latest) if manifest}
+    return replace(base, states=tuple(filter(None, map(find_state, versions.values()))))
+
+
 @contextmanager
 def start_run(request: Request) -> Iterator[Run]:
     registry, given = Registry(request.store, request.name), given_values(request.settings)
@@ -98,6 +119,8 @@ def start_run(request: Request) -> Iterator[Run]:
         if target and target.dim != settings.dim:
             raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
         files, settings, sets = check_run(request.corpus, request.name, request.store, request.work, settings)
+        base = _settle_base(request, registry, settings, runner.threads)
+        settings = base.pinned_in(settings) if base else settings
         blocking = settle_block_list(
             registry, request.work, settings, None, partial(check_supplied_list, registry, files)
         )
@@ -106,7 +129,7 @@ def start_run(request: Request) -> Iterator[Run]:
             production, damage = open_production(registry), None
         except LexloomError as error:
             production, damage = None, str(error)  # a new version must still be possible
-        yield Run(request, runner, registry, files, blocking, sets, target, production, damage)
+        yield Run(request, runner, registry, files, blocking, sets, target, production, damage, base)
 
 
 def _check_columns(corpus: Corpus, production: Embeddings) -> None:
