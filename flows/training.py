@@ -22,7 +22,7 @@ from lexloom.tasks.delivery import check_delivery
 from lexloom.tasks.learning import WarmStart, factorize, fit_tables, train_word2vec
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
-from lexloom.tasks.release import EvaluationSets, evaluate, gate, report
+from lexloom.tasks.release import EvaluationSets, baselines, evaluate, gate, report
 from lexloom.versions.manifest import Score
 from lexloom.versions.plan import Mode
 
@@ -53,7 +53,7 @@ def run_pipeline(run: Run) -> RunSummary:
     delivery = check_delivery(corpus, run.production, run.registry, settings, run.request.mode == "forget")
     spread = across_seeds(corpus, settings, run.sets)
     findings = report(placed.model, run.in_production, learned.curves, settings)
-    judged = Judged(placed, scores, learned_scores, verdict, spread, findings, delivery)
+    judged = Judged(placed, scores, learned_scores, baselines(model, run.sets), verdict, spread, findings, delivery)
     version = publish(run, plan, corpus, learned, judged)
     return finish_run(run, plan, corpus, version)
 

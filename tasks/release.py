@@ -13,12 +13,14 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.hashing import hash_texts
 from lexloom.corpus.tokens import HELD_OUT
 from lexloom.evaluate import evaluation, gates
+from lexloom.evaluate.baselines import Baselines, having_baselines, score_baselines
 from lexloom.evaluate.report import gather_findings
 from lexloom.evaluate.sets import AnySet, WordSet
 from lexloom.model.embeddings import Embeddings
+from lexloom.model.probes import CheckedTokenizer
 from lexloom.runtime.stage import Context, Output, cache_key, stage
 from lexloom.settings import Settings
-from lexloom.versions.manifest import Gate, Score
+from lexloom.versions.manifest import Gate, Score, TokenizerRecord
 
 FINDINGS = "findings.json"
 
@@ -62,6 +64,11 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class BaselineScores:
+    scores: Baselines
+
+
+@dataclass(frozen=True)
 class Verdict:
     gates: list[Gate]
 
@@ -88,6 +95,17 @@ def evaluate(context: Context, model: Embeddings, sets: EvaluationSets, index: O
     for number, name in enumerate(gating):
         np.save(context.out / f"{number}.npy", tasks[name].points)
     return Scores(scores, gating)
+
+
+@stage("baselines", version=1, libraries=("bm25s", "pystemmer", "scikit-learn"))
+def _baselines(context: Context, sets: EvaluationSets, tokenizer: TokenizerRecord) -> BaselineScores:
+    return BaselineScores(score_baselines(sets.all, CheckedTokenizer(tokenizer)))
+
+
+def baselines(model: Embeddings, sets: EvaluationSets) -> Baselines:
+    """They depend on no vector of the model, so later runs find them in the cache."""
+    compared = having_baselines(sets.all)
+    return _baselines(EvaluationSets(compared), model.manifest.tokenizer).facts.scores if compared else {}
 
 
 @stage("gate", version=3, libraries=("gensim",))

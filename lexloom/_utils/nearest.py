@@ -7,6 +7,12 @@ from lexloom._utils.arrays import Floats, Integers, offsets_of, row_slices
 PRODUCTS_AT_ONCE, QUERIES_AT_ONCE = 2_000_000, 1024
 
 
+def highest(scores: Floats, k: int) -> Integers:
+    """Return the indices of the `k` highest scores, best first. A tie goes to the earlier one."""
+    rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
+
+
 def _ranking(owners: Integers, rows: Integers, values: Floats) -> Integers:
     """Return `np.lexsort((rows, -values, owners))`, about ten times as fast for a batch of a thousand queries.
 

@@ -25,7 +25,8 @@ def _score_rows(scores: Mapping[str, "Score"], indent: str = "") -> Iterator[lis
     for name, score in scores.items():
         interval = "" if score.low is None else f"{score.low:.1f} to {score.high:.1f}"
         known = f"{score.coverage:.0%} of {score.items:,}" if score.items else ""
-        yield [indent + name, score.value, interval, known, "" if indent else score.unit, ", ".join(score.notes)]
+        remarks = "; ".join(filter(None, [score.baselines_in_words, ", ".join(score.notes)]))
+        yield [indent + name, score.value, interval, known, "" if indent else score.unit, remarks]
         yield from _score_rows(score.parts, indent + "  ")
 
 
@@ -61,6 +62,7 @@ def evaluate(
     tagging: Annotated[Paths, _sets("tokens with tags")] = None,
     senses: Annotated[Paths, _sets("words in sentences, with their senses")] = None,
     new_words: Annotated[Paths, _sets("words with a sentence each")] = None,
+    retrieval: Annotated[Paths, Option(metavar="DIR", help="A folder of documents and queries. Repeatable.")] = None,
     encoding: Annotated[str, Option(help="The encoding of the sets' files, such as cp1252 or gb18030.")] = "utf-8",
     probe: Annotated[Paths, Option(metavar="WORD", help="Show this word's neighbours. Repeatable.")] = None,
     opposites: Annotated[
@@ -77,7 +79,7 @@ def evaluate(
     """Show a model's scores, and score it on sets of your own."""
     from lexloom.settings.sections import SET_KINDS
 
-    paths = similarity, analogy, classification, clustering, matching, tagging, senses, new_words
+    paths = similarity, analogy, classification, clustering, matching, tagging, senses, new_words, retrieval
     sets = ([{"path": path, "encoding": encoding} for path in each or []] for each in paths)
     options = dict(zip(SET_KINDS, sets, strict=True)) | {"probes": probe, "opposites": opposites, "seeds": seeds}
     given = given_settings(config, assignments) | {

@@ -45,7 +45,7 @@ class Consumer(NamedTuple):
     name: str
     predict: Callable[[Floats], np.ndarray]
     test: Labelled
-    pooling: Pooling
+    pooling: Pooling | None
 
     def points(self, model: Embeddings) -> Floats:
         return accuracy(self.predict(model.encode(self.test.texts, self.pooling)).tolist(), self.test.labels).points

@@ -7,12 +7,14 @@ import polars as pl
 
 from lexloom._utils import progress
 from lexloom.corpus.tokens import segments_of
+from lexloom.evaluate.baselines import score_baselines, with_baselines
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.scores import ENGLISH_ONLY, Outcomes
 from lexloom.evaluate.sets import AnySet, Scored, WordSet
 from lexloom.evaluate.standard import is_chinese, standard_sets
 from lexloom.model.embeddings import Embeddings
+from lexloom.model.probes import CheckedTokenizer
 from lexloom.versions.manifest import Score
 
 COVERAGE, HELD_OUT = "coverage", "held_out"
@@ -66,5 +68,6 @@ def unlabelled_scores(model: Embeddings, held_out: pl.Series) -> dict[str, Score
 
 
 def own_scores(model: Embeddings, sets: Sequence[AnySet]) -> dict[str, Score]:
-    """On a user's sets."""
-    return {name: outcomes.score for name, outcomes in score_sets(model, sets).items()}
+    """Score a model on a user's sets, beside their baselines."""
+    scores = {name: outcomes.score for name, outcomes in score_sets(model, sets).items()}
+    return with_baselines(scores, score_baselines(sets, CheckedTokenizer(model.manifest.tokenizer)))

@@ -5,9 +5,10 @@ scikit-learn is imported where it is used, since that is slow.
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from math import log
+from math import log, log2
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from lexloom.evaluate.scores import RANK, Outcomes, Ranks, linearized_ratio
 FOLDS = 5
 PLENTY = 100  # examples for each dimension, from which a classifier's penalty no longer matters
 RANKED_AT_ONCE = 256
+DEPTH = 10  # results that count in a ranking's score
+Predict = Callable[[Any, Sequence[str], Any], list[str]]  # from examples and their labels, the labels of others
 
 
 def cosines(first: Floats, second: Floats) -> Floats:
@@ -77,12 +80,25 @@ def folds_of(labels: Sequence[str]) -> Integers:
     return np.argsort(order) % FOLDS
 
 
-def cross_validated(vectors: Floats, labels: Sequence[str]) -> list[str]:
+def cross_validated(examples: np.ndarray, labels: Sequence[str], predict: Predict = predicted_labels) -> list[str]:
     folds, truth = folds_of(labels), np.array(labels)
     predicted = truth.copy()
     for held in (folds == fold for fold in np.unique(folds)):
-        predicted[held] = predicted_labels(vectors[~held], list(truth[~held]), vectors[held])
+        predicted[held] = predict(examples[~held], list(truth[~held]), examples[held])
     return list(predicted)
+
+
+def ndcg(rankings: Sequence[Integers], grades: Sequence[Mapping[int, float]]) -> Outcomes:
+    """Score each query's ranked documents. A document's gain is its grade, as in trec_eval and BEIR."""
+
+    def discounted(gains: Sequence[float]) -> float:
+        return sum(gain / log2(rank + 1) for rank, gain in enumerate(gains[:DEPTH], 1))
+
+    points = [
+        100 * discounted([wanted.get(row, 0) for row in rows.tolist()]) / discounted(sorted(wanted.values())[::-1])
+        for rows, wanted in zip(rankings, grades, strict=True)
+    ]
+    return Outcomes.independent(np.array(points), f"nDCG@{DEPTH}")
 
 
 def clustering(vectors: Floats, labels: Sequence[str]) -> Outcomes:

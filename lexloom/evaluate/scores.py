@@ -41,6 +41,7 @@ class Outcomes:
     least_coverage: float = MIN_COVERAGE
     is_advisory: bool = False  # it gates nothing
     parts: Mapping[str, "Outcomes"] = field(default_factory=dict)
+    left_out: Mapping[str, int] = field(default_factory=dict)  # of the set's files, by reason
 
     @classmethod
     def independent(cls, points: Floats, unit: str = "accuracy") -> Self:
@@ -67,6 +68,7 @@ class Outcomes:
     def score(self) -> Score:
         parts = {name: part.score for name, part in self.parts.items()}
         notes: tuple[str, ...] = (ADVISORY,) if self.is_advisory else ()
+        notes += tuple(f"{reason}: {count:,} left out" for reason, count in self.left_out.items())
         if len(self.points) < MIN_ITEMS or self.known < self.least_coverage * self.items:
             why = TOO_LITTLE if self.known < self.items else f"under {MIN_ITEMS} items"
             return Score(None, self.known, self.items, unit=self.unit, notes=(why, *notes))

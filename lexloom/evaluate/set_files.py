@@ -2,22 +2,24 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import TypeVar
 
 from lexloom.corpus.files import find_files
-from lexloom.corpus.readers.stream import Unreadable
 from lexloom.errors import InputError
 from lexloom.evaluate import layouts, sets
 from lexloom.evaluate.extrinsic import FOLDS
-from lexloom.evaluate.set_tables import SetFile
+from lexloom.evaluate.retrieval_files import RetrievalFiles
+from lexloom.evaluate.set_tables import SetFile, read
 from lexloom.settings.fields import SetPath
 from lexloom.settings.sections import SET_KINDS, EvaluateSettings
 
-Read = TypeVar("Read")
 _NO_DATA = re.compile(r"(?i)(^|/)(readme|licen[cs]e|classes_map)[^/]*$")
 _SPLIT = re.compile(r"(?i)(?<![a-z])(?:(train)(?:ing)?|test[ab]?|dev|val(?:id(?:ation)?)?)(?![a-z])(?=[^/]*$)")
+_RETRIEVAL_FILE = re.compile(
+    r"(?i)(?P<folder>.*?)/(?:(?P<corpus>corpus|collection|documents|docs)|(?P<queries>queries)|qrels(?:/[^/]+)?)"
+    r"(?:[-_. ][^/]+)?"
+)
 _ENDINGS = re.compile(r"(?i)(\.(txt|[ct]sv|jsonl?|parquet|conll|gz|bz2|xz|zst))+$")
 
 
@@ -27,13 +29,6 @@ def files_of(source: SetPath) -> list[SetFile]:
     except InputError as error:
         raise InputError(f"There is no evaluation set at {source.path}. {error}") from None
     return [SetFile(file, source.encoding) for file in found if len(found) == 1 or not _NO_DATA.search(file.name)]
-
-
-def read(layout: Callable[[SetFile], Read], file: SetFile) -> Read:
-    try:
-        return layout(file)
-    except Unreadable as error:
-        raise file.refusal(error.line, str(error)) from None
 
 
 def _splits(files: list[SetFile]) -> Iterator[tuple[SetFile | None, list[SetFile]]]:
@@ -67,6 +62,9 @@ class _Reader:
         if kind == "senses":
             yield from self._senses(files)
             return
+        if kind == "retrieval":
+            yield from self._retrieval(files)
+            return
         has_training = kind in ("classification", "tagging")
         splits = _splits(files) if has_training else [(None, [file]) for file in files]
         for train, tests in splits:
@@ -88,6 +86,14 @@ class _Reader:
                 case "tagging":
                     yield _tagging(train, named)
 
+    def _retrieval(self, files: list[SetFile]) -> Iterator[sets.Retrieval]:
+        for folder, (corpus, queries, qrels) in _retrieval_folders(files).items():
+            name = self._name("retrieval", folder)
+            # Nothing is fitted, so judgements to train on are not needed, and they are often by far the most.
+            tests = [file for file in qrels if not any(_SPLIT.findall(file.file.path))] or qrels
+            named = {self._name(name, file.file.path) if len(tests) > 1 else name: file for file in tests}
+            yield from RetrievalFiles(corpus, queries, named).sets(name)
+
     def _senses(self, files: list[SetFile]) -> Iterator[sets.AnySet]:
         by_path = {_ENDINGS.sub("", file.file.path): file for file in files}
 
@@ -108,6 +114,26 @@ class _Reader:
                 folders.append(folder)
         if words:
             yield sets.Senses(self._name("senses", posixpath.commonpath(folders)), words)
+
+
+def _retrieval_folders(files: list[SetFile]) -> dict[str, tuple[SetFile, SetFile, list[SetFile]]]:
+    """Find each folder's corpus, queries and qrels by their names."""
+    folders: dict[str, tuple[list[SetFile], list[SetFile], list[SetFile]]] = {}
+    for file in files:
+        if found := _RETRIEVAL_FILE.fullmatch(_ENDINGS.sub("", file.file.path)):
+            corpus, queries, qrels = folders.setdefault(found["folder"], ([], [], []))
+            (corpus if found["corpus"] else queries if found["queries"] else qrels).append(file)
+    advice = "Give a folder with one corpus.jsonl, one queries.jsonl and perhaps qrels/test.tsv"
+    for file in files:
+        if not any(file.file.path.startswith(f"{folder}/") for folder in folders):
+            raise file.refusal(None, f"this is no part of a retrieval set. {advice}")
+    for corpus, queries, qrels in folders.values():
+        for kind, each in {"documents": corpus, "queries": queries}.items():
+            if len(each) != 1:
+                raise [*each, *corpus, *queries, *qrels][0].refusal(
+                    None, f"its set has {len(each) or 'no'} files of {kind}. {advice}"
+                )
+    return {folder: (corpus[0], queries[0], qrels) for folder, (corpus, queries, qrels) in folders.items()}
 
 
 def _classification(train: SetFile | None, tests: dict[str, SetFile]) -> sets.Classification:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -19,6 +19,7 @@ from lexloom.corpus.readers.rows import plain_name
 from lexloom.corpus.readers.stream import UNDECODED, BadRecord, Text, Unreadable, decompressed
 from lexloom.errors import InputError
 
+Read = TypeVar("Read")
 MAX_BYTES = 200_000_000  # sets are held in memory
 MAX_HEADINGS = 6
 # The usual names of columns
@@ -131,6 +132,13 @@ class SetFile:
             if len(cells) < usual or any(cells[usual:]):
                 raise Unreadable(at, f"this row has {len(cells)} cells, not {usual}. Quote its text, or mend it")
         return Table(names if len(names) == usual else [], rows)
+
+
+def read(layout: Callable[[SetFile], Read], file: SetFile) -> Read:
+    try:
+        return layout(file)
+    except Unreadable as error:
+        raise file.refusal(error.line, str(error)) from None
 
 
 def _parse_json(text: str, line: int | None) -> Any:

@@ -1,13 +1,14 @@
 """Each kind of evaluation set, and the protocol by which it scores a model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats
+from lexloom._utils.arrays import Floats, unit_rows
+from lexloom._utils.nearest import largest_products
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.evaluate import extrinsic
 from lexloom.evaluate.intrinsic import Scorer, rank_correlation
@@ -88,20 +89,43 @@ class Labelled(NamedTuple):
 class Classification:
     train: Labelled | None  # None: cross-validate
     tests: dict[str, Labelled]
-    pooling: Pooling = "weighted"
+    pooling: Pooling | None = None  # None: the space's default
 
-    def score(self, model: Encoder) -> Scored:
-        vectors = np.concatenate([model.encode(test.texts, self.pooling) for test in self.tests.values()])
+    def accuracies(self, features: Callable[[list[str]], np.ndarray], predict: extrinsic.Predict) -> Scored:
+        """Score any classifier. `features` gives a row for each text."""
+        tested = np.concatenate([features(test.texts) for test in self.tests.values()])
         if self.train:
-            known = model.encode(self.train.texts, self.pooling)
-            predicted = iter(extrinsic.predicted_labels(known, self.train.labels, vectors))
+            predicted = iter(predict(features(self.train.texts), self.train.labels, tested))
         else:
             labels = [label for test in self.tests.values() for label in test.labels]
-            predicted = iter(extrinsic.cross_validated(vectors, labels))
+            predicted = iter(extrinsic.cross_validated(tested, labels, predict))
         return {
-            name: _covering(extrinsic.accuracy(list(islice(predicted, len(labels))), labels), model, texts)
-            for name, (texts, labels) in self.tests.items()
+            name: extrinsic.accuracy(list(islice(predicted, len(test.labels))), test.labels)
+            for name, test in self.tests.items()
         }
+
+    def score(self, model: Encoder) -> Scored:
+        scored = self.accuracies(lambda texts: model.encode(texts, self.pooling), extrinsic.predicted_labels)
+        return {name: _covering(outcomes, model, self.tests[name].texts) for name, outcomes in scored.items()}
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    """Every document is ranked for each query, by the cosine of their vectors."""
+
+    name: str
+    documents: list[str]
+    queries: list[str]
+    grades: list[dict[int, float]]  # for each query, of its relevant documents by their rows
+    left_out: dict[str, int]
+
+    def score(self, model: Encoder) -> Scored:
+        queries, documents = (unit_rows(model.encode(texts)) for texts in (self.queries, self.documents))
+        nearest = largest_products(queries, documents, extrinsic.DEPTH)[0]
+        # A query with no vector finds nothing. It would otherwise get the first documents, and score by luck.
+        rankings = [rows if query.any() else rows[:0] for rows, query in zip(nearest, queries, strict=True)]
+        outcomes = replace(extrinsic.ndcg(rankings, self.grades), left_out=self.left_out)
+        return {self.name: _covering(outcomes, model, self.queries)}
 
 
 @dataclass(frozen=True)
@@ -204,7 +228,7 @@ class NewWords:
 
 
 WordSet = Similarity | Analogies
-TextSet = Matching | Classification | Clustering | Tagging | Senses | SensePairs
+TextSet = Matching | Classification | Retrieval | Clustering | Tagging | Senses | SensePairs
 AnySet = WordSet | TextSet | NewWords
 
 

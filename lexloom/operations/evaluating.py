@@ -8,11 +8,13 @@ import polars as pl
 
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
+from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import HELD_OUT as SAMPLE
 from lexloom.corpus.tokens import word_counts
 from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError
 from lexloom.evaluate import evaluation
+from lexloom.evaluate.baselines import score_baselines, with_baselines
 from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT
 from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.set_files import read_sets
@@ -63,14 +65,16 @@ def _of_transformer(model: Transformer, corpus: Sources | None, given: dict[str,
         raise InputError(
             f"{model.label} has no vocabulary, so it takes no analogies, new words, probes, corpus or seeds."
         )
-    scored = Scored()
-    for each in read_sets(settings) or standard_sets()[1:]:
+    sets, scored = read_sets(settings) or standard_sets()[1:], Scored()
+    for each in sets:
         if isinstance(each, Similarity):
             words = sorted({word.lower() for pair in each.pairs for word in pair[:2]})
             scored |= each.score(Scorer(words, model.encode(words)))
         elif isinstance(each, TextSet):
             scored |= each.score(model)
-    metrics = {name: asdict(outcomes.score) for name, outcomes in scored.items()}
+    baselines = score_baselines(sets, Tokenizer(check_settings(given).text))
+    scores = with_baselines({name: outcomes.score for name, outcomes in scored.items()}, baselines)
+    metrics = {name: asdict(score) for name, score in scores.items()}
     return {"model": model.label, "metrics": metrics, "stability": None, "probes": [], "opposites": [], "warnings": []}
 
 

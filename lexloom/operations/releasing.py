@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from lexloom.evaluate.baselines import Baselines, with_baselines
 from lexloom.evaluate.spot_checks import warnings_of
 from lexloom.model.folder import VOCABULARY
 from lexloom.operations.placing import Placed
@@ -35,6 +36,7 @@ class Judged:
     placed: Placed
     scores: Output[Scores]
     learned_scores: Output[Scores]
+    baselines: Baselines
     verdict: Output[Verdict]
     stability: dict[str, Any] | None
     findings: Output[None]
@@ -83,7 +85,7 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
         fingerprint=plan.fingerprint,
         parent=None if plan.refresh.action == "cold" else compared_with,
         compared_with=compared_with,
-        metrics=judged.scores.facts.scores,
+        metrics=with_baselines(judged.scores.facts.scores, judged.baselines),
         learned_metrics=judged.learned_scores.facts.scores,
         gates=[*judged.placed.gates, *judged.verdict.facts.gates, judged.delivery],
         stability=judged.stability,

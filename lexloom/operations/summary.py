@@ -16,9 +16,13 @@ from lexloom.tasks.corpus_summary import CorpusSummary
 from lexloom.versions.manifest import Gate, Score
 
 
+def _remarks(score: Score) -> str:
+    return "; ".join(filter(None, [f"{score.coverage:.0%} known", score.baselines_in_words]))
+
+
 def describe_scores(metrics: Mapping[str, Score]) -> str:
     scores = [
-        f"{name} {score.value:.1f}" + (f" ({score.coverage:.0%} known)" if name not in (COVERAGE, HELD_OUT) else "")
+        f"{name} {score.value:.1f}" + (f" ({_remarks(score)})" if name not in (COVERAGE, HELD_OUT) else "")
         for name, score in metrics.items()
         if score.value is not None and name not in HALVES
     ]

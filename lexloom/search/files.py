@@ -9,5 +9,5 @@ VECTORS = "vectors.npy"
 GRAPH, COPIES = "vectors.usearch", "copies.npy"
 WORDS, WORD_VECTORS = "words.json", "word_vectors.npy"
 TOKENS, OFFSETS = "tokens.npy", "offsets.npy"
-KEYWORDS = {part: f"keywords_{part}.npy" for part in ("data", "indices", "indptr")}
-ALL = {ABOUT, PASSAGES, VECTORS, GRAPH, COPIES, WORDS, WORD_VECTORS, TOKENS, OFFSETS, *KEYWORDS.values()}
+KEYWORDS = "keywords_data.npy", "keywords_indices.npy", "keywords_indptr.npy"
+ALL = {ABOUT, PASSAGES, VECTORS, GRAPH, COPIES, WORDS, WORD_VECTORS, TOKENS, OFFSETS, *KEYWORDS}

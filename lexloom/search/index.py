@@ -13,6 +13,8 @@ import numpy as np
 import pyarrow
 
 from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, unit_rows
+from lexloom._utils.bm25 import Bm25
+from lexloom._utils.nearest import highest
 from lexloom._utils.records import from_json
 from lexloom._utils.redaction import redact
 from lexloom.corpus.tokenizer import Tokenized
@@ -22,7 +24,6 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.probes import CheckedTokenizer
 from lexloom.model.transformer import Transformer
 from lexloom.search import files
-from lexloom.search.keywords import Keywords
 from lexloom.storage.place import Address
 from lexloom.versions.manifest import TokenizerRecord
 
@@ -66,12 +67,6 @@ class _Encoded(NamedTuple):
     failure: str | None = None
 
 
-def _best(scores: Floats, k: int) -> Integers:
-    """Return the indices of the `k` highest scores, best first. A tie goes to the earlier one."""
-    rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
-    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
-
-
 def read_about(folder: Path) -> dict[str, Any]:
     try:
         about: dict[str, Any] = json.loads((folder / files.ABOUT).read_bytes())
@@ -110,7 +105,7 @@ class Index:
         self._vectors, self._tokens, self._offsets = map(self._array, (files.VECTORS, files.TOKENS, files.OFFSETS))
         self._word_vectors = self._array(files.WORD_VECTORS) if self.about["version"] else None
         self._numbers = {word: at for at, word in enumerate(json.loads((self.folder / files.WORDS).read_bytes()))}
-        self._keywords = Keywords(self.folder, len(self))
+        self._keywords = Bm25(*map(self._array, files.KEYWORDS), passages=len(self))
         self._graph, self._slots = None, threading.Semaphore(MAX_STUCK)
         if not self.about["exact"]:
             from usearch.index import Index as Graph
@@ -216,11 +211,11 @@ class Index:
 
     def _nearest(self, vector: Floats, k: int) -> Integers:
         if self._graph is None:
-            return _best(self._vectors @ vector, k)
+            return highest(self._vectors @ vector, k)
         rows: Integers = self._graph.search(vector, 2 * k, threads=1).keys.astype(np.int64)
         starts, ends = (self._copies[0].searchsorted(rows, side) for side in ("left", "right"))
         rows = np.sort(np.append(rows, self._copies[1][ranges(starts, np.minimum(ends - starts, k))]))
-        return rows[_best(self._vectors[rows] @ vector, k)]  # the graph's own vectors are rounded
+        return rows[highest(self._vectors[rows] @ vector, k)]  # the graph's own vectors are rounded
 
     def _ranked(self, query: _Query, k: int, method: Method) -> tuple[Integers, Floats]:
         if query.vector is None or method == "keywords":
@@ -229,16 +224,16 @@ class Index:
             rows = self._nearest(query.vector, max(k, CANDIDATES))
             if method == "hybrid":
                 matching, scores = self._keywords.matches(query.words, KEYWORD_MATCHES)
-                rows = np.concatenate([rows, matching[_best(scores, max(k, CANDIDATES))]])
+                rows = np.concatenate([rows, matching[highest(scores, max(k, CANDIDATES))]])
             rows = np.unique(rows)
             scores = self._vectors[rows] @ query.vector
             if method == "hybrid":
                 most = max(self._keywords.rarity(query.words).sum(), 1e-9)
                 scores += KEYWORD_WEIGHT * self._keywords.scores(query.words, rows) / most
             if method != "vectors" and query.tokens is not None:
-                best = _best(scores, max(k, RERANKED))
+                best = highest(scores, max(k, RERANKED))
                 rows, scores = rows[best], scores[best] + TOKEN_WEIGHT * self._interaction(query, rows[best])
-        best = _best(scores, k)
+        best = highest(scores, k)
         return rows[best], scores[best]
 
     def _interaction(self, query: _Query, rows: Integers) -> Floats:

@@ -142,7 +142,17 @@ class RefreshSettings(Section):
     """A refresh's first step size, as a share of `train.learning_rate`."""
 
 
-SET_KINDS = "similarity", "analogy", "classification", "clustering", "matching", "tagging", "senses", "new_words"
+SET_KINDS = (
+    "similarity",
+    "analogy",
+    "classification",
+    "clustering",
+    "matching",
+    "tagging",
+    "senses",
+    "new_words",
+    "retrieval",
+)
 
 
 class EvaluateSettings(Section):
@@ -162,6 +172,8 @@ class EvaluateSettings(Section):
     """Folders of words in sentences, with their senses."""
     new_words: SetPaths = ()
     """Sets of words with a sentence each."""
+    retrieval: SetPaths = ()
+    """Folders of documents, queries, and which documents answer each."""
     probes: Annotated[WordList, Reaches(Effect.RELEASE, "report")] = ()
     """Words whose neighbours the report shows. They are published. Unset: a dozen common ones."""
     opposites: Annotated[WordPairs, Reaches(Effect.RELEASE, "report")] = ()

@@ -20,10 +20,15 @@ class Score:
     unit: str = ""
     notes: tuple[str, ...] = ()
     parts: dict[str, "Score"] = field(default_factory=dict)
+    baselines: dict[str, float] = field(default_factory=dict)  # what TF-IDF, BM25 or the base scores on the same set
 
     @property
     def coverage(self) -> float:
         return self.known / max(self.items, 1)
+
+    @property
+    def baselines_in_words(self) -> str:
+        return ", ".join(f"{name} {value:.1f}" for name, value in self.baselines.items())
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,7 @@ from lexloom.errors import InputError
 from lexloom.storage.place import Place
 from lexloom.storage.runlog import RunLog
 
-from support.corpora import TOPIC_OF, TOPICS, WORDS, save, sentences
+from support.corpora import TOPIC_OF, TOPICS, WORDS, save, save_records, sentences
 from support.projects import Project, recomputed, small_options
 
 
@@ -37,7 +38,12 @@ def write_sets(folder):
     for split, part in {"train": texts[:120], "test": texts[120:]}.items():
         save(folder / f"senses/it/{split}.data.txt", "".join(f"0\tthe {text[:-1]}\n" for text in part))
         save(folder / f"senses/it/{split}.gold.txt", "".join(f"{topic_of(text)}\n" for text in part))
-    return {kind: save(folder / f"{kind}.txt", text) for kind, text in files.items()} | {"senses": folder / "senses"}
+    answers = {topic: [f"d{n}" for n, text in enumerate(texts) if topic_of(text) == topic] for topic in TOPICS}
+    queries = (json.dumps({"text": word, "relevant": answers[TOPIC_OF[word]]}) for word in words)
+    save(folder / "retrieval/queries.jsonl", "\n".join(queries))
+    save_records(folder / "retrieval/corpus.jsonl", texts)
+    folders = {kind: folder / kind for kind in ("senses", "retrieval")}
+    return {kind: save(folder / f"{kind}.txt", text) for kind, text in files.items()} | folders
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +59,26 @@ def scored(tmp_path_factory):
 def test_the_flow_scores_every_kind_of_set(scored):
     scores = {name.partition("/")[0]: score for name, score in scored.summary.metrics.items()}
     floors = {"similarity": 75, "classification": 99, "clustering": 95, "matching": 55, "tagging": 85, "senses": 95}
-    for kind, floor in (floors | {"held_out": 75}).items():
+    for kind, floor in (floors | {"held_out": 75, "retrieval": 95}).items():
         assert floor < scores[kind].value and scores[kind].low <= scores[kind].value <= scores[kind].high, kind
     assert scores["new_words"].value < 35 and scores["analogy"].known == 30 and scores["coverage"].value == 100
     assert scored.summary.metrics["simlex999"].value is None
+
+
+def test_baselines_stand_beside_the_scores_and_are_computed_once(scored):
+    metrics, folder = scored.summary.metrics, Path(scored.summary.path)
+    found = {name: score.baselines for name, score in metrics.items() if score.baselines}
+    assert {name: list(each) for name, each in found.items()} == {
+        "classification/classification": ["TF-IDF"],
+        "retrieval/retrieval": ["BM25"],
+    }
+    assert scored.summary.stages["baselines"].tasks == 1 < scored.summary.stages["evaluate"].tasks
+    shown = ["\n".join(scored.summary.lines()), *((folder / name).read_text() for name in ("report.html", "README.md"))]
+    assert all(
+        f"{name} {value:.1f}" in page for each in found.values() for name, value in each.items() for page in shown
+    )
+    printed = scored.cli("eval", "model").stdout
+    assert f"BM25 {found['retrieval/retrieval']['BM25']:.1f}" in printed
 
 
 def test_close_opposites_are_flagged_and_seeds_compared(scored):
@@ -72,6 +94,7 @@ def test_eval_gives_the_flows_scores(scored, published):
     assert {name: score["value"] for name, score in found["metrics"].items()} == pytest.approx(
         {name: score.value for name, score in scored.summary.metrics.items()}
     )
+    assert all(found["metrics"][name]["baselines"] == score.baselines for name, score in scored.summary.metrics.items())
     assert {TOPIC_OF[word] for word, _ in found["probes"][0]["neighbors"]} == {"fruit"} and found["opposites"][0][
         "close"
     ]
@@ -84,13 +107,13 @@ def test_eval_gives_the_flows_scores(scored, published):
 
 def test_a_users_set_is_inherited_and_gates(project):
     sets = write_sets(project.root / "sets")
-    project.train({f"evaluate.{kind}": sets[kind] for kind in ("similarity", "classification")})
+    project.train({f"evaluate.{kind}": sets[kind] for kind in ("similarity", "classification", "retrieval")})
     swapped = dict(zip(TOPIC_OF, random.Random(0).sample(list(TOPIC_OF), len(TOPIC_OF)), strict=True))
     for file in project.corpus.iterdir():
         lines = (line.lower().strip(".").split() for line in file.read_text().splitlines())
         file.write_text("\n".join(" ".join(swapped.get(word, word) for word in line) for line in lines))
     failed = {gate.name for gate in project.refresh().gates if gate.status == "fail"}
-    assert failed >= {"similarity/similarity", "classification/classification"}
+    assert failed >= {"similarity/similarity", "classification/classification", "retrieval/retrieval"}
 
 
 def test_a_changed_set_is_scored_again_without_training(trained):

@@ -55,13 +55,14 @@ def gather_findings(
 
 def write_documents(manifest: Manifest, findings: Mapping[str, Any], folder: Path) -> dict[str, Path]:
     scores, settings = manifest.metrics, manifest.settings
-    paths = {kind: settings["evaluate"][kind] for kind in SET_KINDS}
+    paths = {kind: settings["evaluate"].get(kind, []) for kind in SET_KINDS}  # an older version lacks some kinds
     sets = {f"evaluate.{kind}": [PurePath(each["path"]).name for each in listed] for kind, listed in paths.items()}
     facts = {
         **vars(manifest),
         **findings,
         "label": manifest.label,
         "scores": {name: score for name, score in scores.items() if name not in HALVES},
+        "has_baselines": any(score.baselines for score in scores.values()),
         "before": findings.get("scores_before", {}),
         "coverage": scores.get(COVERAGE),
         "failed": manifest.failed_gates,

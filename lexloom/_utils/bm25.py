@@ -1,29 +1,27 @@
 """BM25. bm25s weighs each word in each passage. It is slow to import, so a query only sums those weights."""
 
 from itertools import pairwise
-from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from lexloom._utils.arrays import Floats, Integers
-from lexloom.search.files import KEYWORDS
 
 
-def write_keywords(folder: Path, tokens: Integers, offsets: Integers, words: int) -> None:
-    import bm25s
-
-    passages = [tokens[start:end].tolist() for start, end in pairwise(offsets.tolist())]
-    weights = bm25s.BM25(csc_backend="scipy").build_index_from_ids(list(range(words)), passages, show_progress=False)
-    for part, name in KEYWORDS.items():
-        np.save(folder / name, weights[part])
-
-
-class Keywords:
-    def __init__(self, folder: Path, passages: int) -> None:
-        self._weights, self._rows, self._starts = (
-            np.asarray(np.load(folder / name, "r")) for name in KEYWORDS.values()
-        )
+class Bm25:
+    def __init__(self, weights: Floats, rows: Integers, starts: Integers, passages: int) -> None:
+        """The arrays are a sparse matrix by columns, with a row for each passage and a column for each word."""
+        self._weights, self._rows, self._starts = self.arrays = weights, rows, starts
         self._passages = passages
+
+    @classmethod
+    def of_passages(cls, tokens: Integers, offsets: Integers, words: int) -> Self:
+        """Each token is the id of one of so many `words`, and `offsets` says where the passages start."""
+        import bm25s
+
+        passages = [tokens[start:end].tolist() for start, end in pairwise(offsets.tolist())]
+        found = bm25s.BM25(csc_backend="scipy").build_index_from_ids(list(range(words)), passages, show_progress=False)
+        return cls(found["data"], found["indices"], found["indptr"], len(passages))
 
     def rarity(self, words: Integers) -> Floats:
         """Return BM25's inverse document frequency for each word id. The id -1 is a word that no passage has."""
