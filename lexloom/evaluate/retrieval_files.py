@@ -35,8 +35,8 @@ def _has_a_name(cells: list[str]) -> bool:
 
 
 def _is_heading(cells: list[str], body: Table) -> bool:
-    """A row with one cell is a title only if a header follows. It may otherwise be a document with no text."""
-    is_title = sum(map(bool, cells)) == 1 and any(_has_a_name(below) for _, below in body.rows[:MAX_HEADINGS])
+    """A row with empty cells is a title only if a header follows. It may otherwise be a document with no text."""
+    is_title = not all(cells) and any(_has_a_name(below) for _, below in body.rows[:MAX_HEADINGS])
     return is_title or _has_a_name(cells)
 
 
