@@ -1,4 +1,4 @@
-"""Finding paraphrases, searching 500,000 passages, and the server under load."""
+"""Answering the retrieval sets, finding paraphrases, searching 500,000 passages, and the server under load."""
 
 import asyncio
 import json
@@ -10,19 +10,30 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from harness import arguments, lexloom, print_row, read_text, scratch, sets_in
+from harness import arguments, lexloom, print_row, print_table, read_text, scratch, sets_in
 
 from lexloom import Index, build_index, load
+from lexloom.evaluate.extrinsic import DEPTH, ndcg
 from lexloom.storage.registry import Registry
 
-METHODS = {"keywords": "BM25", "vectors": "Vectors", "reranked": "Vectors, reranked", "hybrid": "Hybrid, the default"}
+METHODS = {
+    "keywords": "Keywords",
+    "vectors": "Vectors",
+    "reranked": "Vectors, reranked",
+    "hybrid": "Hybrid, the default",
+}
+ENGLISH_BASE = "sentence-transformers/all-MiniLM-L6-v2"
+CHINESE_BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+RETRIEVAL = {"cranfield": ENGLISH_BASE, "cisi": ENGLISH_BASE, "stard": CHINESE_BASE}
 PARAPHRASES = {"STS-B": ("en", "matching/stsb-en-dev.csv", 4), "LCQMC": ("zh", "matching/lcqmc-dev.tsv.zst", 1)}
 PASSAGES, QUERIES = 500_000, 1000
 CLIENTS, SECONDS = 64, 8
 
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
-parser.add_argument("--parts", nargs="*", default=["paraphrases", "large", "server"])
+parser.add_argument(
+    "--parts", nargs="*", default=["retrieval", "retrieval_with_base", "paraphrases", "large", "server"]
+)
 options = parser.parse_args()
 
 
@@ -32,8 +43,34 @@ def trained(language):
 
 
 def write_texts(texts):
-    (file := temporary / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    lines = (json.dumps({"id": row, "text": text}) + "\n" for row, text in enumerate(texts))
+    (file := temporary / "texts.jsonl").write_text("".join(lines))
     return file
+
+
+def documents_found(answer):
+    """Each document counts once, at its best passage. `write_texts` gave it its row as its id."""
+    return np.array(list(dict.fromkeys(int(hit.id) for hit in answer.results)), int)
+
+
+def retrieval(has_base=False):
+    """Each set's model is trained on its documents alone."""
+    columns = {}
+    for name, base in RETRIEVAL.items():
+        [found] = sets_in(options.data, retrieval=f"domain/{name}")
+        corpus, model = options.data / f"domain/{name}/corpus.jsonl.zst", f"{name}-base" if has_base else name
+        summary = lexloom(["run", corpus, "--name", model], folder, {"base": base} if has_base else {}).summary
+        index = build_index(load(summary["path"]), write_texts(found.documents), temporary / "index")
+        columns[name] = {}
+        for method, title in METHODS.items():
+            rankings = list(map(documents_found, index.search_all(found.queries, 2 * DEPTH, method)))
+            columns[name][title] = ndcg(rankings, found.grades).score.value
+    means = {title: float(np.mean([column[title] for column in columns.values()])) for title in METHODS.values()}
+    print_table("nDCG@10, with a base" if has_base else "nDCG@10", columns | {"Mean": means})
+
+
+def retrieval_with_base():
+    retrieval(has_base=True)
 
 
 def rank_of(wanted, query, answer):
@@ -70,7 +107,7 @@ def large():
         ["index", trained("en").folder, write_texts(sentences_of("enwiki")[:PASSAGES]), "-o", folder / "large"], folder
     )
     index, exact = Index(folder / "large"), Index(folder / "large")
-    exact._graph = None
+    exact._ranker._graph = None
     print(f"\n{len(index):,} passages, indexed in {lexloom_run.seconds:.0f} s and {lexloom_run.peak_gb:.1f} GB")
     others = sentences_of("enwiki-update")
     queries = others[:: len(others) // QUERIES][:QUERIES]

@@ -17,7 +17,6 @@ import xxhash
 
 from lexloom._utils import progress
 from lexloom._utils.arrays import Floats, Integers, offsets_of, repeats, row_slices, unit_rows
-from lexloom._utils.bm25 import Bm25
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.files import Listing, Sources, find_files
@@ -29,6 +28,7 @@ from lexloom.model import probes
 from lexloom.model.embeddings import Embeddings
 from lexloom.search import files
 from lexloom.search.index import Encoder, Index, tokenizer_of
+from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
 from lexloom.settings import GivenSettings, Settings, check_resources, check_settings
 from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
@@ -97,9 +97,7 @@ def _write(
     words, offsets = list(numbers), offsets_of(np.concatenate(lengths))
     np.save(folder / files.OFFSETS, offsets)
     (folder / files.WORDS).write_text(json.dumps(words), encoding="utf-8")
-    keywords = Bm25.of_passages(np.load(folder / files.TOKENS), offsets, len(words))
-    for name, array in zip(files.KEYWORDS, keywords.arrays, strict=True):
-        np.save(folder / name, array)
+    write_keywords(folder, words, np.load(folder / files.TOKENS), offsets)
     if isinstance(encoder, Embeddings):
         with ArrayFile(folder / files.WORD_VECTORS, np.float32) as word_vectors:
             for some in row_slices(len(words), 50_000):
@@ -153,7 +151,7 @@ def build_index(
             about |= _write(draft, encoder, listing, checked, about)
             about["exact"] = about["passages"] <= EXACT_UP_TO if exact is None else exact
             if not about["exact"]:
-                _write_graph(draft, np.asarray(np.load(draft / files.VECTORS, "r")), resources.thread_count)
+                _write_graph(draft, files.mapped(draft / files.VECTORS), resources.thread_count)
             about |= {
                 "skipped_files": listing.skipped,
                 "ignored_files": listing.ignored,

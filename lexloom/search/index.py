@@ -1,4 +1,4 @@
-"""Search an index: recall by sentence vector and keywords, then rerank token by token."""
+"""Open an index, encode its queries, and answer by keywords when that fails."""
 
 import json
 import threading
@@ -7,14 +7,12 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pyarrow
 
-from lexloom._utils.arrays import Floats, Integers, offsets_of, ranges, unit_rows
-from lexloom._utils.bm25 import Bm25
-from lexloom._utils.nearest import highest
+from lexloom._utils.arrays import Floats, Integers, unit_rows
 from lexloom._utils.records import from_json
 from lexloom._utils.redaction import redact
 from lexloom.corpus.tokenizer import Tokenized
@@ -24,15 +22,11 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.probes import CheckedTokenizer
 from lexloom.model.transformer import Transformer
 from lexloom.search import files
+from lexloom.search.ranking import MAX_QUERY_TOKENS, Method, Query, Ranker
 from lexloom.storage.place import Address
 from lexloom.versions.manifest import TokenizerRecord
 
 Encoder = Embeddings | Transformer
-Method = Literal["hybrid", "reranked", "vectors", "keywords"]
-CANDIDATES, RERANKED, GRAPH_BREADTH = 50, 30, 128
-KEYWORD_MATCHES = 10_000
-KEYWORD_WEIGHT, TOKEN_WEIGHT, PASSAGE_SIDE = 1.0, 1.0, 0.3
-MAX_QUERY_TOKENS = 300  # that are compared one by one
 MAX_STUCK = 4
 
 
@@ -53,12 +47,6 @@ class Answer:
     model: str
     version: int | None
     space: str
-
-
-class _Query(NamedTuple):
-    words: Integers  # each token's number in the index, or -1
-    vector: Floats | None
-    tokens: Floats | None  # each token's unit vector
 
 
 class _Encoded(NamedTuple):
@@ -102,16 +90,7 @@ class Index:
         self.folder = Path(folder).expanduser()
         self.about = read_about(self.folder)
         self._passages = pyarrow.ipc.open_file(pyarrow.memory_map(str(self.folder / files.PASSAGES))).read_all()
-        self._vectors, self._tokens, self._offsets = map(self._array, (files.VECTORS, files.TOKENS, files.OFFSETS))
-        self._word_vectors = self._array(files.WORD_VECTORS) if self.about["version"] else None
-        self._numbers = {word: at for at, word in enumerate(json.loads((self.folder / files.WORDS).read_bytes()))}
-        self._keywords = Bm25(*map(self._array, files.KEYWORDS), passages=len(self))
-        self._graph, self._slots = None, threading.Semaphore(MAX_STUCK)
-        if not self.about["exact"]:
-            from usearch.index import Index as Graph
-
-            self._graph = Graph.restore(str(self.folder / files.GRAPH), view=True, enable_key_lookups=False)
-            self._graph.expansion_search, self._copies = GRAPH_BREADTH, self._array(files.COPIES)
+        self._ranker, self._slots = Ranker(self.folder, self.about), threading.Semaphore(MAX_STUCK)
         if encoder is not None and (encoder.label, encoder.space) != (self.about["model"], self.about["space"]):
             raise InputError(f"{self.folder} was built by {self.about['model']}, so no other can encode its queries.")
         self.encoder: Encoder | None = None
@@ -124,9 +103,6 @@ class Index:
 
     def __len__(self) -> int:
         return int(self.about["passages"])
-
-    def _array(self, name: str) -> Any:
-        return np.asarray(np.load(self.folder / name, "r"))
 
     def _load_encoder(self, store: Address | None) -> Encoder:
         about = self.about
@@ -180,7 +156,7 @@ class Index:
         if method not in get_args(Method) or k < 1:
             raise InputError(f"k must be at least 1, and method one of {', '.join(get_args(Method))}.")
         texts = [queries] if isinstance(queries, str) else list(queries)
-        method = "vectors" if method == "reranked" and self._word_vectors is None else method
+        method = "vectors" if method == "reranked" and not self.about["version"] else method
         found = self._tokenizer.encode_texts(texts)
         encoded = _Encoded() if method == "keywords" else self._try_encoding(texts, found, timeout)
         return [self._answer(query, k, method, encoded.failure) for query in self._queries(found, encoded)]
@@ -195,60 +171,19 @@ class Index:
         except Exception as error:
             return _Encoded(failure=redact(f"the encoder failed: {error!r}"))
 
-    def _queries(self, found: Tokenized, encoded: _Encoded) -> Iterator[_Query]:
-        numbers = np.array([self._numbers.get(word, -1) for word in found.words], np.int64)
+    def _queries(self, found: Tokenized, encoded: _Encoded) -> Iterator[Query]:
+        words = found.words.to_list()
         for at, (start, end) in enumerate(pairwise(found.offsets)):
             tokens, vector = found.tokens[start:end], None if encoded.texts is None else encoded.texts[at]
             is_usable = vector is not None and vector.any() and np.isfinite(vector).all()
             each = None if encoded.words is None else encoded.words[tokens[:MAX_QUERY_TOKENS]]
-            yield _Query(numbers[tokens], vector if is_usable else None, each)
+            yield Query([words[token] for token in tokens.tolist()], vector if is_usable else None, each)
 
-    def _answer(self, query: _Query, k: int, method: Method, failure: str | None) -> Answer:
+    def _answer(self, query: Query, k: int, method: Method, failure: str | None) -> Answer:
         used = "keywords" if query.vector is None else method
         why = None if used == method else failure or "the query has no usable vector"
         origin = (self.about[key] for key in ("model", "version", "space"))
-        return Answer(self._hits(*self._ranked(query, k, used)), used, why, *origin)
-
-    def _nearest(self, vector: Floats, k: int) -> Integers:
-        if self._graph is None:
-            return highest(self._vectors @ vector, k)
-        rows: Integers = self._graph.search(vector, 2 * k, threads=1).keys.astype(np.int64)
-        starts, ends = (self._copies[0].searchsorted(rows, side) for side in ("left", "right"))
-        rows = np.sort(np.append(rows, self._copies[1][ranges(starts, np.minimum(ends - starts, k))]))
-        return rows[highest(self._vectors[rows] @ vector, k)]  # the graph's own vectors are rounded
-
-    def _ranked(self, query: _Query, k: int, method: Method) -> tuple[Integers, Floats]:
-        if query.vector is None or method == "keywords":
-            rows, scores = self._keywords.matches(query.words)
-        else:
-            rows = self._nearest(query.vector, max(k, CANDIDATES))
-            if method == "hybrid":
-                matching, scores = self._keywords.matches(query.words, KEYWORD_MATCHES)
-                rows = np.concatenate([rows, matching[highest(scores, max(k, CANDIDATES))]])
-            rows = np.unique(rows)
-            scores = self._vectors[rows] @ query.vector
-            if method == "hybrid":
-                most = max(self._keywords.rarity(query.words).sum(), 1e-9)
-                scores += KEYWORD_WEIGHT * self._keywords.scores(query.words, rows) / most
-            if method != "vectors" and query.tokens is not None:
-                best = highest(scores, max(k, RERANKED))
-                rows, scores = rows[best], scores[best] + TOKEN_WEIGHT * self._interaction(query, rows[best])
-        best = highest(scores, k)
-        return rows[best], scores[best]
-
-    def _interaction(self, query: _Query, rows: Integers) -> Floats:
-        """How well each token finds a match on the other side, rare ones counting most (late interaction)."""
-        assert self._word_vectors is not None and query.tokens is not None
-        lengths = self._offsets[rows + 1] - self._offsets[rows]
-        scores, starts = np.zeros(len(rows), np.float32), offsets_of(lengths[lengths > 0])[:-1]
-        if len(starts):
-            words, ids = np.unique(self._tokens[ranges(self._offsets[rows], lengths)], return_inverse=True)
-            cosines = query.tokens @ self._word_vectors[words].T
-            asked, offered = self._keywords.rarity(query.words[:MAX_QUERY_TOKENS]), self._keywords.rarity(words)[ids]
-            of_query = asked @ np.maximum.reduceat(cosines[:, ids], starts, axis=1) / asked.sum()
-            of_passage = np.add.reduceat(offered * cosines.max(axis=0)[ids], starts) / np.add.reduceat(offered, starts)
-            scores[lengths > 0] = (1 - PASSAGE_SIDE) * of_query + PASSAGE_SIDE * of_passage
-        return scores
+        return Answer(self._hits(*self._ranker.ranked(query, k, used)), used, why, *origin)
 
     def _hits(self, rows: Integers, scores: Floats) -> list[Hit]:
         columns = {name: self._passages[name] for name in ("id", "text", "file", "line")}

@@ -17,7 +17,8 @@ from lexloom._utils.arrays import Floats, offsets_of, unit_rows
 from lexloom.errors import InputError, LexloomError
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.lookup import Neighbors
-from lexloom.search.index import Answer, Index, Method
+from lexloom.search.index import Answer, Index
+from lexloom.search.ranking import Method
 from lexloom.server.batching import Batcher
 from lexloom.server.following import Loaded
 from lexloom.server.guards import Guards

@@ -6,16 +6,19 @@ import random
 import shutil
 import threading
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
 
 import lexloom
 from lexloom._utils.arrays import unit_rows
 from lexloom._utils.nearest import largest_products
-from lexloom.search import index as ranking
+from lexloom.search import ranking
+from lexloom.search.index import MAX_STUCK
 from lexloom.search.passages import cut
 
 from support.corpora import TOPIC_OF, WORDS, save, save_records, sentences
@@ -64,37 +67,58 @@ def test_meaning_is_found_with_no_shared_word(index):
     assert index.search("metalish metalworks", method="keywords").results == []
 
 
-def slow_scores(index, query):
-    """Cosine, BM25 and late interaction of every passage."""
-    model, asked = index.encoder, index.encoder.tokenize(query)
-    passages = model.tokenizer.tokenize_all(TEXTS)
-    having, usual = Counter(word for tokens in passages for word in set(tokens)), np.mean(list(map(len, passages)))
+def slow_parts(model, query):
+    """Give the cosine, BM25 and late interaction of every passage that has words."""
+    asked, passages = model.tokenize(query), model.tokenizer.tokenize_all(TEXTS)
+    stems = Stemmer.Stemmer("english").stemWords
+    having = Counter(stem for tokens in passages for stem in set(stems(tokens)))
+    usual, keywords = np.mean(list(map(len, passages))), [word for word in asked if word != "the"]
 
     def rarity(tokens):
-        return np.array([math.log(1 + (len(TEXTS) - having[word] + 0.5) / (having[word] + 0.5)) for word in tokens])
+        counts = np.array([having[stem] for stem in stems(tokens)])
+        return np.log(1 + (len(TEXTS) - counts + 0.5) / (counts + 0.5))
 
     for text, tokens in zip(TEXTS[:-1], passages, strict=False):
-        counts = np.array([tokens.count(word) for word in asked])
-        bm25 = rarity(asked) @ (counts / (counts + 1.5 * (0.25 + 0.75 * len(tokens) / usual)))
+        counts = np.array([stems(tokens).count(stem) for stem in stems(keywords)])
+        bm25 = rarity(keywords) @ (counts / (counts + 1.5 * (0.25 + 0.75 * len(tokens) / usual)))
         cosines = unit_rows(model.embed(asked)) @ unit_rows(model.embed(tokens)).T
         sides = [np.average(cosines.max(axis), weights=rarity(words)) for axis, words in [(1, asked), (0, tokens)]]
-        late = sides[0] + ranking.PASSAGE_SIDE * (sides[1] - sides[0])
-        yield text, (model.encode(query) @ model.encode(text), bm25, late, bm25 / rarity(asked).sum())
+        yield model.encode(query) @ model.encode(text), bm25, sides[0] + ranking.PASSAGE_SIDE * (sides[1] - sides[0])
 
 
 def test_scores_match_their_definitions(index):
-    query = " ".join([*WORDS["river"][:3], "the", "fruits", "the", "fruitful"])
-    slow = dict(slow_scores(index, query))
-    weights = {
-        "vectors": [1, 0, 0, 0],
-        "keywords": [0, 1, 0, 0],
-        "reranked": [1, 0, ranking.TOKEN_WEIGHT, 0],
-        "hybrid": [1, 0, ranking.TOKEN_WEIGHT, ranking.KEYWORD_WEIGHT],
+    query, weights = " ".join([*WORDS["river"][:3], "the", "fruits", "the", "fruitful", "fruitless"]), ranking.WEIGHTS
+    cosines, bm25, late = np.array(list(slow_parts(index.encoder, query))).T
+    vectors, first = index.encoder.encode(TEXTS[:-1]), cosines + weights.keywords * bm25 / bm25.max()
+    best = np.argsort(-first)[: ranking.FEEDBACK_PASSAGES]
+    feedback = np.average(vectors @ vectors[best].T, 1, np.exp(first[best] / ranking.FEEDBACK_TEMPERATURE))
+    expected = {
+        "vectors": cosines,
+        "keywords": bm25,
+        "reranked": cosines + weights.tokens * late,
+        "hybrid": first + weights.feedback * feedback + weights.tokens * late,
     }
-    for method, each in weights.items():
+    for method, scores in expected.items():
         hits = index.search(query, 5, method).results
-        assert [hit.score for hit in hits] == pytest.approx([np.dot(slow[hit.text], each) for hit in hits], abs=1e-4)
-        assert hits[0].score == pytest.approx(max(np.dot(parts, each) for parts in slow.values()), abs=1e-4)
+        assert [hit.score for hit in hits] == pytest.approx([scores[TEXTS.index(hit.text)] for hit in hits], abs=1e-4)
+        assert hits[0].score == pytest.approx(scores.max(), abs=1e-4)
+
+
+def test_keywords_find_other_forms_and_pass_over_function_words(published, tmp_path):
+    texts = ["She connected it", "How it is", "Model x20", "离婚的条件", "天气"]
+    index = lexloom.build_index(published.load(), save_records(tmp_path / "docs.jsonl", texts), tmp_path / "index")
+    queries = ["How is it connecting?", "how is", "x20s", "结婚"]
+    found = [[hit.text for hit in answer.results] for answer in index.search_all(queries, method="keywords")]
+    assert found == [["She connected it"], ["How it is"], [], ["离婚的条件"]]
+
+
+def test_an_index_of_the_first_release_answers_as_it_did():
+    """That release built the index and gave the answers."""
+    released = Path(__file__).parent / "released"
+    index = lexloom.Index(released / "index", Path(__file__).parents[1] / "stored/format-1")
+    for then in map(json.loads, (released / "answers.jsonl").read_text(encoding="utf-8").splitlines()):
+        hits = index.search(then["query"], 5, then["method"]).results
+        assert [[hit.id, pytest.approx(hit.score, abs=1e-4)] for hit in hits] == then["hits"]
 
 
 def test_approximate_search_agrees_with_exact_and_finds_copies(published, index, tmp_path):
@@ -130,7 +154,7 @@ def test_keywords_answer_and_say_why(index, monkeypatch):
     )
     released = threading.Event()
     monkeypatch.setattr(index.encoder, "pool", lambda *_, **__: released.wait())
-    assert all("took over" in index.search("fruits", timeout=0.01).fallback for _ in range(ranking.MAX_STUCK + 2))
+    assert all("took over" in index.search("fruits", timeout=0.01).fallback for _ in range(MAX_STUCK + 2))
     released.set()
 
 
