@@ -49,11 +49,12 @@ def run_pipeline(run: Run) -> RunSummary:
     placed = place_in_space(run, plan, corpus, learned, model)  # align, stabilise
     learned_scores = evaluate(model, run.sets, corpus.index)
     scores = learned_scores if placed.model is model else evaluate(placed.model, run.sets, corpus.index)
+    compared = baselines(model, run.sets, run.base)
     verdict = gate(model, learned_scores, rival_of(run, plan, corpus), placed.model, corpus.index, run.sets, settings)
     delivery = check_delivery(corpus, run.production, run.registry, settings, run.request.mode == "forget")
     spread = across_seeds(corpus, settings, run.sets)
     findings = report(placed.model, run.in_production, learned.curves, settings)
-    judged = Judged(placed, scores, learned_scores, baselines(model, run.sets), verdict, spread, findings, delivery)
+    judged = Judged(placed, scores, learned_scores, compared, verdict, spread, findings, delivery)
     version = publish(run, plan, corpus, learned, judged)
     return finish_run(run, plan, corpus, version)
 

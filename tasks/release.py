@@ -20,6 +20,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.probes import CheckedTokenizer
 from lexloom.runtime.stage import Context, Output, cache_key, stage
 from lexloom.settings import Settings
+from lexloom.tasks.bases import Base
 from lexloom.versions.manifest import Gate, Score, TokenizerRecord
 
 FINDINGS = "findings.json"
@@ -98,14 +99,14 @@ def evaluate(context: Context, model: Embeddings, sets: EvaluationSets, index: O
 
 
 @stage("baselines", version=1, libraries=("bm25s", "pystemmer", "scikit-learn"))
-def _baselines(context: Context, sets: EvaluationSets, tokenizer: TokenizerRecord) -> BaselineScores:
-    return BaselineScores(score_baselines(sets.all, CheckedTokenizer(tokenizer)))
+def _baselines(context: Context, sets: EvaluationSets, tokenizer: TokenizerRecord, base: Base | None) -> BaselineScores:
+    return BaselineScores(score_baselines(sets.all, CheckedTokenizer(tokenizer), base.encode if base else None))
 
 
-def baselines(model: Embeddings, sets: EvaluationSets) -> Baselines:
+def baselines(model: Embeddings, sets: EvaluationSets, base: Base | None) -> Baselines:
     """They depend on no vector of the model, so later runs find them in the cache."""
     compared = having_baselines(sets.all)
-    return _baselines(EvaluationSets(compared), model.manifest.tokenizer).facts.scores if compared else {}
+    return _baselines(EvaluationSets(compared), model.manifest.tokenizer, base).facts.scores if compared else {}
 
 
 @stage("gate", version=3, libraries=("gensim",))

@@ -37,7 +37,8 @@ class Bm25:
         spans = sorted(self._spans(words), key=lambda span: span.stop - span.start)
         sizes = np.cumsum([span.stop - span.start for span in spans])
         spans = [slice(0, 0), *spans[: np.searchsorted(sizes, budget, "right") if budget else None]]
-        rows, weights = (np.concatenate([table[span] for span in spans]) for table in (self._rows, self._weights))
+        rows = np.concatenate([self._rows[span] for span in spans])
+        weights = np.concatenate([self._weights[span] for span in spans])
         if len(rows) > self._passages / 10:  # a slot for every passage is then faster than sorting
             sums = np.bincount(rows, weights)
             return (rows := np.flatnonzero(sums > 0)), sums[rows].astype(np.float32)

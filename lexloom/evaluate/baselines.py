@@ -14,7 +14,7 @@ from lexloom._utils.nearest import highest
 from lexloom.corpus.stemming import stems_of
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.evaluate import extrinsic
-from lexloom.evaluate.sets import AnySet, Classification, Encoder, Retrieval, Scored
+from lexloom.evaluate.sets import AnySet, Classification, Encode, Retrieval, Scored
 from lexloom.versions.manifest import Score
 
 TFIDF, BM25, BASE = "TF-IDF", "BM25", "base"
@@ -40,7 +40,7 @@ def _by_tfidf(labelled: Classification, tokenizer: Tokenizer) -> Scored:
     def tokens(texts: list[str]) -> np.ndarray:
         return np.fromiter(tokenizer.tokenize_all(texts), object, len(texts))
 
-    return labelled.accuracies(tokens, _labels_by_tfidf)
+    return labelled.outcomes(tokens, _labels_by_tfidf)
 
 
 def _by_bm25(retrieval: Retrieval, tokenizer: Tokenizer) -> Scored:
@@ -57,7 +57,7 @@ def having_baselines(sets: Sequence[AnySet]) -> list[Classification | Retrieval]
     return [each for each in sets if isinstance(each, Classification | Retrieval)]
 
 
-def score_baselines(sets: Sequence[AnySet], tokenizer: Tokenizer, base: Encoder | None = None) -> Baselines:
+def score_baselines(sets: Sequence[AnySet], tokenizer: Tokenizer, base: Encode | None = None) -> Baselines:
     """Score the baselines of the classification and retrieval sets, on the items and folds that a model gets."""
     found, compared = Baselines(), having_baselines(sets)
     for done, each in enumerate(compared):
@@ -67,7 +67,7 @@ def score_baselines(sets: Sequence[AnySet], tokenizer: Tokenizer, base: Encoder 
         else:
             rivals = {BM25: _by_bm25(each, tokenizer)}
         if base is not None:
-            rivals[BASE] = each.score(base)
+            rivals[BASE] = each.outcomes(base)
         for rival, scored in rivals.items():
             for name, outcomes in scored.items():
                 if (value := outcomes.score.value) is not None:

@@ -11,7 +11,7 @@ from lexloom.evaluate.baselines import score_baselines, with_baselines
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.scores import ENGLISH_ONLY, Outcomes
-from lexloom.evaluate.sets import AnySet, Scored, WordSet
+from lexloom.evaluate.sets import AnySet, Encode, Scored, WordSet
 from lexloom.evaluate.standard import is_chinese, standard_sets
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.probes import CheckedTokenizer
@@ -67,7 +67,7 @@ def unlabelled_scores(model: Embeddings, held_out: pl.Series) -> dict[str, Score
     return {COVERAGE: coverage, HELD_OUT: held_out_score(model, held_out)}
 
 
-def own_scores(model: Embeddings, sets: Sequence[AnySet]) -> dict[str, Score]:
+def own_scores(model: Embeddings, sets: Sequence[AnySet], base: Encode | None = None) -> dict[str, Score]:
     """Score a model on a user's sets, beside their baselines."""
     scores = {name: outcomes.score for name, outcomes in score_sets(model, sets).items()}
-    return with_baselines(scores, score_baselines(sets, CheckedTokenizer(model.manifest.tokenizer)))
+    return with_baselines(scores, score_baselines(sets, CheckedTokenizer(model.manifest.tokenizer), base))

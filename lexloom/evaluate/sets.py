@@ -17,6 +17,7 @@ from lexloom.model.sentences import Pooling
 
 MIN_TOKEN_COVERAGE = 0.3  # digits and names alone give a text of another language a tenth
 Scored = dict[str, Outcomes]
+Encode = Callable[[list[str]], np.ndarray]  # gives a row for each text
 
 
 class Encoder(Protocol):
@@ -91,11 +92,10 @@ class Classification:
     tests: dict[str, Labelled]
     pooling: Pooling | None = None  # None: the space's default
 
-    def accuracies(self, features: Callable[[list[str]], np.ndarray], predict: extrinsic.Predict) -> Scored:
-        """Score any classifier. `features` gives a row for each text."""
-        tested = np.concatenate([features(test.texts) for test in self.tests.values()])
+    def outcomes(self, encode: Encode, predict: extrinsic.Predict = extrinsic.predicted_labels) -> Scored:
+        tested = np.concatenate([encode(test.texts) for test in self.tests.values()])
         if self.train:
-            predicted = iter(predict(features(self.train.texts), self.train.labels, tested))
+            predicted = iter(predict(encode(self.train.texts), self.train.labels, tested))
         else:
             labels = [label for test in self.tests.values() for label in test.labels]
             predicted = iter(extrinsic.cross_validated(tested, labels, predict))
@@ -105,7 +105,7 @@ class Classification:
         }
 
     def score(self, model: Encoder) -> Scored:
-        scored = self.accuracies(lambda texts: model.encode(texts, self.pooling), extrinsic.predicted_labels)
+        scored = self.outcomes(lambda texts: model.encode(texts, self.pooling))
         return {name: _covering(outcomes, model, self.tests[name].texts) for name, outcomes in scored.items()}
 
 
@@ -119,13 +119,15 @@ class Retrieval:
     grades: list[dict[int, float]]  # for each query, of its relevant documents by their rows
     left_out: dict[str, int]
 
-    def score(self, model: Encoder) -> Scored:
-        queries, documents = (unit_rows(model.encode(texts)) for texts in (self.queries, self.documents))
+    def outcomes(self, encode: Encode) -> Scored:
+        queries, documents = (unit_rows(encode(texts)) for texts in (self.queries, self.documents))
         nearest = largest_products(queries, documents, extrinsic.DEPTH)[0]
         # A query with no vector finds nothing. It would otherwise get the first documents, and score by luck.
         rankings = [rows if query.any() else rows[:0] for rows, query in zip(nearest, queries, strict=True)]
-        outcomes = replace(extrinsic.ndcg(rankings, self.grades), left_out=self.left_out)
-        return {self.name: _covering(outcomes, model, self.queries)}
+        return {self.name: replace(extrinsic.ndcg(rankings, self.grades), left_out=self.left_out)}
+
+    def score(self, model: Encoder) -> Scored:
+        return {self.name: _covering(self.outcomes(model.encode)[self.name], model, self.queries)}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ import polars as pl
 from lexloom.corpus.columns import HAN
 from lexloom.errors import InputError
 from lexloom.evaluate.layouts import read_analogies, read_pairs
-from lexloom.evaluate.set_files import files_of, read
+from lexloom.evaluate.set_files import files_of
+from lexloom.evaluate.set_tables import read
 from lexloom.evaluate.sets import Analogies, Similarity, WordSet
 from lexloom.settings.fields import SetPath
 

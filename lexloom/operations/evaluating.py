@@ -12,9 +12,9 @@ from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import HELD_OUT as SAMPLE
 from lexloom.corpus.tokens import word_counts
 from lexloom.corpus.vocabulary import total_counts
-from lexloom.errors import InputError
+from lexloom.errors import InputError, LexloomError
 from lexloom.evaluate import evaluation
-from lexloom.evaluate.baselines import score_baselines, with_baselines
+from lexloom.evaluate.baselines import having_baselines, score_baselines, with_baselines
 from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT
 from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.set_files import read_sets
@@ -28,6 +28,7 @@ from lexloom.operations.checks import check_inputs, settings_for
 from lexloom.runtime.runner import running
 from lexloom.settings import Settings, check_resources, check_settings
 from lexloom.storage.place import Address
+from lexloom.tasks.bases import open_base
 from lexloom.tasks.preparing import Corpus, TokenizedCorpus, prepare_corpus, tokenize_corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.manifest import Score
@@ -57,6 +58,19 @@ def _on_corpus(model: Embeddings, corpus: Corpus) -> dict[str, Score]:
         COVERAGE: evaluation.coverage_score(_known_tokens(model, _counts(corpus)), corpus.summary.tokens),
         HELD_OUT: evaluation.held_out_score(model, read_table(corpus.index.path / SAMPLE)["words"]),
     }
+
+
+def scores_beside_baselines(
+    model: Embeddings, sets: EvaluationSets, settings: Settings, store: Address | None, threads: int
+) -> tuple[dict[str, Score], list[str]]:
+    """Give the scores, and a warning if they lack the base's. A version's user may not have its base."""
+    try:
+        base = open_base(settings, store, threads) if having_baselines(sets.all) else None
+        if base:
+            base.encode(["a text"])  # A transformer loads at its first use.
+    except LexloomError as error:
+        return evaluation.own_scores(model, sets.all), [f"The base was not scored. {error}"]
+    return evaluation.own_scores(model, sets.all, base.encode if base else None), []
 
 
 def _of_transformer(model: Transformer, corpus: Sources | None, given: dict[str, Any]) -> dict[str, Any]:
@@ -103,12 +117,13 @@ def evaluate_model(
         raise InputError("Other seeds must be trained, so name the model's corpus with --corpus.")
     else:
         sets = EvaluationSets(read_sets(settings.evaluate))
-    scores |= evaluation.own_scores(model, sets.all)
+    own, warnings = scores_beside_baselines(model, sets, settings, store, check_resources(given).thread_count)
+    scores |= own
     checks = spot_checks(model, settings.evaluate.probes, settings.evaluate.opposites)
     return {
         "model": model.label,
         "metrics": {name: asdict(score) for name, score in scores.items()},
         "stability": stability,
         **checks,
-        "warnings": list(warnings_of(scores, checks)),
+        "warnings": [*warnings_of(scores, checks), *warnings],
     }

@@ -10,13 +10,14 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
-from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, own_scores, standard_scores
+from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, standard_scores
 from lexloom.evaluate.gates import consumers_gate
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
 from lexloom.model.history import first_version, save_first_version
 from lexloom.operations.checks import check_run, settings_for
+from lexloom.operations.evaluating import scores_beside_baselines
 from lexloom.operations.summary import UntrainedSummary
 from lexloom.operations.untrained import finish_untrained, publish_untrained
 from lexloom.runtime.runner import running
@@ -84,6 +85,7 @@ def extend(
         inputs = digest_of([cache_key(base), base.words, corpus.content, allowed.to_list(), m])
         fingerprint = origin_of(inputs, settings, sets.digests, "extend")
         version = earlier = find_version(registry, fingerprint)
+        warnings: list[str] = []
         if version is None:
             extended = _extended(base, corpus, m, allowed)
             np.save(changed / VECTORS, extended.vectors)
@@ -93,8 +95,11 @@ def extend(
             files |= {file.name: file for file in changed.iterdir()}
             # The base's words and counts are still there, so its scores on its own corpus still describe them.
             kept = {name: score for name, score in base.manifest.metrics.items() if name in (COVERAGE, HELD_OUT)}
-            scores = (kept if m == 1 else {}) | standard_scores(extended) | own_scores(extended, sets.all)
+            own, warnings = scores_beside_baselines(extended, sets, settings, store, runner.threads)
+            scores = (kept if m == 1 else {}) | standard_scores(extended) | own
             manifest = replace(base.manifest, fingerprint=fingerprint, extends=base.label, metrics=scores, gates=gates)
             trained_on = read_table(base.folder / SOURCES, ["file", "digest"]).rows()
             version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
-        return finish_untrained(registry, version, not earlier, blocking, corpus.summary), version.words - len(base)
+        summary = finish_untrained(registry, version, not earlier, blocking, corpus.summary)
+        summary.warnings += warnings
+        return summary, version.words - len(base)

@@ -4,17 +4,19 @@ import csv
 import io
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pytest
 
 from lexloom._utils.tables import as_csv
 from lexloom.errors import InputError
+from lexloom.flows import train
 from lexloom.storage.place import Place
 from lexloom.storage.runlog import RunLog
 
 from support.corpora import TOPIC_OF, TOPICS, WORDS, save, save_records, sentences
-from support.projects import Project, recomputed, small_options
+from support.projects import SMALL, Project, recomputed, small_options
 
 
 def topic_of(sentence):
@@ -79,6 +81,20 @@ def test_baselines_stand_beside_the_scores_and_are_computed_once(scored):
     )
     printed = scored.cli("eval", "model").stdout
     assert f"BM25 {found['retrieval/retrieval']['BM25']:.1f}" in printed
+
+
+def test_the_base_is_scored_too_unless_it_is_out_of_reach(scored, trained):
+    base = shutil.copytree(scored.summary.path, trained.root / "base")
+    settings = SMALL | {"base": base, "evaluate.retrieval": scored.sets["retrieval"]}
+    summary = train(trained.corpus, "other", trained.store, trained.work, settings)
+    alone, command = scored.summary.metrics["retrieval/retrieval"], ["eval", summary.path]
+    assert summary.metrics["retrieval/retrieval"].baselines == alone.baselines | {"base": alone.value}
+    command += ["--classification", scored.sets["classification"]]
+    assert list(trained.json(*command)["metrics"]["classification/classification"]["baselines"]) == ["TF-IDF", "base"]
+    shutil.rmtree(base)
+    found = trained.json(*command)
+    assert list(found["metrics"]["classification/classification"]["baselines"]) == ["TF-IDF"]
+    assert found["warnings"][-1].startswith("The base was not scored")
 
 
 def test_close_opposites_are_flagged_and_seeds_compared(scored):

@@ -98,7 +98,7 @@ def test_the_score_is_scikit_learns_ndcg_and_a_query_with_no_vector_finds_nothin
     score = retrieval.score(model)["set"].score
     expected = ndcg_score(grades, model.encode(queries) @ model.encode(documents).T, k=10)
     assert score.value == pytest.approx(100 * expected * 12 / 13) and score.notes == ("repeated documents: 2 left out",)
-    assert score_baselines([retrieval], model.tokenizer, model)["set"]["base"] == score.value
+    assert score_baselines([retrieval], model.tokenizer, model.encode)["set"]["base"] == score.value
 
 
 def test_baselines_match_their_definitions():
