@@ -13,20 +13,21 @@ from lexloom.search.keywords import StemmedKeywords, WordKeywords
 Method = Literal["hybrid", "reranked", "vectors", "keywords"]
 CANDIDATES, RERANKED, GRAPH_BREADTH = 50, 30, 128
 KEYWORD_MATCHES = 10_000
-FEEDBACK_PASSAGES, FEEDBACK_TEMPERATURE = 10, 0.2
+FEEDBACK_PASSAGES, FEEDBACK_TEMPERATURE = 10, 0.15
 PASSAGE_SIDE = 0.3
 MAX_QUERY_TOKENS = 300  # that are compared one by one
 
 
 class Weights(NamedTuple):
-    """What each part of a score counts for, beside the cosine."""
+    """These say what each part of a hybrid score counts for, beside the cosine."""
 
     keywords: float
     feedback: float
     tokens: float
 
 
-WEIGHTS = Weights(keywords=1, feedback=1, tokens=0.5)
+WEIGHTS = Weights(keywords=1.4, feedback=1.4, tokens=2)
+TRANSFORMER_WEIGHTS = Weights(keywords=0.5, feedback=0.5, tokens=0)  # With no rerank, keywords would drown its cosine.
 EARLIER_WEIGHTS = Weights(keywords=1, feedback=0, tokens=1)
 
 
@@ -48,7 +49,7 @@ class Ranker:
     def __init__(self, folder: Path, about: dict[str, Any]) -> None:
         # An index answers by the rules that it was built under.
         self._is_earlier = about["format"] < files.FIRST_STEMMED
-        self._weights = EARLIER_WEIGHTS if self._is_earlier else WEIGHTS
+        self._weights = EARLIER_WEIGHTS if self._is_earlier else WEIGHTS if about["version"] else TRANSFORMER_WEIGHTS
         self._keywords = (WordKeywords if self._is_earlier else StemmedKeywords)(folder, about["passages"])
         self._vectors, self._tokens, self._offsets = (
             files.mapped(folder / name) for name in (files.VECTORS, files.TOKENS, files.OFFSETS)
@@ -72,8 +73,8 @@ class Ranker:
             else:
                 scores = self._vectors[rows] @ query.vector
             if method != "vectors" and query.tokens is not None:
-                best = highest(scores, max(k, RERANKED))
-                rows, scores = rows[best], scores[best] + self._weights.tokens * self._interaction(query, rows[best])
+                best, weight = highest(scores, max(k, RERANKED)), self._weights.tokens if method == "hybrid" else 1
+                rows, scores = rows[best], scores[best] + weight * self._interaction(query, rows[best])
         best = highest(scores, k)
         return rows[best], scores[best]
 

@@ -95,7 +95,7 @@ def test_scores_match_their_definitions(index):
     expected = {
         "vectors": cosines,
         "keywords": bm25,
-        "reranked": cosines + weights.tokens * late,
+        "reranked": cosines + late,
         "hybrid": first + weights.feedback * feedback + weights.tokens * late,
     }
     for method, scores in expected.items():
