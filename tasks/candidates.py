@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lexloom.corpus.columns import read_table
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import CARD, REPORT, SOURCES, VECTORS, VOCABULARY, WORDS
+from lexloom.model.folder import CARD, REPORT, SOURCES, VECTORS, WORDS
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.settings import Settings
+from lexloom.tasks.corpus import words_of
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.publishing import new_manifest
 
@@ -20,7 +20,7 @@ def open_candidate(
 ) -> Embeddings:
     """A stage's files as a model. It is in the space of `peer`, or else starts one."""
     space, length = (peer.space, peer.manifest.length) if peer else (None, 1)
-    words = read_table(files.path / VOCABULARY) if VOCABULARY in files.ref.files else corpus.read_vocabulary()
+    words = words_of(files, corpus.vocabulary)
     digests = corpus.vocabulary.ref.files | files.ref.files
     manifest = new_manifest(settings, len(words), digests, corpus.summary, space, length)
     manifest = replace(manifest, word_order=corpus.index.facts.word_order, document_unit=corpus.document_unit)

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from lexloom.corpus import dedup, shards, vocabulary
 from lexloom.corpus.columns import read_table
@@ -105,6 +106,12 @@ class Vocabulary:
     @property
     def size(self) -> Size:
         return Size(self.words, "words")
+
+
+def words_of(files: Output[object], vocabulary: Output[object]) -> pl.DataFrame:
+    """Read the words of a model's rows. They are the corpus's `vocabulary`, unless the model has more."""
+    has_own = any(Path(name).name == VOCABULARY for name in files.ref.files)
+    return read_table((files if has_own else vocabulary).path / VOCABULARY)
 
 
 @stage("read", version=5, libraries=_READERS, per_shard=True)
