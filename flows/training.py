@@ -25,7 +25,7 @@ from lexloom.tasks.fusing import fuse_base
 from lexloom.tasks.learning import WarmStart, factorize, fit_tables, learn_texts, train_word2vec
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
-from lexloom.tasks.release import EvaluationSets, evaluate, gate, report
+from lexloom.tasks.release import EvaluationSets, baselines, evaluate, gate, report
 from lexloom.versions.manifest import Score
 from lexloom.versions.plan import Mode
 
@@ -53,11 +53,12 @@ def run_pipeline(run: Run) -> RunSummary:
     placed = place_in_space(run, plan, corpus, learned, model)  # align, stabilise
     learned_scores = evaluate(model, run.sets, corpus.index)
     scores = learned_scores if placed.model is model else evaluate(placed.model, run.sets, corpus.index)
+    compared = baselines(model, run.sets, run.base)
     verdict = gate(model, learned_scores, rival_of(run, plan, corpus), placed.model, corpus.index, run.sets, settings)
     delivery = check_delivery(corpus, run.production, run.registry, settings, run.request.mode == "forget")
     spread = across_seeds(corpus, settings, run.sets, run.base)
     findings = report(placed.model, run.in_production, learned.curves, settings)
-    judged = Judged(placed, scores, learned_scores, verdict, spread, findings, delivery)
+    judged = Judged(placed, scores, learned_scores, compared, verdict, spread, findings, delivery)
     version = publish(run, plan, corpus, learned, judged)
     return finish_run(run, plan, corpus, version)
 

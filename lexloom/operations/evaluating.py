@@ -8,11 +8,13 @@ import polars as pl
 
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
+from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import HELD_OUT as SAMPLE
 from lexloom.corpus.tokens import word_counts
 from lexloom.corpus.vocabulary import total_counts
-from lexloom.errors import InputError
+from lexloom.errors import InputError, LexloomError
 from lexloom.evaluate import evaluation
+from lexloom.evaluate.baselines import having_baselines, score_baselines, with_baselines
 from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT
 from lexloom.evaluate.intrinsic import Scorer
 from lexloom.evaluate.set_files import read_sets
@@ -58,20 +60,35 @@ def _on_corpus(model: Embeddings, corpus: Corpus) -> dict[str, Score]:
     }
 
 
+def scores_beside_baselines(
+    model: Embeddings, sets: EvaluationSets, settings: Settings, store: Address | None, threads: int
+) -> tuple[dict[str, Score], list[str]]:
+    """Give the scores, and a warning if they lack the base's. A version's user may not have its base."""
+    try:
+        base = open_base(settings, store, threads) if having_baselines(sets.all) else None
+        if base:
+            base.encode(["a text"])  # A transformer loads at its first use.
+    except LexloomError as error:
+        return evaluation.own_scores(model, sets.all), [f"The base was not scored. {error}"]
+    return evaluation.own_scores(model, sets.all, base.encode if base else None), []
+
+
 def _of_transformer(model: Transformer, corpus: Sources | None, given: dict[str, Any]) -> dict[str, Any]:
     settings = check_settings(given).evaluate
     if corpus or settings.analogy or settings.new_words or settings.probes or settings.opposites or settings.seeds > 1:
         raise InputError(
             f"{model.label} has no vocabulary, so it takes no analogies, new words, probes, corpus or seeds."
         )
-    scored = Scored()
-    for each in read_sets(settings) or standard_sets()[1:]:
+    sets, scored = read_sets(settings) or standard_sets()[1:], Scored()
+    for each in sets:
         if isinstance(each, Similarity):
             words = sorted({word.lower() for pair in each.pairs for word in pair[:2]})
             scored |= each.score(Scorer(words, model.encode(words)))
         elif isinstance(each, TextSet):
             scored |= each.score(model)
-    metrics = {name: asdict(outcomes.score) for name, outcomes in scored.items()}
+    baselines = score_baselines(sets, Tokenizer(check_settings(given).text))
+    scores = with_baselines({name: outcomes.score for name, outcomes in scored.items()}, baselines)
+    metrics = {name: asdict(score) for name, score in scores.items()}
     return {"model": model.label, "metrics": metrics, "stability": None, "probes": [], "opposites": [], "warnings": []}
 
 
@@ -101,12 +118,13 @@ def evaluate_model(
         raise InputError("Other seeds must be trained, so name the model's corpus with --corpus.")
     else:
         sets = EvaluationSets(read_sets(settings.evaluate))
-    scores |= evaluation.own_scores(model, sets.all)
+    own, warnings = scores_beside_baselines(model, sets, settings, store, check_resources(given).thread_count)
+    scores |= own
     checks = spot_checks(model, settings.evaluate.probes, settings.evaluate.opposites)
     return {
         "model": model.label,
         "metrics": {name: asdict(score) for name, score in scores.items()},
         "stability": stability,
         **checks,
-        "warnings": list(warnings_of(scores, checks)),
+        "warnings": [*warnings_of(scores, checks), *warnings],
     }
