@@ -57,8 +57,8 @@ def _subjects(bags: Bags, dim: int, seed: int, threads: int) -> Floats:
     weighted.data = (1 + np.log(weighted.data)) * (bags.rarity * of_words.max(axis=0).toarray())[weighted.indices]
     weighted = _scaled_rows(weighted, weighted.power(2).sum(axis=1).clip(min=1e-12) ** -0.5)
     basis, values = truncated_svd(_Sparse(weighted.T, threads), names, dim, seed, threads)
-    axes: Floats = basis[:, :dim] / (values[:dim] ** SINGULAR_POWER).clip(min=1e-12).astype(np.float32)
-    return sparse_product(of_words, axes * bags.rarity[:, None], threads)
+    axes = basis[:, :dim] / (values[:dim] ** SINGULAR_POWER).clip(min=1e-12)
+    return sparse_product(of_words, (axes * bags.rarity[:, None]).astype(np.float32), threads)
 
 
 def joined(
