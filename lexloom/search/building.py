@@ -97,7 +97,7 @@ def _write(
     words, offsets = list(numbers), offsets_of(np.concatenate(lengths))
     np.save(folder / files.OFFSETS, offsets)
     (folder / files.WORDS).write_text(json.dumps(words), encoding="utf-8")
-    write_keywords(folder, np.load(folder / files.TOKENS), offsets, len(words))
+    write_keywords(folder, words, np.load(folder / files.TOKENS), offsets)
     if isinstance(encoder, Embeddings):
         with ArrayFile(folder / files.WORD_VECTORS, np.float32) as word_vectors:
             for some in row_slices(len(words), 50_000):
@@ -151,7 +151,7 @@ def build_index(
             about |= _write(draft, encoder, listing, checked, about)
             about["exact"] = about["passages"] <= EXACT_UP_TO if exact is None else exact
             if not about["exact"]:
-                _write_graph(draft, np.asarray(np.load(draft / files.VECTORS, "r")), resources.thread_count)
+                _write_graph(draft, files.mapped(draft / files.VECTORS), resources.thread_count)
             about |= {
                 "skipped_files": listing.skipped,
                 "ignored_files": listing.ignored,

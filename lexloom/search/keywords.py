@@ -1,55 +1,80 @@
-"""BM25. bm25s weighs each word in each passage. It is slow to import, so a query only sums those weights."""
+"""An index's keywords: the terms that its words and a query's stand for, and their BM25 weights."""
 
-from itertools import pairwise
+import json
 from pathlib import Path
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers
-from lexloom.search.files import KEYWORDS
+from lexloom._utils.arrays import Floats, Integers, offsets_of
+from lexloom._utils.bm25 import Bm25
+from lexloom.corpus.chinese import HAN_RUN
+from lexloom.corpus.columns import take_runs
+from lexloom.corpus.stemming import stems_of
+from lexloom.corpus.stopwords import OF_QUERIES
+from lexloom.search import files
 
 
-def write_keywords(folder: Path, tokens: Integers, offsets: Integers, words: int) -> None:
-    import bm25s
-
-    passages = [tokens[start:end].tolist() for start, end in pairwise(offsets.tolist())]
-    weights = bm25s.BM25(csc_backend="scipy").build_index_from_ids(list(range(words)), passages, show_progress=False)
-    for part, name in KEYWORDS.items():
-        np.save(folder / name, weights[part])
+def _characters(word: str) -> list[str]:
+    """A Chinese word's characters are terms too, since related words share them and a query may be cut differently."""
+    return list(word) if len(word) > 1 and HAN_RUN.fullmatch(word) else []
 
 
-class Keywords:
+def write_keywords(folder: Path, words: list[str], tokens: Integers, offsets: Integers) -> None:
+    numbers: dict[str, int] = {}
+    terms = [[stem, *_characters(word)] for word, stem in zip(words, stems_of(words), strict=True)]
+    flat = np.array([numbers.setdefault(term, len(numbers)) for each in terms for term in each], np.int32)
+    starts = offsets_of(list(map(len, terms)))
+    in_text, ends = take_runs(flat, starts, tokens)
+    weights = Bm25.of_passages(in_text, ends[offsets], len(numbers))
+    for name, array in zip(files.KEYWORDS, weights.arrays, strict=True):
+        np.save(folder / name, array)
+    np.save(folder / files.STEMS, flat[starts[:-1]])
+    (folder / files.TERMS).write_text(json.dumps(list(numbers)), encoding="utf-8")
+
+
+def _numbered(file: Path) -> dict[str, int]:
+    return {name: at for at, name in enumerate(json.loads(file.read_bytes()))}
+
+
+class WordKeywords:
+    """Each word is a term, as in the indexes of earlier formats."""
+
     def __init__(self, folder: Path, passages: int) -> None:
-        self._weights, self._rows, self._starts = (
-            np.asarray(np.load(folder / name, "r")) for name in KEYWORDS.values()
-        )
-        self._passages = passages
+        weights, rows, starts = (files.mapped(folder / name) for name in files.KEYWORDS)
+        self.bm25 = Bm25(weights, rows, starts, passages)
+        self._words = _numbered(folder / files.WORDS)
 
-    def rarity(self, words: Integers) -> Floats:
-        """Return BM25's inverse document frequency for each word id. The id -1 is a word that no passage has."""
-        having = np.where(words < 0, 0, self._starts[words + 1] - self._starts[words])
-        result: Floats = np.log((self._passages + 1) / (having + 0.5), dtype=np.float32)
-        return result
+    def own_terms(self, words: list[str]) -> Integers:
+        """Give the number of each word's term, or -1 if no passage has it."""
+        return np.array([self._words.get(word, -1) for word in words], np.int64)
 
-    def _spans(self, words: Integers) -> list[slice]:
-        return [slice(self._starts[word], self._starts[word + 1]) for word in words[words >= 0].tolist()]
+    def asked_by(self, words: list[str]) -> Integers:
+        """Give the terms to look for."""
+        return self.own_terms(words)
 
-    def matches(self, words: Integers, budget: int | None = None) -> tuple[Integers, Floats]:
-        """The passages that have any of the words, and their scores. A `budget` of matches leaves out common words."""
-        spans = sorted(self._spans(words), key=lambda span: span.stop - span.start)
-        sizes = np.cumsum([span.stop - span.start for span in spans])
-        spans = [slice(0, 0), *spans[: np.searchsorted(sizes, budget, "right") if budget else None]]
-        rows, weights = (np.concatenate([table[span] for span in spans]) for table in (self._rows, self._weights))
-        if len(rows) > self._passages / 10:  # a slot for every passage is then faster than sorting
-            sums = np.bincount(rows, weights)
-            return (rows := np.flatnonzero(sums > 0)), sums[rows].astype(np.float32)
-        rows, ids = np.unique(rows, return_inverse=True)
-        return rows, np.bincount(ids, weights).astype(np.float32)
+    def rarity_of_words(self, numbers: Integers) -> Floats:
+        """Give the inverse document frequency of the index's own words."""
+        return self.bm25.rarity(numbers)
 
-    def scores(self, words: Integers, rows: Integers) -> Floats:
-        found, rows = np.zeros(len(rows), np.float32), rows.astype(self._rows.dtype)
-        for span in self._spans(words):
-            having = self._rows[span]
-            at = np.minimum(having.searchsorted(rows), len(having) - 1)
-            found += np.where(having[at] == rows, self._weights[span][at], 0)
-        return found
+
+class StemmedKeywords(WordKeywords):
+    """The terms are stems and Chinese characters."""
+
+    def __init__(self, folder: Path, passages: int) -> None:
+        super().__init__(folder, passages)
+        self._terms, self._stems = _numbered(folder / files.TERMS), files.mapped(folder / files.STEMS)
+
+    def own_terms(self, words: list[str]) -> Integers:
+        # The index's own words keep their stored stems, so that they are found whatever a later stemmer does.
+        numbers = super().own_terms(words)
+        stemmed = np.array([self._terms.get(stem, -1) for stem in stems_of(words)], np.int64)
+        return np.where(numbers < 0, stemmed, self._stems[numbers])
+
+    def asked_by(self, words: list[str]) -> Integers:
+        """Function words are left out, unless there is nothing else. "How" is rare in answers, but finds none."""
+        words = [word for word in words if word.lower() not in OF_QUERIES] or words
+        characters = [self._terms.get(character, -1) for word in words for character in _characters(word)]
+        return np.append(self.own_terms(words), np.array(characters, np.int64))
+
+    def rarity_of_words(self, numbers: Integers) -> Floats:
+        return self.bm25.rarity(self._stems[numbers])
