@@ -144,5 +144,5 @@ def test_a_transformer_brings_its_whole_words_and_is_pinned(trained):
         pytest.skip(str(error))
     model = trained.load()
     assert len(model) == 1500 and len(model.manifest.settings["base_revision"]) == 40
-    months = ["march", "april", "june", "july"]
-    assert all(set(months) & {near for near, _ in model.neighbors(month, 20)} for month in months)
+    months, kin = model.embed(["march", "april", "june", "july"]), model.embed(["mother", "father", "son", "wife"])
+    assert min((months @ months.T).mean(), (kin @ kin.T).mean()) > (months @ kin.T).mean() + 0.2
