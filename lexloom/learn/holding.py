@@ -118,7 +118,8 @@ class Holding:
         if self._production.text_vectors is None:
             return None
         old, new = self._text_rows
-        moved = blend_with_lengths(old[: len(new)], new, self._shares(pace))
+        # One burst of a word sets its subject and weight, so slight evidence counts for still less here.
+        moved = blend_with_lengths(old[: len(new)], new, self._shares(pace) ** 2)
         return np.concatenate([moved, old[len(new) :]]).astype(np.float16)
 
     def model(self, pace: Pace) -> Embeddings:
