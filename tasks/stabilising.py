@@ -88,7 +88,7 @@ def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSe
     return Consumers(first, sets.all, text)
 
 
-@stage("stabilise", version=5, libraries=("scikit-learn",))
+@stage("stabilise", version=6, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,

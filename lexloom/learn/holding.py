@@ -23,7 +23,7 @@ from lexloom.model.folder import (
 )
 from lexloom.model.history import history_of, original_ngrams
 from lexloom.model.ngrams import Ngrams, NgramTable
-from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, blend_with_lengths, plan_moves
+from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, blend_text_rows, plan_moves
 
 NEW_NGRAM_WEIGHT = 0.1  # they decide only for a word that has few of the old ones
 CHANGED_SHARE = 0.5  # from which a word is said to have changed its meaning
@@ -118,8 +118,7 @@ class Holding:
         if self._production.text_vectors is None:
             return None
         old, new = self._text_rows
-        # One burst of a word sets its subject and weight, so slight evidence counts for still less here.
-        moved = blend_with_lengths(old[: len(new)], new, self._shares(pace) ** 2)
+        moved = blend_text_rows(old[: len(new)], new, self._shares(pace))
         return np.concatenate([moved, old[len(new) :]]).astype(np.float16)
 
     def model(self, pace: Pace) -> Embeddings:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, unit_rows
 
 USUAL_DISTANCE = 0.08  # the least that counts as the noise between two trainings, in 1 - cosine
 PEERS = 200
@@ -85,10 +85,12 @@ def blend(old: Floats, new: Floats, shares: Floats) -> Floats:
     return np.where(shares > 0, lengths * unit_rows((1 - shares) * unit_rows(old) + shares * unit_rows(new)), old)
 
 
-def blend_with_lengths(old: Floats, new: Floats, shares: Floats) -> Floats:
-    """`blend` for the text table, where a row's length is its word's weight, and so must move as slowly."""
-    ratios = (row_lengths(old) / row_lengths(new)) ** (1 - shares)
-    return blend(old, new * np.where(filled_rows(old), ratios, 1).astype(np.float32)[:, None], shares)
+def blend_text_rows(old: Floats, new: Floats, shares: Floats) -> Floats:
+    """A plain mix, since a row's length is its word's weight. So a word that added nothing before fades in.
+
+    One burst of a word can set its subject and weight, so slight evidence counts for still less than in `blend`.
+    """
+    return old + np.square(shares, dtype=np.float32)[:, None] * (new - old)
 
 
 def blend_frequencies(old: Floats, new: Floats, shares: Floats) -> Floats:
