@@ -80,7 +80,7 @@ def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSe
     return Consumers(first, sets.all, text)
 
 
-@stage("stabilise", version=3, libraries=("scikit-learn",))
+@stage("stabilise", version=7, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,

@@ -66,9 +66,11 @@ class Past(NamedTuple):
 def plan_moves(past: Past, new: Floats, counts: Integers, renewed: float) -> Moves:
     """`renewed` is the share of the text that was learned anew."""
     evidence, had_row = past.evidence, past.evidence > 0
-    distances = (1 - np.einsum("ij,ij->i", unit_rows(past.vectors), unit_rows(new)))[had_row]
-    changed = np.zeros(len(counts))
-    changed[had_row] = np.clip(distances / _usual_distances(distances, np.minimum(evidence, counts)[had_row]) - 2, 0, 1)
+    # A newcomer that is still near its form's vector is far from any training's, although its meaning is the same.
+    is_settled = had_row & ~(past.is_newcomer & (evidence < 2 * past.form_count))
+    distances = (1 - np.einsum("ij,ij->i", unit_rows(past.vectors), unit_rows(new)))[is_settled]
+    usual, changed = _usual_distances(distances, np.minimum(evidence, counts)[is_settled]), np.zeros(len(counts))
+    changed[is_settled] = np.clip(distances / usual - 2, 0, 1)
     # Consumers know a newcomer only by its form. The squares make a few occurrences count for almost nothing.
     arrived = 1 - (evidence**2 + past.form_count**2) / (counts.astype(float) ** 2 + past.form_count**2)
     arrival = np.where(past.is_newcomer, arrived, 0).clip(min=0)
