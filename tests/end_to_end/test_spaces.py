@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,11 +142,13 @@ def test_an_extension_prunes_the_past_of_a_blocked_word_and_moves_no_other(proje
     assert project.load("wider").encode(texts) == pytest.approx(project.load().encode(texts), abs=1e-6)
 
 
-def test_an_extension_that_moves_words_faces_consumers(trained):
-    labelled_set(trained)
+def test_an_extension_that_moves_words_faces_consumers(project):
+    """In a space of format 1 the default pooling uses the word vectors, which are what `-m` moves."""
+    shutil.copytree(Path(__file__).parents[1] / "stored/format-1", project.store)
+    labelled_set(project)
     options = "-m", "0", "--set", 'evaluate.classification=["halves.csv"]'
-    result = trained.cli("extend", "model", trained.corpus, "--name", "model", *options)
-    assert result.returncode == 3 and "consumers" in result.stdout and trained.load().version == 1
+    result = project.cli("extend", "model", project.corpus, "--name", "wider", *options)
+    assert result.returncode == 3 and statuses(project.load("wider@1").manifest)["consumers"] == "fail"
 
 
 def test_after_forgetting_only_words_of_many_documents_keep_anything(project):
