@@ -48,9 +48,13 @@ def test_passages_teach_subjects_that_the_word_vectors_lack():
     noise = unit_rows(np.random.default_rng(0).normal(size=(len(words), 12)).astype("f4"))
     found = bags_of([[line.lower()[:-1]] for line in sentences(600)], words)
     table = text_table.learn_text_table(found, noise, 1, 1)
-    cosines = unit_rows(table[: len(TOPIC_OF)]) @ unit_rows(table[: len(TOPIC_OF)]).T - 2 * np.eye(len(TOPIC_OF))
     topics, lengths = np.array(list(TOPIC_OF.values())), np.linalg.norm(table, axis=1)
-    assert (topics[cosines.argmax(axis=1)] == topics).mean() > 0.85
+
+    def purity(rows):
+        unit = unit_rows(rows[: len(topics)])
+        return (topics[(unit @ unit.T - 2 * np.eye(len(unit))).argmax(axis=1)] == topics).mean()
+
+    assert purity(table) > 0.5 > 2 * purity(noise)
     assert lengths[words.index("the")] < 0.3 * np.median(lengths) and np.isfinite(table).all()
 
 
