@@ -40,7 +40,7 @@ def texts_of(name, part):
 
 
 @cache
-def ours(name, base=None):
+def ours(name, base):
     corpus = options.data / ("corpora/enwiki" if name == "reference" else f"domain/{name}/corpus.jsonl.zst")
     settings = {"threads": 1} | ({"base": base} if base else {})
     return load(lexloom(["run", corpus, "--name", name + "-based" * bool(base)], folder, settings).summary["path"])
@@ -66,9 +66,9 @@ def encoder(kind, name):
     base = BASES[name in CHINESE]
     if kind == "tfidf" and name != "reference":
         tfidf = TfidfVectorizer(analyzer=list, sublinear_tf=True).fit(
-            ours(name).tokenizer.tokenize_all(texts_of(name, "corpus"))
+            ours(name, None).tokenizer.tokenize_all(texts_of(name, "corpus"))
         )
-        return lambda texts: tfidf.transform(ours(name).tokenizer.tokenize_all(texts))
+        return lambda texts: tfidf.transform(ours(name, None).tokenizer.tokenize_all(texts))
     if kind in ("lexloom", "weighted", "base"):
         return partial(
             ours(name, base if kind == "base" else None).encode, pooling="weighted" if kind == "weighted" else None
