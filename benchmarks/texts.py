@@ -49,7 +49,7 @@ def ours(name, base):
 @cache
 def peer(kind, base):
     if kind == "transformer":
-        return Transformer(base, threads=1).encode
+        return Transformer(base, threads=1).with_bfloat16().encode
     if kind == "wordllama":
         import wordllama
 

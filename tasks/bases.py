@@ -31,7 +31,9 @@ class Base:
     @cached_property
     def encoder(self) -> Embeddings | Transformer:
         """A transformer takes seconds to load, so that waits until there is something new to encode."""
-        return Transformer(self.name, self.revision, self.threads) if self.model is None else self.model
+        if self.model is not None:
+            return self.model
+        return Transformer(self.name, self.revision, self.threads).with_bfloat16()
 
     @property
     def words(self) -> list[str]:

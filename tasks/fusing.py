@@ -17,7 +17,7 @@ from lexloom.tasks.learning import bags_of_corpus
 from lexloom.tasks.preparing import Corpus
 
 
-@stage("fuse_base", version=1)
+@stage("fuse_base", version=2)
 def fuse_base(
     context: Context,
     corpus: Corpus,

@@ -187,7 +187,7 @@ def bags_of_corpus(corpus: Corpus, lengths: list[Output[None]]) -> Bags:
     return gather_bags(shards, corpus.read_vocabulary()["word"], corpus.summary.tokens)
 
 
-@stage("texts", version=2, libraries=("pystemmer",))
+@stage("texts", version=3, libraries=("pystemmer",))
 def learn_texts(
     context: Context, corpus: Corpus, lengths: list[Output[None]], learned: Output[object], settings: Settings
 ) -> None:

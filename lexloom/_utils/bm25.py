@@ -8,6 +8,12 @@ import numpy as np
 from lexloom._utils.arrays import Floats, Integers
 
 
+def inverse_document_frequency(having: Integers, passages: int) -> Floats:
+    """Give BM25's weight for words that stand in so many of the passages."""
+    weights: Floats = np.log((passages + 1) / (having + 0.5), dtype=np.float32)
+    return weights
+
+
 class Bm25:
     def __init__(self, weights: Floats, rows: Integers, starts: Integers, passages: int) -> None:
         """The arrays are a sparse matrix by columns, with a row for each passage and a column for each word."""
@@ -26,8 +32,7 @@ class Bm25:
     def rarity(self, words: Integers) -> Floats:
         """Return BM25's inverse document frequency for each word id. The id -1 is a word that no passage has."""
         having = np.where(words < 0, 0, self._starts[words + 1] - self._starts[words])
-        result: Floats = np.log((self._passages + 1) / (having + 0.5), dtype=np.float32)
-        return result
+        return inverse_document_frequency(having, self._passages)
 
     def _spans(self, words: Integers) -> list[slice]:
         return [slice(self._starts[word], self._starts[word + 1]) for word in words[words >= 0].tolist()]

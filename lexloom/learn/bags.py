@@ -8,6 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from lexloom._utils.arrays import Floats, Integers, equal_pieces, offsets_of
+from lexloom._utils.bm25 import inverse_document_frequency
 from lexloom.corpus.columns import HAN, numbers_in
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.stemming import stems_of
@@ -66,4 +67,4 @@ def gather_bags(shards: Iterable[tuple[TokenShard, Integers]], words: pl.Series,
         samples.append(counts[chosen])
         keys.append(hashes[chosen])
     sample = sparse.vstack(samples, "csr")[np.argsort(np.concatenate(keys), kind="stable")]
-    return Bags(sample, features, np.log((passages + 1) / (having + 0.5)).astype(np.float32), tokens)
+    return Bags(sample, features, inverse_document_frequency(having, passages), tokens)

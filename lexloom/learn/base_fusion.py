@@ -11,19 +11,32 @@ import polars as pl
 from scipy import sparse
 
 from lexloom._utils.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom._utils.bm25 import inverse_document_frequency
 from lexloom.learn.bags import Bags
 from lexloom.learn.linalg import centred, product, reduced, ridge_map
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.subwords import fit_table
-from lexloom.learn.text_table import FITTED_PASSAGES, joined, refitted, turned_toward, with_decisive_words
+from lexloom.learn.text_table import (
+    FITTED_PASSAGES,
+    drawn_together,
+    for_size,
+    joined,
+    rare_length,
+    refitted,
+    turned_toward,
+    whitened,
+    with_decisive_words,
+)
 
 PREDICTION_RIDGE = 0.3
 BASE_WORD_WEIGHT, WORD_POWER = 1.4, 0.8
 DOUBT = 10  # the count at which a word's own vector weighs as much as what the base predicts of it
 
 MAP_RIDGE, ROW_RIDGE = 0.1, 0.5
-OWN_TEXT_WEIGHT, FORM_WEIGHT = 0.9, 0.7
-EVENING = 0.25  # More helps retrieval, and costs classification with few labels.
+FORM_WEIGHT = 0.7
+# Each pair is for a small corpus and for a large one. A large one has enough passages to teach all that the base knows,
+# and is more often general text, whose rare words are names that the base lets drown the rest of a sentence.
+OWN_TEXT_WEIGHT, NEIGHBOUR_WEIGHT, LENGTH_POWER = (0.9, 0.5), (0.5, 0), (1, 0.65)
 UNSEEN_WEIGHT = 1.0  # of a rare word's, since forms are fitted to many more words than without a base
 
 
@@ -53,13 +66,13 @@ def fuse_words(own: Floats, counts: Integers, base: Floats, threads: int) -> Flo
 
 def _with_ordinary(own: Floats, ordinary: Floats) -> Floats:
     """Add the ordinary words' rows at the weight of the corpus's rarer words."""
-    return np.concatenate([own, np.median(row_lengths(own)[len(own) // 2 :]) * ordinary])
+    return np.concatenate([own, rare_length(own) * ordinary])
 
 
 def _distilled(passages: Passages, base: Floats, own: Floats, published: int, threads: int) -> Floats:
     """Fit a table whose sums are the base's vectors of the passages: first by one linear map, and then row by row."""
     targets = passages.vectors.astype(np.float32)
-    rarity = np.log((len(targets) + 1) / ((passages.counts[:, :published] > 0).sum(axis=0) + 0.5)).astype(np.float32)
+    rarity = inverse_document_frequency((passages.counts[:, :published] > 0).sum(axis=0), len(targets))
     tables = _with_ordinary(rarity[:, None] * base[:published], base[published:]), own
     counts = passages.counts[:, :published]
     scales = (row_lengths(sparse_product(counts, table[:published], threads)).mean() for table in tables)
@@ -83,5 +96,8 @@ def fuse_texts(
     own = _with_ordinary(own, _predicted(base, directions, threads)[published:] + FORM_WEIGHT * forms)
     distilled, fitted = _distilled(passages, base, own, published, threads), bags.counts[:FITTED_PASSAGES].copy()
     fitted.resize(fitted.shape[0], len(base))
-    table = joined(fitted, [(distilled, 1), (own, OWN_TEXT_WEIGHT)], dim, threads, EVENING)
+    weighted = (distilled, 1), (own, for_size(bags, OWN_TEXT_WEIGHT))
+    table = joined(fitted, [(whitened(fitted, each, threads), weight) for each, weight in weighted], dim, threads)
+    table *= row_lengths(table)[:, None] ** (for_size(bags, LENGTH_POWER) - 1)
+    table = drawn_together(fitted, table, for_size(bags, NEIGHBOUR_WEIGHT), threads)
     return with_decisive_words(turned_toward(table, vectors, threads, UNSEEN_WEIGHT), bags)

@@ -88,9 +88,9 @@ def principal_axes(tall: Floats, threads: int, emphasis: Floats | None = None) -
     return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
 
 
-def spread(tall: Floats, power: float, threads: int) -> Floats:
+def spread(tall: Floats, power: float, threads: int, emphasis: Floats | None = None) -> Floats:
     """The symmetric map that stretches each principal axis by a power of its strength, relative to the mean."""
-    values, axes = principal_axes(tall, threads)
+    values, axes = principal_axes(tall, threads, emphasis)
     strengths = (values / max(values.mean(), 1e-30)).clip(min=0.3)  # weaker ones are noise, not to be magnified
     result: Floats = ((axes * strengths**power) @ axes.T).astype(np.float32)
     return result

@@ -4,7 +4,6 @@ Word vectors know which words are alike, and passages know which belong to one s
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +11,9 @@ from scipy import sparse
 from lexloom._utils import progress
 from lexloom._utils.arrays import Floats, reduce_runs, row_lengths, unit_rows
 from lexloom._utils.nearest import largest_products
+from lexloom.corpus.stopwords import QUESTION_WORDS
 from lexloom.learn.bags import Bags
-from lexloom.learn.linalg import conjugate_gradients, inner, principal_axes, product
+from lexloom.learn.linalg import conjugate_gradients, inner, principal_axes, product, spread
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.svd import SINGULAR_POWER, truncated_svd
 from lexloom.model.alignment import nearest_rotation
@@ -27,12 +27,8 @@ NEIGHBOURS = 5
 FITTED_PASSAGES = 20_000
 RIDGE, STEPS = 0.3, 12
 UNSEEN_WEIGHT = 0.6  # of a rare word's, since its form tells less than its uses would
-# These are common, but they decide what a question asks for, as a negation decides what a text says.
-QUESTION_WORDS = {
-    *("what", "who", "whom", "whose", "where", "when", "why", "how", "which"),
-    *("什么", "怎么", "为什么", "如何", "谁", "哪", "哪里", "多少"),
-}
-DECISIVE_LENGTH = 0.8, 1.5  # of their rows, at least
+WHITENING = 0.45  # More helps retrieval, and costs classification with few labels.
+DECISIVE_LENGTH = 0.5, 1.0  # of a rare word's row, at least
 
 
 def _scaled_rows(matrix: sparse.csr_array, factors: Floats) -> sparse.csr_array:
@@ -61,18 +57,18 @@ def _subjects(bags: Bags, dim: int, seed: int, threads: int) -> Floats:
     return sparse_product(of_words, (axes * bags.rarity[:, None]).astype(np.float32), threads)
 
 
-def joined(
-    counts: sparse.csr_array, tables: Sequence[tuple[Floats, float]], dim: int, threads: int, evening: float = 0
-) -> Floats:
-    """Set tables side by side, each with its weight, and keep the `dim` axes along which the passages vary most.
+def whitened(counts: sparse.csr_array, table: Floats, threads: int) -> Floats:
+    """Shrink the directions in which the words of one passage differ, since those tell of wording more than subject."""
+    emphasis = counts.power(2).T @ row_lengths(sparse_product(counts, table, threads)) ** -2
+    return product(table, spread(table, -WHITENING, threads, emphasis), threads)
 
-    Each axis is divided by its strength to the power `evening`.
-    """
+
+def joined(counts: sparse.csr_array, tables: Sequence[tuple[Floats, float]], dim: int, threads: int) -> Floats:
+    """Set tables side by side, each with its weight, and keep the `dim` axes along which the passages vary most."""
     sums = [sparse_product(counts, table, threads) for table, _ in tables]
     factors = [np.float32(weight / row_lengths(each).mean()) for (_, weight), each in zip(tables, sums, strict=True)]
     passages = unit_rows(np.hstack([factor * each for factor, each in zip(factors, sums, strict=True)]))
-    values, axes = (part[..., :dim] for part in principal_axes(passages, threads))
-    axes = axes * values.clip(min=1e-3 * values[0]) ** -evening
+    axes = principal_axes(passages, threads)[1][:, :dim]
     both = np.hstack([factor * table for factor, (table, _) in zip(factors, tables, strict=True)])
     return product(both, axes, threads)
 
@@ -94,43 +90,51 @@ def refitted(counts: sparse.csr_array, table: Floats, targets: Floats, threads: 
     return result
 
 
-def _drawn_together(counts: sparse.csr_array, table: Floats, weight: float, threads: int) -> Floats:
+def drawn_together(counts: sparse.csr_array, table: Floats, weight: float, threads: int) -> Floats:
     """Draw each passage toward its nearest others. What they share is their subject, and the rest is wording."""
+    if not weight:
+        return table
     passages = unit_rows(sparse_product(counts, table, threads))
     nearest = largest_products(passages, passages, NEIGHBOURS + 1)[0]  # which include the passage itself
     sums = reduce_runs(passages, nearest.ravel(), nearest.shape[1] * np.arange(len(nearest) + 1), np.add)
     return refitted(counts, table, unit_rows(passages + weight / nearest.shape[1] * sums), threads)
 
 
+def rare_length(table: Floats) -> float:
+    """Give the usual length of a row among the rarer half of the words."""
+    return float(np.median(row_lengths(table)[len(table) // 2 :]))
+
+
 def turned_toward(table: Floats, vectors: Floats, threads: int, unseen_weight: float = UNSEEN_WEIGHT) -> Floats:
     """Rotate the table toward the word vectors, and scale it so that a unit vector can stand for an unseen word."""
     turn = nearest_rotation(inner(unit_rows(table), vectors, threads))
-    return product(table, turn / (unseen_weight * np.median(row_lengths(table)[len(table) // 2 :])), threads)
+    return product(table, turn / (unseen_weight * rare_length(table)), threads)
 
 
-def _for_size(tokens: int, pair: tuple[float, float]) -> float:
-    return float(np.interp(np.log(tokens), np.log(TOKENS), pair))
+def for_size(bags: Bags, pair: tuple[float, float]) -> float:
+    """Choose between a constant's value for a small corpus and its value for a large one."""
+    return float(np.interp(np.log(bags.tokens), np.log(TOKENS), pair))
 
 
 def with_decisive_words(table: Floats, bags: Bags) -> Floats:
     """Lengthen the rows of the corpus's negations and question words, in place."""
     words = bags.features.names[: bags.counts.shape[1]]
     rows = [row for row, word in enumerate(words) if negates(word) or word.lower() in QUESTION_WORDS]
-    table[rows] *= np.maximum(_for_size(bags.tokens, DECISIVE_LENGTH) / row_lengths(table[rows]), 1)[:, None]
+    least = for_size(bags, DECISIVE_LENGTH) * rare_length(table)
+    table[rows] *= np.maximum(least / row_lengths(table[rows]), 1)[:, None]
     return table
 
 
 def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Floats:
     """`vectors` are the words' unit vectors."""
-    for_size = partial(_for_size, bags.tokens)
     dim, of_words, fitted = vectors.shape[1], bags.features.of_words, bags.counts[:FITTED_PASSAGES]
     # A word that a passage repeats is more likely its subject (Church and Gale 1995).
-    burst = (bags.counts.sum(axis=0) / (bags.counts > 0).sum(axis=0).clip(min=1)).clip(min=1) ** for_size(BURST_POWER)
-    burst = burst.astype(np.float32)[:, None]
-    meanings = vectors * (burst * (of_words @ bags.rarity / of_words.sum(axis=1))[:, None] ** for_size(RARITY_POWER))
+    repeats = (bags.counts.sum(axis=0) / (bags.counts > 0).sum(axis=0).clip(min=1)).clip(min=1)
+    burst = (repeats ** for_size(bags, BURST_POWER)).astype(np.float32)[:, None]
+    rarity = (of_words @ bags.rarity / of_words.sum(axis=1))[:, None] ** for_size(bags, RARITY_POWER)
+    meanings = whitened(fitted, vectors * (burst * rarity), threads)
     with progress.within(0, 0.6):
         subjects = burst * _subjects(bags, dim, seed, threads)
-    table = joined(fitted, [(meanings, 1), (subjects, for_size(SUBJECT_WEIGHT))], dim, threads)
-    if weight := for_size(NEIGHBOUR_WEIGHT):
-        table = _drawn_together(fitted, table, weight, threads)
+    table = joined(fitted, [(meanings, 1), (subjects, for_size(bags, SUBJECT_WEIGHT))], dim, threads)
+    table = drawn_together(fitted, table, for_size(bags, NEIGHBOUR_WEIGHT), threads)
     return with_decisive_words(turned_toward(table, vectors, threads), bags)
