@@ -47,7 +47,7 @@ class _Privacy:
         return numbers_in(self._counts.filter(condition)["word"], words) >= 0
 
     def may_keep(self, model: Embeddings) -> Flags:
-        words, counts = model.vocabulary["word"], model.vocabulary["count"].to_numpy()
+        words = model.vocabulary["word"]
         is_published, lists = numbers_in(self._words, words) >= 0, self._settings.vocabulary
         if self._carrying.is_forgetting:
             return is_published & self._among(words, pl.col("documents") >= FORGETTING_DOCUMENTS)
@@ -57,7 +57,7 @@ class _Privacy:
         if self._carrying.recounts_documents:
             is_private |= self._among(words, pl.col("documents") < least_documents(lists))
             # All of a base's words start afresh, or those that did would be known to be in the corpus.
-            is_private |= (counts == 0) & bool(model.manifest.base)
+            is_private |= model.is_of_base
         # A word of the keep list may have been in no document at all.
         is_private |= words.is_in(self._carrying.kept_by_list).to_numpy()
         return is_published | ~is_private

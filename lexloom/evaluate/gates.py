@@ -141,9 +141,8 @@ def consumers_gate(losses: Sequence[Loss], before: Sequence[Loss], limit: float)
 
 def _without_base_words(model: Lookup) -> Lookup:
     """A base's ordinary words are the same whatever the corpus, so they would hide what has happened to it."""
-    if not model.manifest.base:
+    if (is_used := ~model.is_of_base).all():
         return model
-    is_used = model.vocabulary["count"].to_numpy() > 0
     return type(model)(model.folder, model.manifest, (model.vocabulary.filter(is_used), model.vectors[is_used]))
 
 

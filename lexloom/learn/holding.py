@@ -56,7 +56,7 @@ class Holding:
         # A word that starts afresh takes nothing from production, not even the vector of its form.
         self._is_afresh = np.where(self._is_new, terms.is_forgetting, ~terms.may_keep[rows])
         # A base's word has no older vector worth keeping, or else one from a text that may stay only so long.
-        is_of_base = (counts == 0) & bool(learned.manifest.base)
+        is_of_base = learned.is_of_base
         has_left = is_of_base & ~self._is_new & (history["evidence"].to_numpy()[rows] > 0)
         self._is_afresh |= (is_of_base & self._is_new) | (has_left & ~terms.may_stay[rows])
         self._lingers = has_left & ~self._is_afresh

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, row_lengths, unit_rows
 from lexloom._utils.lazy import pl
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
@@ -89,6 +89,12 @@ class Lookup:
     def vocabulary(self) -> pl.DataFrame:
         """Each `word` and its `count`."""
         return self._rows[0] if self._rows else read_table(self.folder / VOCABULARY)
+
+    @property
+    def is_of_base(self) -> Flags:
+        """Which rows may be a base's ordinary words: those with the count 0, in a version that has a base."""
+        is_unused: Flags = self.vocabulary["count"].to_numpy() == 0
+        return is_unused & bool(self.manifest.base)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

@@ -1,6 +1,7 @@
 """Publish a model with a new corpus's unseen words added. Nothing is trained, so this needs no Prefect."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from lexloom.model.history import first_version, save_first_version
 from lexloom.operations.checks import check_run, settings_for
 from lexloom.operations.evaluating import scores_beside_baselines
 from lexloom.operations.summary import UntrainedSummary
+from lexloom.operations.supplied_lists import check_supplied_list
 from lexloom.operations.untrained import finish_untrained, publish_untrained
 from lexloom.runtime.runner import running
 from lexloom.runtime.stage import cache_key
@@ -71,13 +73,14 @@ def extend(
     """Gives what was published, and how many words it adds."""
     registry, values, base = Registry(store, name), given_values(given), load(model, store)
     listing, settings, sets = check_run(sources, name, store, work, settings_for(base, values))
-    blocking = settle_block_list(registry, work, settings, base.manifest)
-    settings = blocking.settings
     with (
         running(work, check_resources(values)) as runner,
         draft_folder(runner.cache.drafts) as copied,
         draft_folder(runner.cache.drafts) as changed,
     ):
+        check_supplied = partial(check_supplied_list, registry, store, listing)
+        blocking = settle_block_list(registry, work, settings, base.manifest, check_supplied)
+        settings = blocking.settings
         base = without_blocked_words(base, settings, copied)
         # The corpus is read by the newest rules, whatever the base's queries are, since those mask the most.
         corpus = tokenize_corpus(listing, settings)

@@ -20,6 +20,7 @@ from lexloom.model.folder import VECTORS, VOCABULARY
 from lexloom.model.spelling import settings_for_keys
 from lexloom.operations.checks import check_inputs
 from lexloom.operations.summary import UntrainedSummary
+from lexloom.operations.supplied_lists import check_supplied_list
 from lexloom.operations.untrained import finish_untrained, publish_untrained
 from lexloom.runtime.runner import current_runner, running
 from lexloom.runtime.watching import Size
@@ -96,7 +97,9 @@ def import_vectors(
         (kind, words, vectors), digest = runner.run_uncached("import", Size(file.size, "B"), *works)
         settings = check_settings(settings_for_keys(words) | given | {"dim": vectors.shape[1]})
         listing, settings, sets = check_inputs(sources or source, store, work, settings)
-        blocking = settle_block_list(registry, work, settings)
+        blocking = settle_block_list(
+            registry, work, settings, None, partial(check_supplied_list, registry, store, listing if sources else None)
+        )
         runner.record_settings(settings := blocking.settings)
         corpus = _read_corpus(listing, settings) if sources else None
         summary = corpus.summary if corpus else None

@@ -25,6 +25,7 @@ from lexloom.settings.given import given_values
 from lexloom.storage.place import Address
 from lexloom.storage.registry import Registry
 from lexloom.tasks.bases import Base, open_base
+from lexloom.tasks.encoding import choose_base_words
 from lexloom.tasks.learning import TRAINER, WarmStart
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.release import EvaluationSets
@@ -122,7 +123,7 @@ def start_run(request: Request) -> Iterator[Run]:
         base = _settle_base(request, registry, settings, runner.threads)
         settings = base.pinned_in(settings) if base else settings
         blocking = settle_block_list(
-            registry, request.work, settings, None, partial(check_supplied_list, registry, files)
+            registry, request.work, settings, None, partial(check_supplied_list, registry, request.store, files)
         )
         runner.record_settings(blocking.settings)
         try:
@@ -150,7 +151,9 @@ def holds_blocked_words(model: Embeddings, settings: Settings) -> bool:
 
 
 def _situation(run: Run, corpus: Corpus) -> Situation:
-    inputs = inputs_of(corpus.content, corpus.vocabulary.ref.digest, REVISION, run.settings)
+    # Unblocking a word that only the base has changes the published words, but not the corpus's.
+    words = choose_base_words(corpus.vocabulary, run.base, run.settings) if run.base else corpus.vocabulary
+    inputs = inputs_of(corpus.content, words.ref.digest, REVISION, run.settings)
     request, production = run.request, run.in_production
     is_moving = run.target is not None and (production is None or production.space != run.target.space)
     now = Situation(

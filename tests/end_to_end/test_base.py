@@ -1,12 +1,14 @@
 """Models that start from a base. Imported vectors stand in for a transformer, except in the last test."""
 
 import shlex
+import shutil
 
 import numpy as np
 import pytest
 
 import lexloom
 from lexloom.formats.rows import Wanted
+from lexloom.operations.extending import extend
 from lexloom.operations.importing import import_vectors
 from lexloom.storage.cleanup import collect_garbage
 from lexloom.tasks.bases import Base
@@ -58,6 +60,18 @@ def test_ordinary_words_get_good_rows_unless_they_are_blocked_or_masked(general)
         assert TOPIC_OF[next(near for near, _ in model.neighbors(word) if near in TOPIC_OF)] == ORDINARY[word]
         assert TOPICS[(topics @ model.encode(word)).argmax()] == ORDINARY[word]
     assert topic_purity(model) > 0.9
+
+
+def test_a_word_that_only_the_base_has_stays_blocked_until_it_is_unblocked(general):
+    # The last ordinary word finds no room, which must not be taken for blocking.
+    start(general, **{"vocabulary.block": ["quince"], "vocabulary.max_size": len(general.load()) + 4})
+    shutil.rmtree(general.work / "private")
+    with pytest.raises(lexloom.InputError, match="not all of it: 1 words"):
+        general.refresh({"vocabulary.block": ["other"]})
+    with pytest.raises(lexloom.InputError, match="not all of it: 1 words"):
+        extend("model", general.corpus, "model", 1, general.store, general.work, {"vocabulary.block": ["other"]})
+    assert not general.refresh({"vocabulary.block": ["quince"]}).published
+    assert general.refresh({"vocabulary.unblock": ["quince"]}).promoted and "quince" in general.load()
 
 
 def test_a_withheld_word_has_the_rows_that_it_would_have_had_anyway(general):
