@@ -27,6 +27,8 @@ from lexloom.tasks import corpus as stages
 from lexloom.tasks.corpus import Duplicates, FileGroup, SegmentIndex, Texts, TextShard, Tokens, Vocabulary
 from lexloom.tasks.corpus_summary import CorpusSummary
 
+_TOKENIZED_FROM = SEGMENTS, OWNERS, FILES
+
 
 class Source(NamedTuple):
     digest: str
@@ -81,19 +83,6 @@ def _empty(listing: Listing, groups: list[Output[Texts]]) -> InputError:
     return InputError(f"The corpus is empty: no words are left of {names}. Give files that hold text.")
 
 
-def _for_tokenizing(shard: TextShard) -> TextShard:
-    """Without the documents' lines and ids, so that the tokens are reused when only those change."""
-    ref = shard.folder.ref
-    files = {name: digest for name, digest in ref.files.items() if name.endswith((SEGMENTS, OWNERS, FILES))}
-    return replace(shard, folder=Output(replace(ref, files=files), None))
-
-
-def _for_learning(shard: Output[Tokens]) -> Output[Tokens]:
-    """Without the documents' lengths, which only the text table needs, so that the rest is reused when they change."""
-    files = {name: digest for name, digest in shard.ref.files.items() if name != DOCUMENT_LENGTHS}
-    return replace(shard, ref=replace(shard.ref, files=files))
-
-
 def _with_blocked_phrases(settings: Settings) -> Settings:
     terms = settings.text.protected_terms + BlockList(settings.vocabulary.block, settings.text).phrases
     return settings.model_copy(update={"text": settings.text.model_copy(update={"protected_terms": terms})})
@@ -141,8 +130,10 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
     names = [list(map(listing.label, files)) for files in grouped]
     removals = stages.list_removals(groups, names, duplicates)
     spelling = _with_blocked_phrases(settings)
+    # The documents' lines and ids are left out, so that the tokens are reused when only those change.
+    texts = [replace(text, folder=text.folder.only(lambda name: name.endswith(_TOKENIZED_FROM))) for text in texts]
     shards = run_all(
-        stages.tokenize.call(_for_tokenizing(text), duplicates / f"{number}.npy", spelling, revision)
+        stages.tokenize.call(text, duplicates / f"{number}.npy", spelling, revision)
         for number, text in enumerate(texts)
     )
     if not (tokens := sum(shard.facts.tokens for shard in shards)):
@@ -165,8 +156,12 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
 
 def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> Corpus:
     tokenized = tokenize_corpus(listing, settings, revision)
-    whole = sorted(tokenized.shards, key=lambda shard: _for_learning(shard).ref.digest)  # so names make no difference
-    shards = list(map(_for_learning, whole))
+    # Only the text table needs the documents' lengths, so the rest is reused when they change.
+    parts = [
+        (shard.only(lambda name: name != DOCUMENT_LENGTHS), shard / DOCUMENT_LENGTHS) for shard in tokenized.shards
+    ]
+    parts.sort(key=lambda part: part[0].ref.digest)  # so names make no difference
+    shards = [shard for shard, _ in parts]
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
     documents = sum(shard.facts.documents for shard in shards)
     unit = document_unit(documents, has_many_text_files(listing.files, settings.corpus), settings.vocabulary)
@@ -179,5 +174,5 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
         index,
         vocabulary,
         unit,
-        [shard / DOCUMENT_LENGTHS for shard in whole],
+        [lengths for _, lengths in parts],
     )

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lexloom._utils.arrays import Floats, Integers
+from lexloom.corpus.tokenizer import Tokenized
 from lexloom.evaluate.extrinsic import accuracy, folds_of
 from lexloom.evaluate.scores import standard_error
 from lexloom.evaluate.sets import AnySet, Classification, Labelled
-from lexloom.model.embeddings import Embeddings
+from lexloom.model.embeddings import Embeddings, text_batches
 from lexloom.model.sentences import Pooling
 
 CLASSES, EXAMPLES, KEYWORDS = 100, 60, 3  # of the probes; each example has two of its class's keywords
@@ -41,14 +42,30 @@ class Loss:
         return self.points + min(2 * self.error, MOST_MARGIN)
 
 
+class _Texts:
+    """These are encoded for every pooling and pace, so they are tokenised once for each tokeniser."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+        self._tokenized: dict[object, list[Tokenized]] = {}
+
+    def encode(self, model: Embeddings, pooling: Pooling | None) -> Floats:
+        # A model's words count too, since a Chinese one is never cut.
+        key = model.tokenizer.settings, model.tokenizer.revision, tuple(model.words)
+        if key not in self._tokenized:
+            self._tokenized[key] = list(map(model.tokenizer.encode_texts, text_batches(self._texts)))
+        return np.concatenate([model.pool(batch, pooling) for batch in self._tokenized[key]])
+
+
 class Consumer(NamedTuple):
     name: str
     predict: Callable[[Floats], np.ndarray]
-    test: Labelled
+    texts: _Texts  # to test on
+    labels: Sequence[Any]
     pooling: Pooling | None
 
     def points(self, model: Embeddings) -> Floats:
-        return accuracy(self.predict(model.encode(self.test.texts, self.pooling)).tolist(), self.test.labels).points
+        return accuracy(self.predict(self.texts.encode(model, self.pooling)).tolist(), self.labels).points
 
 
 def _ridge_classifier(vectors: Floats, labels: Integers) -> Callable[[Floats], np.ndarray]:
@@ -76,11 +93,12 @@ def _probes(first: Embeddings, text: Sequence[str]) -> Iterator[Consumer]:
         for start, rows in zip(starts.tolist(), chosen.tolist(), strict=True)
     ]
     half = len(texts) // 2
+    train, test = _Texts(texts[:half]), _Texts(texts[half:])
     poolings: list[Pooling | None] = ["weighted", "common"] if first.manifest.tokens else ["mean"]
     for pooling in poolings if first.text_vectors is None else [None, *poolings]:
-        predict = _ridge_classifier(first.encode(texts[:half], pooling), labels[:half])
+        predict = _ridge_classifier(train.encode(first, pooling), labels[:half])
         name = f"probes with {pooling or 'the default'} pooling"
-        yield Consumer(name, predict, Labelled(texts[half:], labels[half:].tolist()), pooling)
+        yield Consumer(name, predict, test, labels[half:].tolist(), pooling)
 
 
 def _some(examples: Labelled, rows: Integers) -> Labelled:
@@ -101,7 +119,7 @@ def _owners(first: Embeddings, labelled: Classification) -> Iterator[Consumer]:
             train, test = _some(examples, np.flatnonzero(~is_test)), _some(examples, np.flatnonzero(is_test))
         if len(set(train.labels)) > 1:
             classifier = LogisticRegression(C=10, max_iter=1000).fit(first.encode(train.texts, pooling), train.labels)
-            yield Consumer(name, classifier.predict, test, pooling)
+            yield Consumer(name, classifier.predict, _Texts(test.texts), test.labels, pooling)
 
 
 class Consumers:

@@ -151,7 +151,7 @@ class Embeddings(Lookup):
         words, tokens, offsets = texts
         listed, pooling = words.to_list(), pooling or self.default_pooling
         if pooling is None:
-            return unit_rows(reduce_runs(self.text_rows(listed), tokens, offsets, np.add))
+            return unit_rows(reduce_runs(self.text_rows(listed, table), tokens, offsets, np.add))
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
         if pooling in BY_FREQUENCY and self.manifest.tokens:
             table *= word_weights(listed, self._shares[places], pooling)[:, None]

@@ -142,14 +142,19 @@ class Lookup:
         """The rows that `encode` sums, if the space has such a table. The words that an extension added have none."""
         return self._array(TEXT_VECTORS) if TEXT_VECTORS in self.manifest.files else None
 
-    def text_rows(self, tokens: list[str]) -> Floats:
-        """What each token adds to a text's vector. One that has no row in `text_vectors` adds its word vector."""
+    def text_rows(self, tokens: list[str], embedded: Floats | None = None) -> Floats:
+        """What each token adds to a text's vector. One that has no row in `text_vectors` adds its word vector.
+
+        `embedded` is `embed_tokens` of the tokens, if that is at hand.
+        """
         if (table := self.text_vectors) is None:
             raise InputError(f"{self.label} has no table for texts. A training with --new-space gives it one.")
         places = self._token_places(tokens)
         has_row = (places >= 0) & (places < len(table))
         rows = np.asarray(table)[places * has_row].astype(np.float32)
-        if not has_row.all():
+        if embedded is not None:
+            rows[~has_row] = embedded[~has_row]
+        elif not has_row.all():
             rows[~has_row] = self.embed_tokens(list(compress(tokens, ~has_row)))
         return rows
 

@@ -15,7 +15,7 @@ from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, standard_scores
 from lexloom.evaluate.gates import consumers_gate
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import SOURCES, VECTORS, VOCABULARY
+from lexloom.model.folder import FIRST_VECTORS, SOURCES, VECTORS, VOCABULARY
 from lexloom.model.history import first_version, save_first_version
 from lexloom.operations.checks import check_run, settings_for
 from lexloom.operations.evaluating import scores_beside_baselines
@@ -56,7 +56,8 @@ def _moving_words(
 ) -> Gate:
     """An extension that moves known words faces `consumers`, and keeps the first version for later ones to face."""
     first = first_version(base)
-    save_first_version(first, np.ones(len(first), bool), out)
+    if FIRST_VECTORS not in base.manifest.files:
+        save_first_version(first, np.ones(len(first), bool), out)
     consumers = fit_consumers(first, corpus, sets)
     return consumers_gate(consumers.losses(extended), consumers.losses(base), settings.gates.max_consumer_loss)
 

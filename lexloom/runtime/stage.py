@@ -6,7 +6,7 @@ from functools import cache, cached_property, singledispatch
 from importlib.metadata import version as library_version
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
@@ -45,6 +45,11 @@ class Output(Generic[Facts]):
     def __truediv__(self, name: object) -> "Output[None]":
         """One file or folder of it. A stage that takes only this is reused when the rest changes."""
         return Output(self.ref / name, None)
+
+    def only(self, is_wanted: Callable[[str], bool]) -> Self:
+        """Some of its files, by name. A stage that takes these is reused when the others change."""
+        files = {name: digest for name, digest in self.ref.files.items() if is_wanted(name)}
+        return replace(self, ref=replace(self.ref, files=files))
 
     @property
     def path(self) -> Path:
