@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import dropwhile
 from typing import NamedTuple
 
 from lexloom.corpus.readers.paths import plain_name
@@ -36,7 +37,8 @@ def _has_a_name(cells: list[str]) -> bool:
 
 def _is_heading(cells: list[str], body: Table) -> bool:
     """A row with empty cells is a title only if a header follows. It may otherwise be a document with no text."""
-    is_title = not all(cells) and any(_has_a_name(below) for _, below in body.rows[:MAX_HEADINGS])
+    below = dropwhile(lambda row: row is not cells, (row for _, row in body.rows[:MAX_HEADINGS]))
+    is_title = not all(cells) and any(map(_has_a_name, below))
     return is_title or _has_a_name(cells)
 
 
@@ -116,7 +118,7 @@ def _judgements(file: SetFile) -> dict[str, Grades]:
     """Read qrels as BEIR or TREC has them, by query id."""
     table = _table(file, {2: ["qid", "docid"], 3: ["qid", "docid", "score"], 4: ["qid", "round", "docid", "score"]})
     queries, documents = _required(table, "query-id", _QUERY_ID), _required(table, "corpus-id", _DOCUMENT_ID)
-    grades = ["1"] * len(queries) if len(table.names) == 2 else _required(table, "score", _GRADE)
+    grades = ["1"] * len(queries) if sum(map(bool, table.names)) == 2 else _required(table, "score", _GRADE)
     found: dict[str, Grades] = {}
     for (line, _), query, document, cell in zip(table.rows, queries, documents, grades, strict=True):
         if not (query and document):

@@ -51,6 +51,7 @@ def listing(name, content):
         {"README.md": "About", "qrels/train.tsv": "not read"},
         {"qrels/test.tsv": None, "qrels.txt": "a 0 1 1\r\nb 0 1 1\r\nb 0 2 1\r\n"},
         {"qrels/test.tsv": None, "qrels.csv": "\ufeffOur answers;\n;\nDoc ID;Query ID\n1.0;a\n1.0;b\n2.0;b\n"},
+        {"qrels/test.tsv": QRELS.replace("\n", "\t\n")},
         {"corpus.jsonl": None, "collection.tsv.gz": "1\tWings lift, drag\n2\t热\n"},
         listing("queries.jsonl", jsonl({"text": "what lifts?", "relevant": 1}, {"text": "heat", "relevant": ["1", 2]})),
         listing("queries.csv", "query,relevant\nwhat lifts?,['1']\nheat,1; 2\n"),
