@@ -32,6 +32,13 @@ def work_address(work: Address | None) -> str:
     return os.fspath(work or os.environ.get("LEXLOOM_WORK") or "lexloom-work")
 
 
+def lasting_address(address: str) -> str:
+    """Give an address that a later run can use from any folder, and that may be put on record."""
+    if redact(address) != address:
+        raise InputError(f"The credentials of {redact(address)} would be stored. Put them in the environment.")
+    return address if "://" in address else str(Path(address).expanduser().absolute())
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 

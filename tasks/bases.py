@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lexloom._utils.arrays import Floats
+from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
@@ -13,7 +14,7 @@ from lexloom.model.transformer import Transformer
 from lexloom.model.transformer_files import find_transformer, names_transformer
 from lexloom.runtime.stage import Output, cache_key
 from lexloom.settings import Settings
-from lexloom.storage.place import Address
+from lexloom.storage.place import Address, lasting_address
 from lexloom.storage.registry import split_model
 
 MOST_TRANSFORMER_WORDS, MOST_MODEL_WORDS = 30_000, 500_000  # A transformer's later pieces are mostly fragments.
@@ -62,13 +63,12 @@ def _by_revision(base: Base) -> Any:
 
 def _open_model(name: str, revision: str | None, store: Address | None) -> Base:
     if not (named := split_model(name, store)):
-        model = load(name)
+        model = load(name := lasting_address(name))
     elif revision and not named[1].isdecimal():
         model = load(f"{named[0].name}@{revision.partition('-')[0]}", store)
     else:
         model = load(name, store)
-    lasting = name if named or "://" in name else str(Path(name).expanduser().absolute())
-    return Base(lasting, f"{model.version}-{model.manifest.digest[:16]}", model)
+    return Base(name, f"{model.version}-{model.manifest.digest[:16]}", model)
 
 
 def _open_transformer(name: str, revision: str | None, threads: int) -> Base:
@@ -85,7 +85,7 @@ def open_base(settings: Settings, store: Address | None, threads: int = 0) -> Ba
         is_transformer = names_transformer(name)
         base = _open_transformer(name, revision, threads) if is_transformer else _open_model(name, revision, store)
     except InputError as error:
-        raise InputError(f"Cannot use the base {name}: {error}" + (f" {_REPIN}" if revision else "")) from None
+        raise InputError(f"Cannot use the base {redact(name)}: {error}" + (f" {_REPIN}" if revision else "")) from None
     is_on_hub = is_transformer and not Path(base.name).is_dir()  # where a revision may also be a branch or a tag
     if revision and revision != base.revision and not is_on_hub:
         raise InputError(f"The base {name} has changed since it was pinned at {revision}. Restore it. {_REPIN}")

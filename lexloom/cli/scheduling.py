@@ -11,6 +11,7 @@ from lexloom.cli.process import limit_threads, prepare_lasting_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
+    from lexloom.corpus.blocking import BlockList
     from lexloom.settings import Settings
 
 
@@ -28,9 +29,9 @@ def _check_times(crons: list[str], timezone: str) -> None:
 
 def _with_lasting_paths(values: dict[str, Any], settings: "Settings") -> dict[str, Any]:
     """Make the paths in the given settings absolute, because scheduled runs start in another folder."""
-    from lexloom.operations.checks import lasting_address
     from lexloom.settings.given import flatten
     from lexloom.settings.sections import SET_KINDS
+    from lexloom.storage.place import lasting_address
 
     lasting = dict(values)
     for key, checked in flatten(settings.model_dump()):
@@ -64,11 +65,14 @@ def schedule(
     assignments: Assignments = None,
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
-    from lexloom.operations.checks import check_run, lasting_address
+    from lexloom.operations.checks import check_run
+    from lexloom.operations.supplied_lists import check_supplied_list
+    from lexloom.runtime.runner import running
     from lexloom.settings import check_resources, check_settings
     from lexloom.settings.given import read_values
-    from lexloom.storage.place import store_address, work_address
+    from lexloom.storage.place import lasting_address, store_address, work_address
     from lexloom.storage.registry import Registry
+    from lexloom.tasks.bases import open_base
     from lexloom.versions.blocking import settle_block_list
     from lexloom.versions.catalog import current_settings
 
@@ -76,10 +80,17 @@ def schedule(
     sources = list(map(lasting_address, corpus))
     values = read_values(config, assignments or [])
     settings = check_settings(values, current_settings(Registry(store, name)))
-    settings = check_run(corpus, name, store, work, settings).settings
+    listing, settings, _ = check_run(corpus, name, store, work, settings)
     values = _with_lasting_paths(values, settings)
+    if values.get("base") and (base := open_base(settings, store)):
+        values["base"] = base.name
+
+    def check_supplied(whole: "Settings", unblocked: "BlockList") -> None:
+        with running(work, check_resources(values)):
+            check_supplied_list(Registry(store, name), store, listing, whole, unblocked)
+
     # Prefect stores a schedule's settings, so blocked words go to the model's private block list instead.
-    settle_block_list(Registry(store, name), work, settings)
+    settle_block_list(Registry(store, name), work, settings, None, check_supplied)
     values.pop("vocabulary.unblock", None)
     if not isinstance(values.get("vocabulary.block"), str):
         values.pop("vocabulary.block", None)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import product
 from math import prod
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from lexloom._utils.redaction import redact
@@ -21,7 +20,7 @@ from lexloom.evaluate.standard import standard_sets
 from lexloom.model.embeddings import Embeddings
 from lexloom.settings import Settings, check_settings
 from lexloom.settings.sections import SET_KINDS, EvaluateSettings
-from lexloom.storage.place import Address, Place, store_address, work_address
+from lexloom.storage.place import Address, Place, lasting_address, store_address, work_address
 from lexloom.storage.registry import check_name
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.catalog import inherited_settings
@@ -32,13 +31,6 @@ MAX_POINTS = 1000
 
 def find_corpus(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Listing:
     return find_files(corpus, [store_address(store), work_address(work)], any_extension=bool(settings.corpus.format))
-
-
-def lasting_address(address: str) -> str:
-    """One that a later run can use from any folder, and that may be put on record."""
-    if redact(address) != address:
-        raise InputError(f"The credentials of {redact(address)} would be stored. Put them in the environment.")
-    return address if "://" in address else str(Path(address).expanduser().absolute())
 
 
 def _checked_sets(settings: EvaluateSettings, listing: Listing) -> EvaluateSettings:

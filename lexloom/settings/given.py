@@ -66,7 +66,9 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
     check_resources(new)
     tree: dict[str, Any] = {}
     old = given_values(inherited)
-    if new.get("base", old.get("base")) != old.get("base"):  # A revision belongs to one base.
+    # A revision belongs to one base. A version records its folder by the absolute path.
+    base = new.get("base", old.get("base"))
+    if old.get("base") not in (base, str(Path(str(base)).expanduser().absolute())):
         old.pop("base_revision", None)
     for key, value in (old | new).items():
         if key in keys:

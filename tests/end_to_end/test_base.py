@@ -70,6 +70,8 @@ def test_a_word_that_only_the_base_has_stays_blocked_until_it_is_unblocked(gener
         general.refresh({"vocabulary.block": ["other"]})
     with pytest.raises(lexloom.InputError, match="not all of it: 1 words"):
         extend("model", general.corpus, "model", 1, general.store, general.work, {"vocabulary.block": ["other"]})
+    scheduled = general.cli("schedule", general.corpus, "--name", "model", "--set", 'vocabulary.block=["other"]')
+    assert scheduled.returncode == 2 and "not all of it" in scheduled.stderr
     assert not general.refresh({"vocabulary.block": ["quince"]}).published
     assert general.refresh({"vocabulary.unblock": ["quince"]}).promoted and "quince" in general.load()
 
@@ -141,6 +143,7 @@ def test_refreshing_an_import_stops_with_a_command_that_keeps_its_words(general)
 def test_a_base_that_cannot_be_used_is_refused(general):
     for changes, complaint in [
         ({"base": "missing"}, "Cannot use the base missing"),
+        ({"base": "memory://ann:secret@models/versions/1"}, "^(?!.*secret).*credentials"),
         ({"base": "model"}, "its own model"),
         ({"base": "general", "base_revision": "1-other"}, "has changed since it was pinned"),
     ]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ import xxhash
 import lexloom
 from lexloom import Transformer
 from lexloom._utils.arrays import unit_rows
-from lexloom.model.transformer_files import find_transformer
+from lexloom.model.transformer_files import find_transformer, names_transformer
+from lexloom.settings import check_settings
 
 from support.corpora import save, save_records
 
@@ -74,6 +76,22 @@ def test_only_safetensors_and_the_librarys_own_code_are_run(tmp_path, files, com
         save(tmp_path / name, content)
     with pytest.raises(lexloom.InputError, match=complaint):
         find_transformer(tmp_path)
+
+
+def test_a_folders_modules_and_tokeniser_count_toward_its_revision(tmp_path):
+    save(tmp_path / "config.json", "{}")
+    assert not names_transformer(tmp_path)
+    digests = set()
+    for name in "model.safetensors", "modules.json", "tokenizer.json":
+        save(tmp_path / name, "[]")
+        digests.add(find_transformer(tmp_path).digest)
+    assert len(digests) == 3 and names_transformer(tmp_path)
+
+
+def test_a_folder_keeps_its_revision_when_it_is_named_by_a_relative_path():
+    pinned = {"base": str(Path("models/small").absolute()), "base_revision": "abc"}
+    assert check_settings({"base": "models/small"}, pinned).base_revision == "abc"
+    assert not check_settings({"base": "models/other"}, pinned).base_revision
 
 
 def test_nothing_of_a_long_text_is_cut_off(model):
