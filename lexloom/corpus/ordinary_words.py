@@ -11,7 +11,8 @@ from lexloom.corpus.placeholders import PLACEHOLDERS
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.settings.sections import TextSettings, VocabularySettings
 
-SCRIPTS = r"^[[:ascii:]\p{Latin}]+$", f"^{HAN}+$"
+_ALPHABETS = "Cyrillic", "Greek", "Arabic", "Hebrew", "Devanagari", "Hangul"
+SCRIPTS = r"^[[:ascii:]\p{Latin}]+$", f"^{HAN}+$", *(rf"^\p{{{name}}}+$" for name in _ALPHABETS)
 LEAST_SCRIPT_SHARE = 0.2  # of the tokens, so that a multilingual base brings only the corpus's own languages
 
 
@@ -19,7 +20,7 @@ def _in_scripts_of(vocabulary: pl.DataFrame, words: pl.Series) -> pl.Series:
     published, counts = vocabulary["word"], vocabulary["count"]
     least = LEAST_SCRIPT_SHARE * int(counts.sum())
     scripts = [script for script in SCRIPTS if counts.filter(published.str.contains(script)).sum() >= least]
-    return words.filter(words.str.contains("|".join(scripts)))
+    return words.filter(words.str.contains("|".join(scripts))) if scripts else words.clear()
 
 
 def _as_tokens(words: pl.Series, tokenizer: Tokenizer) -> pl.Series:

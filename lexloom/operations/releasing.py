@@ -24,7 +24,7 @@ from lexloom.tasks.publishing import Draft, publish_draft
 from lexloom.tasks.recipes import Learned
 from lexloom.tasks.release import Rival, Scores, Verdict
 from lexloom.tasks.states import save_state
-from lexloom.versions.catalog import inherited_settings
+from lexloom.versions.catalog import based_on, inherited_settings
 from lexloom.versions.manifest import Gate, Manifest
 from lexloom.versions.plan import State
 from lexloom.versions.promotion import move_aliases
@@ -149,6 +149,11 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
         warnings += cleanup.forget(
             runner.cache.work, registry, version.version, runner.log.entries, watcher.get().waiting
         )
+        warnings += [
+            f"The model {other} has {version.name} as its base, so it may hold words of the text. Once {version.label} "
+            f'is in production, refresh it with --forget --new-space --set base={version.name} --set base_revision="".'
+            for other in based_on(registry)
+        ]
         older = [number for number in registry.versions() if number != version.version]
     return RunSummary(
         **dict(corpus.summary) | facts | {"stages": runner.stages},

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lexloom.storage.registry import Registry
+from lexloom.storage.registry import Registry, model_names
 from lexloom.storage.versions import check_manifest
 from lexloom.versions.manifest import Manifest
 
@@ -21,6 +21,15 @@ def manifest_of(registry: Registry, version: int | None) -> Manifest | None:
 def find_version(registry: Registry, fingerprint: str) -> Manifest | None:
     stored = registry.find(fingerprint)
     return Manifest.from_json(stored) if stored else None
+
+
+def based_on(registry: Registry) -> Iterator[str]:
+    """Name the store's other models that have a version whose base is one of this model's, by name or by folder."""
+    folders = {str(registry.folder(version)) for version in registry.versions()}
+    for name in model_names(registry.store):
+        bases = {manifest.base or "" for manifest in manifests(registry.sibling(name))}
+        if name != registry.name and any(base.partition("@")[0] == registry.name or base in folders for base in bases):
+            yield name
 
 
 def inherited_settings(manifest: Manifest) -> dict[str, Any]:

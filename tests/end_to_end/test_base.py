@@ -4,17 +4,20 @@ import shlex
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 
 import lexloom
+from lexloom.corpus.ordinary_words import ordinary_words
 from lexloom.formats.rows import Wanted
 from lexloom.operations.extending import extend
 from lexloom.operations.importing import import_vectors
+from lexloom.settings import Settings
 from lexloom.storage.cleanup import collect_garbage
 from lexloom.tasks.bases import Base
 
 from support.corpora import TOPIC_OF, TOPICS, WORDS, save, sentences, topic_purity
-from support.projects import decoded
+from support.projects import SMALL, decoded
 
 ORDINARY = {"plum": "fruit", "quince": "fruit", "zinc": "metal", "cobalt": "metal", "oboe": "music", "fjord": "river"}
 
@@ -131,6 +134,19 @@ def test_removed_text_leaves_neither_its_passages_nor_its_meaning(general, forge
     assert summary.promoted and len(before - passages()) >= 20 and topic_of_plum() == "fruit"
     model = general.load()
     assert model.vocabulary.filter(count=0)["word"].to_list() == list(ORDINARY)
+
+
+def test_forgetting_names_a_model_that_has_this_one_as_its_base(trained):
+    from lexloom.flows import train
+
+    train(trained.corpus, "child", trained.store, trained.work, SMALL | {"base": "model", "base_tokens": 1000})
+    assert any("child has model as its base" in warning for warning in trained.refresh(forget=True).warnings)
+
+
+@pytest.mark.parametrize(("own", "added"), [("river", ["lake"]), ("река", ["озеро"]), ("მდინარე", [])])
+def test_ordinary_words_are_in_the_corpus_script(own, added):
+    vocabulary, settings = pl.DataFrame({"word": [own], "count": [9]}), Settings()
+    assert ordinary_words(["lake", "озеро", "湖"], 9, vocabulary, settings.vocabulary, settings.text).to_list() == added
 
 
 def test_refreshing_an_import_stops_with_a_command_that_keeps_its_words(general):
