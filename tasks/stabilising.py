@@ -16,7 +16,7 @@ from lexloom.evaluate.consumers import PROBE_TOKENS, Consumers, Loss
 from lexloom.learn import context_map
 from lexloom.learn.holding import Holding, Terms
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import CONTEXT_MAP, PROJECTION, VOCABULARY
+from lexloom.model.folder import CONTEXT_MAP, PROJECTION
 from lexloom.model.history import first_version, history_of, save_first_version
 from lexloom.runtime.stage import Context, stage
 from lexloom.settings import Settings
@@ -88,7 +88,7 @@ def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSe
     return Consumers(first, sets.all, text)
 
 
-@stage("stabilise", version=7, libraries=("scikit-learn",))
+@stage("stabilise", version=8, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,
@@ -103,8 +103,9 @@ def stabilise(
     consumers, may_keep = fit_consumers(first, corpus, sets), privacy.may_keep(first)
     before = consumers.losses(production)
     if not carrying.holds_words:
-        for name in set(learned.manifest.files) - {VOCABULARY}:
-            shutil.copyfile(learned.folder / name, context.out / name)
+        for name in learned.manifest.files:
+            if (learned.folder / name).exists():  # It has a vocabulary of its own only if a base added words.
+                shutil.copyfile(learned.folder / name, context.out / name)
         save_first_version(first, may_keep, context.out)
         return Stabilised(consumers.losses(learned), before, None)
 

@@ -108,6 +108,16 @@ def test_a_refresh_keeps_the_revision_and_the_rows_and_encodes_only_new_text(gen
     assert "base_revision" in general.refresh({"base_revision": ""}).why_cold and len(encoded) > 1000
 
 
+def test_a_version_that_is_only_rotated_into_a_space_keeps_its_ordinary_words(general):
+    from lexloom.flows import train
+
+    start(general)
+    train(general.corpus, "other", general.store, general.work, SMALL | {"base": "general"}, align_to="model")
+    model, other = general.load(), general.load("other")
+    assert other.space == model.space and other.words == model.words
+    np.testing.assert_allclose(other.encode(list(ORDINARY)), model.encode(list(ORDINARY)), atol=0.02)
+
+
 def test_the_budget_bounds_what_is_encoded(general, encoded):
     start(general, base_tokens=2000)
     assert 1900 < len(" ".join(encoded).split()) <= 2000
