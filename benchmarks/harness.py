@@ -38,7 +38,9 @@ EQUAL = {
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of corpora and evaluation sets")
+    parser.add_argument(
+        "data", type=lambda path: Path(path).absolute(), help="the folder of corpora and evaluation sets"
+    )
     return parser
 
 

@@ -58,8 +58,9 @@ def retrieval(has_base=False):
     columns = {}
     for name, base in RETRIEVAL.items():
         [found] = sets_in(options.data, retrieval=f"domain/{name}")
-        corpus, model = options.data / f"domain/{name}/corpus.jsonl.zst", f"{name}-base" if has_base else name
-        summary = lexloom(["run", corpus, "--name", model], folder, {"base": base} if has_base else {}).summary
+        corpus, model = options.data / f"domain/{name}/corpus.jsonl.zst", f"{name}-based" if has_base else name
+        settings = {"threads": 1} | ({"base": base} if has_base else {})
+        summary = lexloom(["run", corpus, "--name", model], folder, settings).summary
         index = build_index(load(summary["path"]), write_texts(found.documents), temporary / "index")
         columns[name] = {}
         for method, title in METHODS.items():

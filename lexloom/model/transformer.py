@@ -82,6 +82,7 @@ class Transformer:
                 # Queries must be pooled as the passages were, even where that was not the model's own way.
                 takes_first = read_config(named / "1_Pooling/config.json").get("pooling_mode_cls_token")
                 model.space, model._old_pooling = space, slice(1 if takes_first else None)
+                model._tokenizer.encode_special_tokens = True  # A [SEP] in a text was plain text too.
         if model.space != space:
             raise LexloomError("its weights have changed since the index was built")
         return model
@@ -175,7 +176,7 @@ class Transformer:
             states = iter(self._states(list(chain.from_iterable(cut))))
             for pieces, passages in zip(words, cut, strict=True):
                 inner = [next(states)[len(self._start) :][: len(passage)] for passage in passages]
-                rows = np.concatenate(inner) if inner else np.zeros((0, self.dim), np.float32)
+                rows = np.concatenate(inner) if inner else self._states([[]])[0][:0]
                 yield _sums(rows, list(map(len, pieces)))
 
     def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
