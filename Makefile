@@ -1,9 +1,10 @@
 BIN := .venv/bin
 
-# gensim has no wheel for Python 3.14. Keep these versions in step with requires-python in pyproject.toml.
-IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
-NEEDS := lexloom needs Python 3.11, 3.12 or 3.13, because gensim has no wheel for 3.14
-PYTHON ?= python3 python3.13 python3.12 python3.11
+# gensim has no wheel for Python 3.14 or 3.15, and its source does not compile there.
+# Keep this version in step with .python-version, and with requires-python in pyproject.toml.
+IS_SUPPORTED := -c 'import sys; sys.exit(sys.version_info[:2] != (3, 13))'
+NEEDS := lexloom needs Python 3.13, because gensim cannot be installed on a later one
+PYTHON ?= python3 python3.13
 
 .PHONY: supported-python install demo test lint lock docs
 
@@ -46,5 +47,5 @@ docs: install
 
 # Needs uv. Keeps the present pins where it can; add ARGS=--upgrade to move them.
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --excludes requirements-torch.txt \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.13 --excludes requirements-torch.txt \
 		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)

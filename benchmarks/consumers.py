@@ -55,7 +55,7 @@ class Consumers:
             given = {"pooling": pooling} if pooling else {}
             if name not in self.fitted:
                 vectors = model.encode(train[0], **given)
-                self.fitted[name] = LogisticRegression(C=10, max_iter=2000).fit(vectors, train[1])
+                self.fitted[name] = LogisticRegression(alpha=0.1, max_iter=2000).fit(vectors, train[1])
             row.append(100 * self.fitted[name].score(model.encode(test[0], **given), test[1]))
         self.scores.append(row)
         return row

@@ -90,7 +90,7 @@ def moving():
     for name in ("sst2", "trec"):
         train, test = classified(options.data, name)
         before, after = (
-            LogisticRegression(C=10, max_iter=2000).fit(m.encode(train.texts), train.labels) for m in (old, new)
+            LogisticRegression(alpha=0.1, max_iter=2000).fit(m.encode(train.texts), train.labels) for m in (old, new)
         )
         pairs = (before, old), (before, new), (after, new)
         print_row(name, *(100 * classifier.score(model.encode(test.texts), test.labels) for classifier, model in pairs))

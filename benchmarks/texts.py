@@ -77,7 +77,7 @@ def encoder(kind, name):
 
 
 def accuracy(train, labels, test, answers):
-    return 100 * LogisticRegression(C=10, max_iter=2000).fit(train, labels).score(test, answers)
+    return 100 * LogisticRegression(alpha=0.1, max_iter=2000).fit(train, labels).score(test, answers)
 
 
 def classify(encode, name):

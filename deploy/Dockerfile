@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag lexloom .
-FROM python:3.11-slim
+FROM python:3.13-slim
 
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/requirements.lock "/src[s3]" \

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Hashes: TypeAlias = NDArray[np.uint64]
-Flags: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
+type Hashes = NDArray[np.uint64]
+type Flags = NDArray[np.bool_]
 STRETCH = 1_000_000
 CACHE_LINE = 16  # floats
 

@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+def in_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
     """`map(work, jobs)`, with few jobs in flight so that memory is bounded and stopping is prompt."""
     if threads == 1:
         yield from map(work, jobs)
@@ -31,5 +27,5 @@ def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int)
             yield pending.popleft().result()
 
 
-def for_each(work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
+def for_each[Job](work: Callable[[Job], None], jobs: Iterable[Job], threads: int) -> None:
     deque(in_threads(work, jobs, threads), maxlen=0)

@@ -3,9 +3,8 @@
 from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
-Record = TypeVar("Record")
 _fields = cache(get_type_hints)
 
 
@@ -25,6 +24,6 @@ def _converted(kind: Any, value: Any) -> Any:
     return value
 
 
-def from_json(kind: type[Record], value: Any) -> Record:
+def from_json[Record](kind: type[Record], value: Any) -> Record:
     """Keys that a dataclass lacks are ignored at every depth, so that a newer release may add some."""
     return cast(Record, _converted(kind, value))

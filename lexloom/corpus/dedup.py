@@ -133,10 +133,10 @@ class _Corpus:
         copies, originals = (titles[alike[rows]] for rows in repeats(wordings[alike]))
         del titles, wordings
         yield _removed(copies, originals, "near_duplicate", 1.0)
-        copies, originals, similarities = minhash.near_copies(
+        later, kept, similarities = minhash.near_copies(
             documents, np.flatnonzero(is_open & ~is_title), sizes, ranking, self._settings.threshold, self._threads
         )
-        yield _removed(copies, originals, "near_duplicate", similarities)
+        yield _removed(later, kept, "near_duplicate", similarities)
 
     def templates(self, removed: pl.Series) -> tuple[pl.DataFrame, Flags]:
         """Find the lines that recur in enough of the documents not yet removed, and flag their segments."""

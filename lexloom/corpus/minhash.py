@@ -21,7 +21,8 @@ RECALL = 0.995  # the chance that the bands propose a pair which is just at the 
 # Templated text crowds some buckets. A true copy also shares a quiet one, and the work stays linear.
 MAX_RIVALS = 24
 BLOCK_UNITS = 1_000_000
-_MULTIPLIERS = np.random.RandomState(0).randint(0, 2**32, HASHES, np.uint32) | 1  # a stream that NumPy has frozen
+# NumPy has frozen this stream, though its type hints leave out this dtype.
+_MULTIPLIERS = np.random.RandomState(0).randint(0, 2**32, HASHES, np.uint32) | 1  # type: ignore[arg-type]
 
 
 class Documents(NamedTuple):

@@ -33,7 +33,9 @@ def _labels_by_tfidf(train: Any, labels: Sequence[str], test: Any) -> list[str]:
         return [labels[0]] * len(test)
     counting = TfidfVectorizer(analyzer=list, sublinear_tf=True, max_features=MOST_WORDS)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return list(make_pipeline(counting, LogisticRegression(C=10, max_iter=500)).fit(train, labels).predict(test))
+        return list(
+            make_pipeline(counting, LogisticRegression(alpha=0.1, max_iter=500)).fit(train, labels).predict(test)
+        )
 
 
 def _by_tfidf(labelled: Classification, tokenizer: Tokenizer) -> Scored:

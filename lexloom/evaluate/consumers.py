@@ -118,7 +118,9 @@ def _owners(first: Embeddings, labelled: Classification) -> Iterator[Consumer]:
             is_test = folds_of(examples.labels) < 2
             train, test = _some(examples, np.flatnonzero(~is_test)), _some(examples, np.flatnonzero(is_test))
         if len(set(train.labels)) > 1:
-            classifier = LogisticRegression(C=10, max_iter=1000).fit(first.encode(train.texts, pooling), train.labels)
+            classifier = LogisticRegression(alpha=0.1, max_iter=1000).fit(
+                first.encode(train.texts, pooling), train.labels
+            )
             yield Consumer(name, classifier.predict, _Texts(test.texts), test.labels, pooling)
 
 

@@ -104,7 +104,7 @@ def _junk(sample: Sample, marks: Mapping[str, Flags], limit: float) -> Iterator[
         if not is_bad.any() and junk.sum() > limit * totals.sum() and junk.sum() >= least:
             is_bad = junk > limit * totals  # The junk is spread over small files.
         if is_bad.any():
-            worst = [sample.names[file] for file in np.argsort(-junk, kind="stable") if is_bad[file]]
+            worst = [sample.names[file] for file in np.argsort(-junk, kind="stable").tolist() if is_bad[file]]
             share = junk[is_bad].sum() / totals[is_bad].sum()
             yield f"About {share:.0%} of the new text in {_listed(worst)} {_FAULTS[fault]}"
             is_told |= is_marked

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -19,7 +19,6 @@ from lexloom.corpus.readers.rows import plain_name
 from lexloom.corpus.readers.stream import UNDECODED, BadRecord, Text, Unreadable, decompressed
 from lexloom.errors import InputError
 
-Read = TypeVar("Read")
 MAX_BYTES = 200_000_000  # sets are held in memory
 MAX_HEADINGS = 6
 # The usual names of columns
@@ -134,7 +133,7 @@ class SetFile:
         return Table(names if len(names) == usual else [], rows)
 
 
-def read(layout: Callable[[SetFile], Read], file: SetFile) -> Read:
+def read[Read](layout: Callable[[SetFile], Read], file: SetFile) -> Read:
     try:
         return layout(file)
     except Unreadable as error:

@@ -15,7 +15,7 @@ BLOCK_ROWS = 4096
 
 def centred(view: Floats, seen: Flags, threads: int) -> Floats:
     """Subtract the mean and scale rows to unit length, in place. Words not `seen` are zero, and count for nothing."""
-    mean = (seen.astype(np.float32) @ view) / np.float32(max(seen.sum(), 1))
+    mean = (seen.astype(np.float32) @ view) / np.float32(max(int(seen.sum()), 1))
 
     def centre(rows: slice) -> None:
         view[rows] -= mean
@@ -91,7 +91,7 @@ def principal_axes(tall: Floats, threads: int, emphasis: Floats | None = None) -
 def spread(tall: Floats, power: float, threads: int, emphasis: Floats | None = None) -> Floats:
     """The symmetric map that stretches each principal axis by a power of its strength, relative to the mean."""
     values, axes = principal_axes(tall, threads, emphasis)
-    strengths = (values / max(values.mean(), 1e-30)).clip(min=0.3)  # weaker ones are noise, not to be magnified
+    strengths = (values / max(float(values.mean()), 1e-30)).clip(min=0.3)  # weaker ones are noise, not to be magnified
     result: Floats = ((axes * strengths**power) @ axes.T).astype(np.float32)
     return result
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # these are imported at their first use, which a known word d
 
 STEM_WEIGHT = 2.5
 Origin = Literal["known", "inferred", "none"]
-Rows: TypeAlias = tuple["pl.DataFrame", Floats]
+type Rows = tuple[pl.DataFrame, Floats]
 Neighbors = list[tuple[str, float]]
 
 

@@ -10,7 +10,6 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -24,8 +23,6 @@ from lexloom.storage.lease import Lease, lease
 from lexloom.storage.place import Address, Place, work_address
 from lexloom.storage.runlog import NO_MODEL, RunLog
 from lexloom.versions.manifest import StageSummary
-
-Result = TypeVar("Result")
 
 _runner: ContextVar["Runner"] = ContextVar("runner")
 _cache: ContextVar[Cache] = ContextVar("cache")
@@ -47,15 +44,15 @@ class Runner:
         """Refuse a vocabulary that cannot fit, and leave the rest of the memory to the counts."""
         self.room = room_for_counts(words, tokens, dim, self._resources)
 
-    def run_uncached(self, name: str, size: Size, *works: Callable[[], Result]) -> list[Result]:
+    def run_uncached[Result](self, name: str, size: Size, *works: Callable[[], Result]) -> list[Result]:
         """Run work that has no output in the cache as a stage, with its task, its retries and its timing."""
         return self._run(name, [(size, partial(self._uncached, work)) for work in works])
 
-    def _uncached(self, work: Callable[[], Result]) -> tuple[Result, bool]:
+    def _uncached[Result](self, work: Callable[[], Result]) -> tuple[Result, bool]:
         with using_cache(self.cache):
             return work(), False
 
-    def run_cached(
+    def run_cached[Result](
         self, name: str, calls: Sequence[tuple[Size, Callable[[Cache], tuple[Result, bool]]]], per_shard: bool
     ) -> list[Result]:
         """Each call is given the cache, and returns its result and whether that was there already."""
@@ -66,7 +63,7 @@ class Runner:
         shared = self.cache.work, self.cache.owner, self.log.marks
         return self._run(name, [(size, RemoteJob(call, *shared).run) for size, call in calls], cluster)
 
-    def _run(
+    def _run[Result](
         self, name: str, calls: Sequence[tuple[Size, Callable[[], tuple[Result, bool]]]], cluster: str | None = None
     ) -> list[Result]:
         watching = watcher.get()

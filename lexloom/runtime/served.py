@@ -8,7 +8,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any, ParamSpec, Protocol, TypeVar
+from typing import Any, Protocol
 
 import httpx
 from prefect import Flow, get_client
@@ -37,10 +37,6 @@ class Summary(Protocol):
     @property
     def held_back(self) -> bool: ...
     def lines(self, every_gate: bool = False) -> Iterable[str]: ...
-
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result", bound=Summary)
 
 
 class HeldBack(LexloomError):
@@ -82,7 +78,7 @@ def _for_the_record(value: Any) -> Any:
     return redact(value) if isinstance(value, str) else value
 
 
-class ServedFlow(Flow[Parameters, Result]):
+class ServedFlow[**Parameters, Result: Summary](Flow[Parameters, Result]):
     """A flow that finds or starts its server, and returns its summary even when it is held back."""
 
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
@@ -159,7 +155,9 @@ def _do_work(function: Callable[[], Summary]) -> Summary | State[Any]:
     return summary
 
 
-def served_flow(name: str) -> Callable[[Callable[Parameters, Result]], Flow[Parameters, Result]]:
+def served_flow[**Parameters, Result: Summary](
+    name: str,
+) -> Callable[[Callable[Parameters, Result]], Flow[Parameters, Result]]:
     """Decorate a function that returns a summary, as Prefect's `flow` does."""
 
     def decorate(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:

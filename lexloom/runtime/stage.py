@@ -6,7 +6,7 @@ from functools import cache, cached_property, singledispatch
 from importlib.metadata import version as library_version
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_type_hints
+from typing import Any, Concatenate, Self, get_type_hints
 
 from pydantic import BaseModel
 
@@ -17,9 +17,6 @@ from lexloom.settings import Settings
 from lexloom.settings.effects import key_for_stage, settings_for_stage
 from lexloom.storage.cache import Cache, Ref, digest_of
 from lexloom.storage.checkpoint import Checkpoint
-
-Arguments = ParamSpec("Arguments")
-Facts = TypeVar("Facts", covariant=True)
 
 STAGES: dict[str, "Stage[..., Any]"] = {}
 _library_version = cache(library_version)
@@ -36,7 +33,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Output(Generic[Facts]):
+class Output[Facts]:
     """A stage's folder in the cache, and the facts that the stage returned."""
 
     ref: Ref
@@ -81,7 +78,7 @@ def _size(value: Any) -> Size:
 
 
 @dataclass(frozen=True)
-class Stage(Generic[Arguments, Facts]):
+class Stage[**Arguments, Facts]:
     function: Callable[Concatenate[Context, Arguments], Facts]
     name: str
     version: int
@@ -113,7 +110,7 @@ class Stage(Generic[Arguments, Facts]):
 
 
 @dataclass(frozen=True)
-class Call(Generic[Facts]):
+class Call[Facts]:
     stage: Stage[..., Facts]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -151,7 +148,7 @@ class Call(Generic[Facts]):
         return Output(ref, from_json(self.stage.facts_type, ref.facts or None)), bool(found)
 
 
-def run_all(calls: Iterable[Call[Facts]]) -> list[Output[Facts]]:
+def run_all[Facts](calls: Iterable[Call[Facts]]) -> list[Output[Facts]]:
     """Run calls of one stage side by side. One that is much of the work gets as much of the threads."""
     calls, runner = list(calls), current_runner()
     whole = sum(call.size.amount for call in calls)
@@ -167,7 +164,7 @@ def run_all(calls: Iterable[Call[Facts]]) -> list[Output[Facts]]:
     return outputs
 
 
-def stage(
+def stage[**Arguments, Facts](
     name: str,
     version: int,
     libraries: tuple[str, ...] = (),

@@ -63,6 +63,7 @@ def _origin(encoder: Encoder, model: object, store: Address | None) -> dict[str,
     if not isinstance(encoder, Embeddings):
         return {"model": encoder.label, "version": None, "space": encoder.space, "revision": encoder.revision}
     about = {"model": encoder.label, "version": encoder.version, "space": encoder.space}
+    about["has_base"] = bool(encoder.manifest.base)
     place = Place.at(store_address(store))
     is_named = isinstance(model, str) and "/" not in model and not place.local
     folder = place / encoder.name / "versions" / encoder.version if is_named else encoder.folder

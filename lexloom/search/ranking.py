@@ -27,6 +27,7 @@ class Weights(NamedTuple):
 
 
 WEIGHTS = Weights(keywords=1.4, feedback=1.4, tokens=2)
+BASE_WEIGHTS = Weights(keywords=0.6, feedback=1.4, tokens=1.5)  # A base makes the cosine better.
 TRANSFORMER_WEIGHTS = Weights(keywords=0.5, feedback=0.5, tokens=0)  # With no rerank, keywords would drown its cosine.
 EARLIER_WEIGHTS = Weights(keywords=1, feedback=0, tokens=1)
 
@@ -45,11 +46,17 @@ def _feedback(vectors: Floats, scores: Floats) -> Floats:
     return cosines
 
 
+def _weights(about: dict[str, Any]) -> Weights:
+    if not about["version"]:
+        return TRANSFORMER_WEIGHTS
+    return BASE_WEIGHTS if about["has_base"] else WEIGHTS
+
+
 class Ranker:
     def __init__(self, folder: Path, about: dict[str, Any]) -> None:
         # An index answers by the rules that it was built under.
         self._is_earlier = about["format"] < files.FIRST_STEMMED
-        self._weights = EARLIER_WEIGHTS if self._is_earlier else WEIGHTS if about["version"] else TRANSFORMER_WEIGHTS
+        self._weights = EARLIER_WEIGHTS if self._is_earlier else _weights(about)
         self._keywords = (WordKeywords if self._is_earlier else StemmedKeywords)(folder, about["passages"])
         self._vectors, self._tokens, self._offsets = (
             files.mapped(folder / name) for name in (files.VECTORS, files.TOKENS, files.OFFSETS)
@@ -94,7 +101,7 @@ class Ranker:
         vectors, by_keywords = self._vectors[rows], bm25.scores(terms, rows)
         # A z-score measures no better, needs every passage's score, and grows with the size of the index.
         scale = bm25.rarity(terms).sum() if self._is_earlier else by_keywords.max(initial=0)
-        scores = vectors @ vector + self._weights.keywords * by_keywords / max(scale, 1e-9)
+        scores = vectors @ vector + self._weights.keywords * by_keywords / max(float(scale), 1e-9)
         if self._weights.feedback and len(rows):
             scores += self._weights.feedback * _feedback(vectors, scores)
         return rows, scores

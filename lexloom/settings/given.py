@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,7 +13,6 @@ from lexloom.settings.fields import Section
 from lexloom.settings.resources import Resources
 from lexloom.settings.sections import Settings
 
-Checked = TypeVar("Checked", bound=Section)
 GivenSettings = Settings | Mapping[str, Any] | str | Path | None
 
 
@@ -80,7 +79,7 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
     return _validated(Settings, tree)
 
 
-def _validated(kind: type[Checked], values: Mapping[str, Any]) -> Checked:
+def _validated[Checked: Section](kind: type[Checked], values: Mapping[str, Any]) -> Checked:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

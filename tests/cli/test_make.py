@@ -24,10 +24,11 @@ def test_python_3_14_is_refused_before_anything_is_installed(tmp_path, python, a
     python.write_text(PYTHON_3_14)
     python.chmod(0o755)
     result = subprocess.run(["make", "demo", f"PYTHON={python}"], cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode and "needs Python 3.11, 3.12 or 3.13" in result.stderr and advice in result.stderr
+    assert result.returncode and "needs Python 3.13" in result.stderr and advice in result.stderr
     assert "pip" not in result.stdout
 
 
 def test_pip_accepts_the_same_pythons():
     allowed = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
-    assert list(allowed.filter(["3.10", "3.11", "3.12", "3.13", "3.14"])) == ["3.11", "3.12", "3.13"]
+    pinned = (ROOT / ".python-version").read_text().strip()
+    assert list(allowed.filter(["3.12", "3.13", "3.14", "3.15"])) == [pinned] == ["3.13"]

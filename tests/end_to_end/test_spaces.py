@@ -44,7 +44,7 @@ def replace_corpus(project, seed):
 def test_a_pickled_classifier_survives_retrainings_that_replace_the_corpus(trained):
     texts, labels = labelled_set(trained)
     encoder = SentenceVectors("model", store=str(trained.store))
-    pickled = pickle.dumps(make_pipeline(encoder, LogisticRegression(C=10)).fit(texts, labels))
+    pickled = pickle.dumps(make_pipeline(encoder, LogisticRegression(alpha=0.1)).fit(texts, labels))
     before = pickle.loads(pickled).score(texts, labels)
     for seed in 2, 3:
         replace_corpus(trained, seed)

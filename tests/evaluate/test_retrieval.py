@@ -107,7 +107,7 @@ def test_baselines_match_their_definitions():
     labels = [str(len(text) % 3) for text in texts]
     labelled = Classification(Labelled(texts[:60], labels[:60]), {"labels": Labelled(texts[60:], labels[60:])})
     counts = TfidfVectorizer(analyzer=tokenizer.tokenize, sublinear_tf=True).fit(texts[:60])
-    classifier = LogisticRegression(C=10).fit(counts.transform(texts[:60]), labels[:60])
+    classifier = LogisticRegression(alpha=0.1).fit(counts.transform(texts[:60]), labels[:60])
     # The shorter document comes first, and "snow" finds nothing, although its answer is the first document.
     documents, queries = ["heated air on wings", "Heating", "wings"], ["heats", "snow"] * 5
     retrieval = Retrieval("search", documents, queries, [{0: 1}] * 10, {})
