@@ -48,6 +48,8 @@ def ours(name, base):
 
 @cache
 def peer(kind, base):
+    if kind == "transformer32":  # This is its default, and changes only its speed.
+        return Transformer(base, threads=1).encode
     if kind == "transformer":
         return Transformer(base, threads=1).with_bfloat16().encode
     if kind == "wordllama":
@@ -136,7 +138,7 @@ def speed():
     """Set POLARS_MAX_THREADS=1, so that tokenising has one thread too."""
     samples = {"banking77": texts_of("banking77", "test"), "ohsumed": texts_of("ohsumed", "test")[:300]}
     print_row("\nTexts a CPU second", *samples)
-    for kind in options.models:
+    for kind in [*options.models, *["transformer32"] * ("transformer" in options.models)]:
         cells = []
         for name, texts in samples.items():
             (encode := encoder(kind, name))(texts_of(name, "train")[:50])

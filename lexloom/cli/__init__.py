@@ -56,4 +56,5 @@ def main() -> None:
     try:
         app(prog_name="lexloom")
     finally:
-        gc.freeze()
+        if "triton" not in sys.modules:  # PyTorch's CUDA build brings it, and it reports what is left as leaks.
+            gc.freeze()
