@@ -8,6 +8,7 @@ read, clean ─ deduplicate ─ tokenise ─┼─ train CBOW ──────
 from pathlib import Path
 from typing import Any
 
+from lexloom.evaluate.own_gates import own_gates
 from lexloom.evaluate.stability import stability
 from lexloom.model.embeddings import Embeddings
 from lexloom.operations.placing import place_in_space
@@ -32,7 +33,7 @@ from lexloom.versions.plan import Mode
 __all__ = ["RunSummary", "refresh", "train"]
 
 # Prefect builds a schema from a flow's annotations, so these name only types that it knows.
-Paths = str | Path | list[str | Path]
+Paths = Any  # A corpus may be a table, too.
 Given = Settings | dict[str, Any] | str | Path | None
 
 
@@ -55,10 +56,11 @@ def run_pipeline(run: Run) -> RunSummary:
     scores = learned_scores if placed.model is model else evaluate(placed.model, run.sets, corpus.index)
     compared = baselines(model, run.sets, run.base)
     verdict = gate(model, learned_scores, rival_of(run, plan, corpus), placed.model, corpus.index, run.sets, settings)
-    delivery = check_delivery(corpus, run.production, run.registry, settings, run.request.mode == "forget")
+    delivery = check_delivery(corpus, run.production, run.registry, settings, run.mode == "forget")
     spread = across_seeds(corpus, settings, run.sets, run.base)
     findings = report(placed.model, run.in_production, learned.curves, settings)
-    judged = Judged(placed, scores, learned_scores, compared, verdict, spread, findings, delivery)
+    own = own_gates(settings.steps.gates, placed.model, run.in_production)
+    judged = Judged(placed, scores, learned_scores, compared, verdict, spread, findings, delivery, own)
     version = publish(run, plan, corpus, learned, judged)
     return finish_run(run, plan, corpus, version)
 

@@ -10,17 +10,17 @@ from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
 from lexloom.storage import remains
 from lexloom.storage.aliases import LATEST
-from lexloom.storage.blocklists import last_notice
 from lexloom.storage.cache import entry_removal
 from lexloom.storage.inventory import Inventory, state_entry, take_inventory
 from lexloom.storage.lease import lease
 from lexloom.storage.place import Address, Place, store_address, work_address
+from lexloom.storage.private_lists import last_notice
 from lexloom.storage.registry import Registry, model_names
 from lexloom.storage.removal import Removal
 from lexloom.storage.runlog import NO_MODEL, SWEEPS
 from lexloom.storage.versions import download_files
 
-__all__ = ["Garbage", "bytes_freed", "collect_garbage", "forget"]
+__all__ = ["Garbage", "bytes_freed", "collect_garbage", "forget", "work_of"]
 
 # Runs that share no work folder share no lease, so only age shows that their upload was abandoned.
 ABANDONED_AFTER = timedelta(days=1)
@@ -180,11 +180,11 @@ def _other_states(work: Place, registry: Registry, version: int) -> list[Removal
 
 def forget(
     work: Place, registry: Registry, version: int, needed: Collection[str], on_wait: Callable[[], None]
-) -> list[str]:
+) -> Garbage:
     """Delete the model's work files and downloads, except `version`'s state and the `needed` cache entries.
 
     The caller holds the model's lease. This waits for `tokenize`, `sweep` and the like, whose work goes too.
-    It returns a sentence for each thing that remains, and raises LexloomError if it cannot finish.
+    It says what it deleted and what remains, and raises LexloomError if it cannot finish.
     """
     name, owners = registry.name, [registry.name, NO_MODEL, SWEEPS]
     aliased = {at: alias for alias, at in registry.aliased().items() if at and at != version}
@@ -203,6 +203,7 @@ def forget(
         removals += _abandoned_uploads(registry)
         for held in [*shared, *inventory.leases]:
             held.check()
+        size = bytes_freed([place for removal in removals for place in removal.targets()])
         _remove_all(removals)
     if busy:
         raise LexloomError(
@@ -210,7 +211,7 @@ def forget(
             "Run this again once that has ended."
         )
     sharing = sorted(other for other in inventory.owners - set(owners) if inventory.used_by([other]) & unwanted)
-    return [
+    notes = [
         *(
             f"{name}@{at} is still {alias}, so gc will not delete it. Promote {name}@{version} first."
             for at, alias in aliased.items()
@@ -224,3 +225,13 @@ def forget(
         *remains.old_objects([work]),
         remains.copies_elsewhere(name),
     ]
+    return Garbage([str(removal.place) for removal in removals], [], size, notes)
+
+
+def work_of(work: Address | None, registry: Registry) -> tuple[int, int]:
+    """Count the folders and bytes of the work that `forget` would look at. It keeps what the new version reuses."""
+    place = Place.at(work_address(work))
+    with take_inventory(place, lambda: None) as inventory:
+        entries = inventory.used_by([registry.name, NO_MODEL, SWEEPS]) & inventory.entries()
+        removals = inventory.entry_removals(entries) + _other_states(place, registry, 0)
+        return len(removals), bytes_freed([target for removal in removals for target in removal.targets()])

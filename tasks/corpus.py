@@ -1,10 +1,8 @@
-"""Stages from files to tokens and a vocabulary."""
+"""Stages from cleaned text to tokens and a vocabulary."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,8 +10,6 @@ import polars as pl
 from lexloom.corpus import dedup, shards, vocabulary
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.documents import count_documents
-from lexloom.corpus.files import CorpusFile
-from lexloom.corpus.junk import find_junk
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import (
@@ -27,46 +23,10 @@ from lexloom.corpus.tokens import (
     word_order,
 )
 from lexloom.model.folder import VOCABULARY
-from lexloom.runtime.runner import current_cache
-from lexloom.runtime.stage import Context, Output, cache_key, stage
+from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
-from lexloom.settings.sections import TextSettings
-from lexloom.storage.cache import digest_of
-from lexloom.storage.digests import file_digests
-
-_READERS = "polars", "mwparserfromhell", "opencc", "python-stdnum", "rjieba", "selectolax", "w3lib"
-
-
-@dataclass(frozen=True)
-class FileGroup:
-    """The files that one task reads."""
-
-    files: list[CorpusFile]
-
-    @property
-    def size(self) -> Size:
-        return Size(sum(file.size for file in self.files), "B")
-
-    @cached_property
-    def digests(self) -> list[str]:
-        memory = current_cache().work / "cache/digests" / f"{digest_of(self.files[0].path)}.json"
-        return file_digests(self.files, memory)
-
-
-@cache_key.register
-def _by_content(group: FileGroup) -> Any:
-    return [(digest, file.extension, file.compression) for digest, file in zip(group.digests, group.files, strict=True)]
-
-
-@dataclass(frozen=True)
-class Texts:
-    written: shards.Written
-    digests: list[str]  # of the files
-
-    @property
-    def size(self) -> Size:
-        return Size(sum(self.written.shards), "B")
+from lexloom.tasks.reading import Texts
 
 
 @dataclass(frozen=True)
@@ -86,6 +46,7 @@ class Tokens:
     tokens: int
     documents: int
     content: int  # a sum of hashes, which does not depend on how the segments are ordered or sharded
+    weight: float = 1  # its source's, which the run fills in afterwards
 
     @property
     def size(self) -> Size:
@@ -112,16 +73,6 @@ def words_of(files: Output[object], vocabulary: Output[object]) -> pl.DataFrame:
     """Read the words of a model's rows. They are the corpus's `vocabulary`, unless the model has more."""
     has_own = any(Path(name).name == VOCABULARY for name in files.ref.files)
     return read_table((files if has_own else vocabulary).path / VOCABULARY)
-
-
-@stage("read", version=5, libraries=_READERS, per_shard=True)
-def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
-    """Read and clean the files into shards of text."""
-    is_filtered = settings.corpus.filter_junk and not settings.text.pretokenized
-    reading = shards.Reading(group.files, settings.corpus, whole_files, find_junk if is_filtered else None)
-    tokenizer = Tokenizer(TextSettings(**vars(settings.text)), revision)  # with defaults for what does not reach it
-    written = shards.write_shards(reading, settings.corpus.shard_size, tokenizer, context.out, context.threads)
-    return Texts(written, group.digests)
 
 
 @stage("deduplicate", version=1)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from lexloom.corpus.accounts import Cleaning, Documents
+from lexloom.corpus.accounts import Cleaning, Documents, SourceAccount
 from lexloom.versions.manifest import StageSummary
 
 LISTED = 10
@@ -32,6 +32,7 @@ class CorpusSummary(BaseModel):
     removed_path: str  # a Parquet file of the removed documents, with templates.parquet beside it
     columns: dict[str, int]  # how many tables gave their text from each
     cleaning: Cleaning
+    sources: list[SourceAccount]
     skipped_records: dict[str, int]  # that are no documents, such as a wiki's redirects
     dictionary_faults: list[str]
     skipped_files: list[str]  # of no known format
@@ -42,10 +43,17 @@ class CorpusSummary(BaseModel):
         documents = self.documents
         reasons = documents.removed | {"template_lines": self.template_lines}
         yield f"  corpus   {self.tokens:,} tokens in {documents.kept:,} of {documents.read:,} documents"
+        for source in self.sources if len(self.sources) > 1 else []:
+            weight = f", with the weight {source.weight:g}" if source.weight != 1 else ""
+            yield f"  source   {source.name}: {source.tokens:,} tokens in {source.documents:,} documents{weight}"
         yield from file_lines(self.columns, self.skipped_files, self.ignored_files)
         if cleaned := [f"{each.share:.0%} of {each.file} ({each.mostly})" for each in self.cleaning.files]:
             yield f"  cleaning removed {some(cleaned)}"
-        if removed := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in reasons.items() if count]:
+        if removed := [
+            f"{reason if ':' in reason else reason.replace('_', ' ')} {count:,}"
+            for reason, count in reasons.items()
+            if count
+        ]:
             yield f"  removed  {', '.join(removed)}\n           {self.removed_path}"
         if skipped := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in self.skipped_records.items()]:
             yield f"  skipped  {', '.join(skipped)}"

@@ -79,7 +79,7 @@ def _cut_files(before: pl.DataFrame, corpus: Corpus, shown: Mapping[str, str]) -
     """A hidden name may stand for several files, so it cannot be matched with production's."""
     unchanged = set(before.select("file", "digest").rows())
     sizes = {
-        name: source.characters
+        name: source.characters + source.left_out  # Rows that a window or a condition leaves out were delivered.
         for name, source in corpus.sources.items()
         if shown[name] != PRIVATE and (name, source.digest) not in unchanged
     }

@@ -1,20 +1,20 @@
 """The stages that every command runs on a corpus: read and clean, deduplicate, tokenise."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from lexloom.corpus.accounts import Documents, Unit, cleaning_of
+from lexloom.corpus.accounts import Documents, SourceAccount, Unit, cleaning_of
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.documents import document_unit, has_many_text_files
-from lexloom.corpus.files import Listing, group_files
+from lexloom.corpus.files import CorpusFile, Listing, Source, group_files
 from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
-from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS
+from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS, Written
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import DOCUMENT_LENGTHS, FILES
 from lexloom.errors import InputError
@@ -24,30 +24,33 @@ from lexloom.runtime.stage import Output, cache_key, run_all
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.tasks import corpus as stages
-from lexloom.tasks.corpus import Duplicates, FileGroup, SegmentIndex, Texts, TextShard, Tokens, Vocabulary
+from lexloom.tasks.corpus import Duplicates, SegmentIndex, TextShard, Tokens, Vocabulary
 from lexloom.tasks.corpus_summary import CorpusSummary
+from lexloom.tasks.reading import FileGroup, Texts, read
 
 _TOKENIZED_FROM = SEGMENTS, OWNERS, FILES
 
 
-class Source(NamedTuple):
+class FileRead(NamedTuple):
     digest: str
     columns: tuple[str, ...]  # that its text was taken from, if it is a table
     characters: int  # of its text, before cleaning
+    left_out: int  # the characters of its rows that a condition or the window left out
 
 
 @dataclass(frozen=True)
 class TokenizedCorpus:
     shards: list[Output[Tokens]]
     summary: CorpusSummary
-    sources: dict[str, Source]  # by each file's name
+    sources: dict[str, FileRead]  # by each file's name
     shard_sources: dict[str, list[str]]  # the digests of the files behind each shard, by its cache entry
     shard_files: dict[str, list[str]]  # and their names
 
     @property
     def content(self) -> int:
-        """A digest of the kept text, however it is ordered and sharded."""
-        return sum(shard.facts.content for shard in self.shards) % 2**64
+        """A digest of the kept text and its weights, however it is ordered and sharded."""
+        factors = (1 if shard.facts.weight == 1 else 2 * round(1e6 * shard.facts.weight) + 1 for shard in self.shards)
+        return sum(shard.facts.content * factor for shard, factor in zip(self.shards, factors, strict=True)) % 2**64
 
 
 @dataclass(frozen=True)
@@ -88,21 +91,49 @@ def _with_blocked_phrases(settings: Settings) -> Settings:
     return settings.model_copy(update={"text": settings.text.model_copy(update={"protected_terms": terms})})
 
 
+def _accounts(
+    grouped: list[list[CorpusFile]], groups: list[Output[Texts]], shards: list[Output[Tokens]]
+) -> list[SourceAccount]:
+    """`shards` are those of all the groups, in order."""
+    remaining, parts = iter(shards), defaultdict[Source, list[tuple[Written, list[Tokens]]]](list)
+    for files, group in zip(grouped, groups, strict=True):
+        own = islice(remaining, len(group.facts.written.shards))
+        parts[files[0].source].append((group.facts.written, [shard.facts for shard in own]))
+    accounts = []
+    for source, found in parts.items():
+        days = sum((Counter(written.days) for written, _ in found), Counter[str]())
+        recent = {day: size for day, size in sorted(days.items()) if source.first_day and day >= source.first_day}
+        accounts.append(
+            SourceAccount(
+                source.name,
+                source.weight,
+                documents=sum(each.documents for _, tokens in found for each in tokens),
+                tokens=sum(each.tokens for _, tokens in found for each in tokens),
+                characters=sum(sum(written.characters["read"]) for written, _ in found),
+                first_day=source.first_day,
+                days=recent,
+                too_old=days.total() - sum(recent.values()),
+            )
+        )
+    return accounts
+
+
 def _summary(
     listing: Listing,
     groups: list[Output[Texts]],
     duplicates: Duplicates,
     removals: Output[None],
-    tokens: int,
+    sources: list[SourceAccount],
     dictionary_faults: list[str],
 ) -> CorpusSummary:
     runner, written = current_runner(), [group.facts.written for group in groups]
-    read = sum(each.documents for each in written)
+    documents = sum(each.documents for each in written)
     removed = sum((Counter(each.removed) for each in written), Counter[str]()) + Counter(duplicates.removed)
     characters = {step: [n for each in written for n in each.characters[step]] for step in ("read", *CLEANING_STEPS)}
     return CorpusSummary(
-        documents=Documents(read, read - removed.total(), dict(removed)),
-        tokens=tokens,
+        documents=Documents(documents, documents - removed.total(), dict(removed)),
+        tokens=sum(source.tokens for source in sources),
+        sources=sources,
         template_lines=duplicates.template_lines,
         removed_path=str(runner.cache.work / removals.ref.folder / REMOVED),
         columns=Counter(name for each in written for names in each.columns for name in names),
@@ -117,8 +148,8 @@ def _summary(
 
 def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> TokenizedCorpus:
     """Its shards are in the corpus's order."""
-    grouped, whole_files = group_files(listing.files), has_many_text_files(listing.files, settings.corpus)
-    groups = run_all(stages.read.call(FileGroup(files), settings, revision, whole_files) for files in grouped)
+    grouped, whole_files = group_files(listing.files), has_many_text_files(listing.files)
+    groups = run_all(read.call(FileGroup(files), settings, revision, whole_files) for files in grouped)
     texts = [
         TextShard(group / number, Size(size, "B"))
         for group in groups
@@ -136,19 +167,21 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
         stages.tokenize.call(text, duplicates / f"{number}.npy", spelling, revision)
         for number, text in enumerate(texts)
     )
-    if not (tokens := sum(shard.facts.tokens for shard in shards)):
+    if not any(shard.facts.tokens for shard in shards):
         raise _empty(listing, groups)
     faults = Tokenizer(settings.text, revision).dictionary.faults
-    sources = (
-        map(Source, group.facts.digests, group.facts.written.columns, group.facts.written.characters["read"])
-        for group in groups
-    )
+    sources, weights = list[FileRead](), list[float]()
+    for files, group in zip(grouped, groups, strict=True):
+        written = group.facts.written
+        sources += map(FileRead, group.facts.digests, written.columns, written.characters["read"], written.left_out)
+        weights += [files[0].source.weight] * len(written.shards)
+    shards = [replace(shard, facts=replace(shard.facts, weight=w)) for shard, w in zip(shards, weights, strict=True)]
     behind = [group.facts.digests for group in groups for _ in group.facts.written.shards]
     named = [own for own, group in zip(names, groups, strict=True) for _ in group.facts.written.shards]
     return TokenizedCorpus(
         [shard for shard in shards if shard.facts.tokens],
-        _summary(listing, groups, duplicates.facts, removals, tokens, faults),
-        dict(zip(chain(*names), chain(*sources), strict=True)),
+        _summary(listing, groups, duplicates.facts, removals, _accounts(grouped, groups, shards), faults),
+        dict(zip(chain(*names), sources, strict=True)),
         {shard.ref.entry: digests for shard, digests in zip(shards, behind, strict=True)},
         {shard.ref.entry: own for shard, own in zip(shards, named, strict=True)},
     )
@@ -164,7 +197,7 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
     shards = [shard for shard, _ in parts]
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
     documents = sum(shard.facts.documents for shard in shards)
-    unit = document_unit(documents, has_many_text_files(listing.files, settings.corpus), settings.vocabulary)
+    unit = document_unit(documents, has_many_text_files(listing.files), settings.vocabulary)
     return Corpus(
         shards,
         tokenized.summary,

@@ -51,14 +51,16 @@ def new_manifest(
     )
     if corpus is None:
         return manifest
-    cleaning = corpus.cleaning.first(LISTED)
+    hide = BlockList(settings.vocabulary.block, settings.text).hide
+    names = hide([source.name for source in corpus.sources])
     return replace(
         manifest,
         tokens=corpus.tokens,
         documents=corpus.documents,
         template_lines=corpus.template_lines,
         columns=corpus.columns,
-        cleaning=cleaning.renamed(BlockList(settings.vocabulary.block, settings.text).hide),
+        cleaning=corpus.cleaning.first(LISTED).renamed(hide),
+        sources=[replace(source, name=name) for source, name in zip(corpus.sources, names, strict=True)],
     )
 
 

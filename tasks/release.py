@@ -55,7 +55,8 @@ def _by_digests(sets: EvaluationSets) -> Any:
 def _by_files(model: Embeddings) -> Any:
     about = model.manifest
     files = {name: file.xxh3_128 for name, file in about.files.items()}
-    return [files, cache_key(about.tokenizer), about.tokens, about.word_order]
+    windows = [source for source in about.sources if source.first_day]
+    return [files, cache_key(about.tokenizer), about.tokens, about.word_order, cache_key(windows)]
 
 
 @dataclass(frozen=True)

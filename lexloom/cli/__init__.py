@@ -7,13 +7,25 @@ from collections.abc import Callable
 
 import typer
 
-from lexloom.cli import diffing, evaluating, exchanging, looking, registry, runs, scheduling, searching, training
+from lexloom.cli import (
+    diffing,
+    evaluating,
+    exchanging,
+    forgetting,
+    looking,
+    registry,
+    runs,
+    scheduling,
+    searching,
+    training,
+)
 from lexloom.cli.process import guarded
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": training.demo,
     "run": training.run,
     "refresh": training.refresh,
+    "forget": forgetting.forget,
     "schedule": scheduling.schedule,
     "extend": training.extend,
     "tokenize": training.tokenize,

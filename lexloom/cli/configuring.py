@@ -16,11 +16,13 @@ def given_settings(config: Path | None, assignments: list[str] | None) -> dict[s
     return read_values(config, assignments or [])
 
 
-def apply_settings(given: dict[str, Any], inherit_from: "Registry | None" = None) -> "Settings":
+def apply_settings(
+    given: dict[str, Any], inherit_from: "Registry | None" = None, work: str | None = None
+) -> "Settings":
     """Check what was given, and limit this process's threads before the libraries that use them load."""
     from lexloom.settings import check_resources, check_settings
-    from lexloom.versions.catalog import current_settings
+    from lexloom.versions.inheriting import inherit_settings
 
-    settings = check_settings(given, current_settings(inherit_from) if inherit_from else None)
+    settings = inherit_settings(given, inherit_from, work) if inherit_from else check_settings(given)
     limit_threads(check_resources(given).thread_count)
     return settings

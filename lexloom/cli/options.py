@@ -6,7 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files, folders, globs or URLs.")]
+Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, URLs or databases.")]
+MaybeCorpus = Annotated[
+    list[str] | None,
+    Argument(metavar="[CORPUS]...", help="Files, folders, globs, URLs or databases, beside the settings' sources."),
+]
 Model = Annotated[str, Argument(metavar="MODEL", help="NAME, NAME@ALIAS, NAME@3 or a version's folder.")]
 Encoder = Annotated[
     str,

@@ -99,7 +99,7 @@ def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
 def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> None:
     from lexloom.runtime.events import announce
     from lexloom.storage.aliases import PRODUCTION
-    from lexloom.storage.blocklists import last_notice
+    from lexloom.storage.private_lists import last_notice
 
     if (blocked := last_notice(registry.store, registry.name).id) and registry.resolve(PRODUCTION)[1].get(
         "block_list"

@@ -68,18 +68,18 @@ def schedule(
     from lexloom.operations.checks import check_run
     from lexloom.operations.supplied_lists import check_supplied_list
     from lexloom.runtime.runner import running
-    from lexloom.settings import check_resources, check_settings
+    from lexloom.settings import check_resources
     from lexloom.settings.given import read_values
     from lexloom.storage.place import lasting_address, store_address, work_address
     from lexloom.storage.registry import Registry
     from lexloom.tasks.bases import open_base
     from lexloom.versions.blocking import settle_block_list
-    from lexloom.versions.catalog import current_settings
+    from lexloom.versions.inheriting import inherit_settings
 
     places = {"store": lasting_address(store_address(store)), "work": lasting_address(work_address(work))}
     sources = list(map(lasting_address, corpus))
     values = read_values(config, assignments or [])
-    settings = check_settings(values, current_settings(Registry(store, name)))
+    settings = inherit_settings(values, Registry(store, name), work)
     listing, settings, _ = check_run(corpus, name, store, work, settings)
     values = _with_lasting_paths(values, settings)
     if values.get("base") and (base := open_base(settings, store)):

@@ -13,6 +13,7 @@ from lexloom.cli.options import (
     Assignments,
     Config,
     Corpus,
+    MaybeCorpus,
     Model,
     Name,
     NewSpace,
@@ -35,7 +36,7 @@ DEMO_WORDS = ["france", "war", "film", "water", "march", "philosophers"]
 
 def _run_flow(
     flow: str,
-    corpus: list[str],
+    corpus: list[str] | None,
     name: str,
     store: Store,
     work: Work,
@@ -49,7 +50,7 @@ def _run_flow(
     from lexloom.storage.runlog import RunLog, describe_error
 
     check_name(name)
-    settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None)
+    settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None, work)
     prepare_prefect(verbose)  # first, since the server takes longest to start
     from lexloom import flows
     from lexloom.operations.checks import check_run
@@ -80,7 +81,8 @@ def _run_flow(
 
 
 def run(
-    corpus: Corpus,
+    corpus: MaybeCorpus = None,
+    *,
     name: Name,
     store: Store = None,
     work: Work = None,
@@ -110,7 +112,8 @@ def run(
 
 
 def refresh(
-    corpus: Corpus,
+    corpus: MaybeCorpus = None,
+    *,
     name: Name,
     store: Store = None,
     work: Work = None,
@@ -150,7 +153,8 @@ def demo(
 
 
 def tokenize(
-    corpus: Corpus,
+    corpus: MaybeCorpus = None,
+    *,
     output: Annotated[Path, Option("--output", "-o", help="The file to write, or - for standard output.")],
     store: Store = None,
     work: Work = None,

@@ -1,7 +1,7 @@
 """What reading and cleaning did to a corpus's files, for its summary and its report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self, get_args
 
 from lexloom.errors import InputError
@@ -17,6 +17,30 @@ class Documents:
     read: int
     kept: int
     removed: dict[str, int]  # by reason
+
+
+@dataclass(frozen=True)
+class SourceAccount:
+    name: str
+    weight: float
+    documents: int  # that were kept
+    tokens: int  # of those, before the weight
+    characters: int  # that were read, before cleaning
+    first_day: str | None = None  # of its window, as YYYY-MM-DD
+    days: dict[str, int] = field(default_factory=dict)  # its characters, by their day in the window
+    too_old: int = 0  # the characters that the window left out
+
+
+def aged_share(before: Sequence[SourceAccount], now: Sequence[SourceAccount]) -> float:
+    """Give the share of an earlier version's text that the present windows leave out, even if it is gone by now."""
+    earlier, aged = {source.name: source for source in before}, 0
+    for source in now:
+        if source.first_day and (then := earlier.get(source.name)) and then.first_day:
+            aged += sum(size for day, size in then.days.items() if day < source.first_day)
+        elif source.name in earlier or not any(each.first_day for each in before):  # The window is new.
+            aged += source.too_old
+    whole = sum(source.characters for source in before) or aged + sum(source.characters for source in now)
+    return min(aged / max(whole, 1), 1)
 
 
 @dataclass(frozen=True)

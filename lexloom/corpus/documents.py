@@ -8,15 +8,16 @@ from lexloom._utils.arrays import Integers, ranges
 from lexloom.corpus.accounts import Unit
 from lexloom.corpus.files import FORMATS, CorpusFile
 from lexloom.corpus.tokenizer import Tokenized
-from lexloom.settings.sections import CorpusSettings, VocabularySettings
+from lexloom.settings.sections import VocabularySettings
 
 MANY = 20  # text files, or documents
 LONG_DOCUMENT, PASSAGE = 2000, 500  # tokens
 
 
-def has_many_text_files(files: Sequence[CorpusFile], settings: CorpusSettings) -> bool:
+def has_many_text_files(files: Sequence[CorpusFile]) -> bool:
     """Tell whether there are so many text files that each is likely one ticket or article, not a collection."""
-    return sum((settings.format or FORMATS.get(file.extension) or "text") == "text" for file in files) >= MANY
+    formats = (file.source.settings.format or FORMATS.get(file.extension) or "text" for file in files)
+    return sum(kind == "text" for kind in formats) >= MANY
 
 
 def document_unit(documents: int, whole_files: bool, settings: VocabularySettings) -> Unit:

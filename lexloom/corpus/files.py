@@ -19,6 +19,7 @@ from fsspec.implementations.local import LocalFileSystem
 from lexloom._utils.redaction import redact
 from lexloom.corpus import datasets, foreign
 from lexloom.errors import InputError
+from lexloom.settings.sections import CorpusSettings
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
 # None: the first characters tell, since WikiExtractor's output and dumps come under any of these.
@@ -40,6 +41,20 @@ Sources = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
+class Source:
+    """One part of a corpus, with all that decides which of its rows are read, and how."""
+
+    name: str  # which is published
+    settings: CorpusSettings
+    weight: float = 1
+    exclusions: tuple[str, ...] = ()  # the conditions of the rows to forget
+    first_day: str | None = None  # of its window, as YYYY-MM-DD
+
+
+_PLAIN = Source("corpus", CorpusSettings.model_construct())
+
+
+@dataclass(frozen=True)
 class CorpusFile:
     fs: fsspec.AbstractFileSystem
     path: str
@@ -47,6 +62,8 @@ class CorpusFile:
     size: int
     stamp: str | None  # changes whenever the content may have; None if the file system cannot tell
     modified: float  # on a local disk
+    given: str = ""  # the argument that led to it
+    source: Source = _PLAIN
 
     @property
     def compression(self) -> str | None:
@@ -83,6 +100,13 @@ class Listing:
     files: list[CorpusFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # of no known format
     ignored: list[str] = field(default_factory=list)  # files and folders whose names start with an underscore
+
+    def extend(self, other: "Listing", files: Sequence[CorpusFile]) -> None:
+        """Take in another listing, with those of its `files` that this one lacks."""
+        present = {identity(file.fs, file.path) for file in self.files}
+        self.files += [file for file in files if not present or identity(file.fs, file.path) not in present]
+        self.skipped += other.skipped
+        self.ignored += other.ignored
 
     @cached_property
     def _root(self) -> str:
@@ -241,12 +265,16 @@ def _empty(names: Sequence[str], skipped: Sequence[CorpusFile], ignored: Sequenc
     return InputError(f"The corpus is empty: there are no text files in {redact(', '.join(names)) or 'it'}.{hint}")
 
 
+def as_names(sources: Sources | None) -> list[str]:
+    return [os.fspath(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources or [])]
+
+
 def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: bool = False) -> Listing:
     """Expand files, folders, globs and URLs.
 
     Names below them that start with a dot or an underscore are not corpus, and nor are the folders to `exclude`.
     """
-    names = [os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
+    names = as_names(sources)
     excluded = tuple(identity(*_locate(folder)) + "/" for folder in exclude)
     files, skipped, ignored = list[CorpusFile](), list[CorpusFile](), dict[str, str]()
     seen, checked = set[str](), set[str]()
@@ -262,7 +290,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
                         ignored[identity(fs, info["name"])] = _shown(info["name"])
                     continue
                 modified = info["mtime"] if isinstance(fs, LocalFileSystem) else 0
-                file = CorpusFile(fs, info["name"], name, info["size"] or 0, _stamp(info), modified)
+                file = CorpusFile(fs, info["name"], name, info["size"] or 0, _stamp(info), modified, source)
                 if any_extension or file.extension in FORMATS or file.path == path:
                     files.append(file)
                 else:
@@ -287,7 +315,7 @@ def group_files(files: Sequence[CorpusFile]) -> list[list[CorpusFile]]:
     is_open = False
     for file in files:
         alone = few or file.size >= SMALL_FILE
-        if alone or not is_open:
+        if alone or not is_open or groups[-1][-1].source is not file.source:
             groups.append([])
         groups[-1].append(file)
         is_open = not alone and xxhash.xxh3_64_intdigest(os.fsencode(file.name)) % FILES_PER_GROUP != 0

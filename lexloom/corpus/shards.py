@@ -24,10 +24,10 @@ from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Skippe
 from lexloom.corpus.tokenizer import MAX_TOKEN, Cleaned, Tokenizer
 from lexloom.corpus.tokens import FILES
 from lexloom.errors import InputError, LexloomError
-from lexloom.settings.sections import CorpusSettings
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
 OWNERS = "owners.npy"
+FORGOTTEN = "forgotten"  # the reason for which such rows are skipped
 CLEANING_STEPS = "markup", "invisible", "private"
 BATCH_CHARACTERS = 1_000_000
 EXCERPT = 300  # characters
@@ -55,15 +55,16 @@ class Reading:
     def __init__(
         self,
         files: Sequence[CorpusFile],
-        settings: CorpusSettings,
         whole_files: bool = False,
         find_junk: Callable[[pl.Series, Integers], pl.DataFrame] | None = None,
     ) -> None:
         """With `whole_files`, all the paragraphs of a text file have one owner. With no `find_junk`, junk stays."""
         self._find_junk = find_junk
-        self._files, self._settings, self._whole_files = files, settings, whole_files
+        self._files, self._settings, self._whole_files = files, files[0].source.settings, whole_files
         self.columns: list[tuple[str, ...]] = [()] * len(files)  # that each file's text was taken from
         self.skipped = Counter[str]()
+        self.left_out = [0] * len(files)  # the characters of each file's rows that a condition or the window left out
+        self.days = Counter[str]()  # the characters of the rows that met the conditions, in the window or not, by day
         # For each file, the characters that it had and those that each step took away.
         self.characters = {name: np.zeros(len(files), np.int64) for name in ("read", *CLEANING_STEPS)}
         self._bad: list[tuple[int, int, None, str, str]] = []
@@ -74,7 +75,7 @@ class Reading:
         return InputError(f"{self._files[file].path}{f', line {line}' if line else ''}: {problem}.")
 
     def _reject(self, file: int, line: int, problem: str) -> None:
-        if not self._settings.skip_bad_records:
+        if not self._files[file].source.settings.skip_bad_records:
             raise self._refusal(file, line, f"{problem}. To leave such records out, set corpus.skip_bad_records=true")
         self._bad.append((file, line, None, "bad_record", problem))
 
@@ -92,7 +93,7 @@ class Reading:
         for number, file in enumerate(self._files):
             try:
                 with file.open() as raw:
-                    for record in read_records(file, raw, self._settings):
+                    for record in read_records(file, raw, file.source.settings):
                         unreported += len(record.text) // 100 + 1 if isinstance(record, Record) else 1
                         if unreported > 1000:
                             progress.report(min((done + raw.tell()) / total, 1))
@@ -206,6 +207,8 @@ class Written:
     skipped: dict[str, int]  # entries that are no documents, by reason
     columns: list[tuple[str, ...]]  # for each file
     characters: dict[str, list[int]]  # for each file: those `read`, and those that each step of cleaning removed
+    left_out: list[int]  # as in `Reading`
+    days: dict[str, int]
 
 
 def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder: Path, threads: int) -> Written:
@@ -226,4 +229,13 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
     rejected.write_parquet(folder / REJECTED)
     removed = dict(sorted(rejected["reason"].value_counts().rows()))
     characters = {name: totals.tolist() for name, totals in reading.characters.items()}
-    return Written(sizes, read + len(rejected), removed, dict(reading.skipped), reading.columns, characters)
+    return Written(
+        sizes,
+        read + len(rejected),
+        removed,
+        dict(reading.skipped),
+        reading.columns,
+        characters,
+        reading.left_out,
+        dict(reading.days),
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lexloom._utils.arrays import Floats, Integers, filled_rows, unit_rows
+from lexloom.corpus.accounts import aged_share
 from lexloom.corpus.columns import numbers_in
 from lexloom.corpus.tokens import segments_of
 from lexloom.evaluate.comparison import AMONG, Comparison, compare
@@ -89,7 +90,8 @@ def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: Ga
     pair, allowed = compare(production, model), settings.max_score_drop
     tokens, tokens_before = model.manifest.tokens or 0, production.manifest.tokens
     order, order_before = model.manifest.word_order, production.manifest.word_order
-    needed = 1 - settings.max_loss
+    # Text that has aged out of a window was not lost.
+    needed = (1 - settings.max_loss) * (1 - aged_share(production.manifest.sources, model.manifest.sources))
     if not tokens_before:
         yield Gate("corpus", "skipped", "production was imported with no corpus")
     else:

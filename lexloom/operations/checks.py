@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from math import prod
-from os import PathLike
 from typing import Any, NamedTuple
 
 from lexloom._utils.redaction import redact
-from lexloom.corpus.files import Listing, Sources, find_files, identity
+from lexloom.corpus.files import Listing, Sources, as_names, identity
+from lexloom.corpus.sources import list_sources
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import with_canonical_keep
 from lexloom.errors import InputError
@@ -21,16 +21,23 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.settings import Settings, check_settings
 from lexloom.settings.sections import SET_KINDS, EvaluateSettings
 from lexloom.storage.place import Address, Place, lasting_address, store_address, work_address
-from lexloom.storage.registry import check_name
+from lexloom.storage.registry import Registry
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.catalog import inherited_settings
+from lexloom.versions.exclusions import read_exclusions
 from lexloom.versions.manifest import Manifest
 
 MAX_POINTS = 1000
 
 
-def find_corpus(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Listing:
-    return find_files(corpus, [store_address(store), work_address(work)], any_extension=bool(settings.corpus.format))
+def find_corpus(
+    corpus: Sources | None,
+    store: Address | None,
+    work: Address | None,
+    settings: Settings,
+    exclusions: Sequence[str] = (),
+) -> Listing:
+    return list_sources(corpus, settings, [store_address(store), work_address(work)], exclusions)
 
 
 def _checked_sets(settings: EvaluateSettings, listing: Listing) -> EvaluateSettings:
@@ -62,9 +69,15 @@ def settings_for(model: Embeddings, given: dict[str, Any]) -> Settings:
     return settings
 
 
-def check_inputs(corpus: Sources, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
+def check_inputs(
+    corpus: Sources | None,
+    store: Address | None,
+    work: Address | None,
+    settings: Settings,
+    exclusions: Sequence[str] = (),
+) -> Inputs:
     vocabulary = with_canonical_keep(settings.vocabulary, Tokenizer(settings.text))
-    listing = find_corpus(corpus, store, work, settings)
+    listing = find_corpus(corpus, store, work, settings, exclusions)
     evaluate = _checked_sets(settings.evaluate, listing)
     sets = read_sets(evaluate)
     Place.at(work_address(work)).prepare("--work")
@@ -72,19 +85,21 @@ def check_inputs(corpus: Sources, store: Address | None, work: Address | None, s
     return Inputs(listing, settings, EvaluationSets(sets))
 
 
-def check_run(corpus: Sources, name: str, store: Address | None, work: Address | None, settings: Settings) -> Inputs:
-    check_name(name)
-    inputs = check_inputs(corpus, store, work, settings)
+def check_run(
+    corpus: Sources | None, name: str, store: Address | None, work: Address | None, settings: Settings
+) -> Inputs:
+    inputs = check_inputs(corpus, store, work, settings, read_exclusions(Registry(store, name), work).conditions)
     Place.at(store_address(store)).prepare("--store")
     return inputs
 
 
-def refusal_to_refresh(imported: Manifest, corpus: Sources, store: Address | None, work: Address | None) -> InputError:
+def refusal_to_refresh(
+    imported: Manifest, corpus: Sources | None, store: Address | None, work: Address | None
+) -> InputError:
     """An import has no training to continue from, so a refresh would replace its words with the corpus's."""
-    sources = [corpus] if isinstance(corpus, str | PathLike) else corpus
-    command = ["lexloom", "run", *sources, "--name", f"{imported.name}-own", "--set", f"base={imported.label}"]
+    command = ["lexloom", "run", *as_names(corpus), "--name", f"{imported.name}-own", "--set", f"base={imported.label}"]
     for option, address in ("--store", store), ("--work", work):
-        command += [option, address] if address else []
+        command += [option, str(address)] if address else []
     return InputError(
         f"{imported.label} was imported, so a refresh would throw its words away. To learn from your text and keep "
         f"them, use it as a base: {shlex.join(redact(str(part)) for part in command)}"
@@ -92,7 +107,7 @@ def refusal_to_refresh(imported: Manifest, corpus: Sources, store: Address | Non
 
 
 def check_sweep(
-    corpus: Sources,
+    corpus: Sources | None,
     grid: Mapping[str, Sequence[Any]],
     store: Address | None,
     work: Address | None,

@@ -9,7 +9,7 @@ from lexloom.evaluate.spot_checks import warnings_of
 from lexloom.model.folder import VOCABULARY
 from lexloom.operations.placing import Placed
 from lexloom.operations.runs import Run, RunPlan, holds_blocked_words
-from lexloom.operations.summary import RunSummary
+from lexloom.operations.summary import Forgotten, RunSummary
 from lexloom.runtime.events import announce
 from lexloom.runtime.stage import Output
 from lexloom.runtime.watching import watcher
@@ -24,7 +24,7 @@ from lexloom.tasks.publishing import Draft, publish_draft
 from lexloom.tasks.recipes import Learned
 from lexloom.tasks.release import Rival, Scores, Verdict
 from lexloom.tasks.states import save_state
-from lexloom.versions.catalog import based_on, inherited_settings
+from lexloom.versions.catalog import inherited_settings
 from lexloom.versions.manifest import Gate, Manifest
 from lexloom.versions.plan import State
 from lexloom.versions.promotion import move_aliases
@@ -42,6 +42,7 @@ class Judged:
     stability: dict[str, Any] | None
     findings: Output[None]
     delivery: Gate
+    own_gates: list[Gate]
 
 
 def reuse_production(run: Run) -> Learned:
@@ -83,6 +84,7 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
     manifest = replace(
         model.manifest,
         block_list=run.blocking.id,
+        exclusions=run.exclusions,
         inputs=plan.inputs,
         origin=plan.origin,
         fingerprint=plan.fingerprint,
@@ -90,7 +92,7 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
         compared_with=compared_with,
         metrics=with_baselines(judged.scores.facts.scores, judged.baselines),
         learned_metrics=judged.learned_scores.facts.scores,
-        gates=[*judged.placed.gates, *judged.verdict.facts.gates, judged.delivery],
+        gates=[*judged.placed.gates, *judged.verdict.facts.gates, judged.delivery, *judged.own_gates],
         stability=judged.stability,
     )
     if production and plan.refresh.action == "republish":
@@ -143,18 +145,14 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
     facts = {"version": version.version, "tokens": version.tokens, "words": version.words}
     facts |= {"published": plan.existing is None, "warm": version.parent is not None, **outcome._asdict()}
     runner.log.record |= facts | {"metrics": {name: asdict(score) for name, score in version.metrics.items()}}
-    warnings, older = list(_warnings(run, version)), None
-    if run.request.mode == "forget":
+    older = forgotten = None
+    if run.mode == "forget":
         runner.lease.check()
-        warnings += cleanup.forget(
-            runner.cache.work, registry, version.version, runner.log.entries, watcher.get().waiting
-        )
-        warnings += [
-            f"The model {other} has {version.name} as its base, so it may hold words of the text. Once {version.label} "
-            f'is in production, refresh it with --forget --new-space --set base={version.name} --set base_revision="".'
-            for other in based_on(registry)
-        ]
+        gone = cleanup.forget(runner.cache.work, registry, version.version, runner.log.entries, watcher.get().waiting)
+        forgotten = Forgotten(folders=len(gone.folders), bytes=gone.bytes, remains=gone.remains)
         older = [number for number in registry.versions() if number != version.version]
+    # The receipt of `forget` has what remains, so it is not said twice.
+    warnings = [*_warnings(run, version), *(forgotten.remains if forgotten and not run.request.exclusion else [])]
     return RunSummary(
         **dict(corpus.summary) | facts | {"stages": runner.stages},
         name=version.name,
@@ -169,5 +167,6 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
         stability=version.stability,
         warnings=warnings,
         older_versions=older,
+        forgotten=forgotten,
         base=version.base,
     )

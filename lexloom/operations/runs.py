@@ -32,8 +32,10 @@ from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.spaces import Production, open_production
 from lexloom.tasks.states import find_state
 from lexloom.versions.blocking import Blocking, settle_block_list
-from lexloom.versions.catalog import current_settings, find_version, manifest_of
+from lexloom.versions.catalog import find_version, manifest_of
+from lexloom.versions.exclusions import add_exclusion, read_exclusions
 from lexloom.versions.fingerprint import fingerprint_of, inputs_of, origin_of
+from lexloom.versions.inheriting import inherit_settings, record_private_settings
 from lexloom.versions.manifest import Manifest
 from lexloom.versions.plan import Carrying, Mode, Plan, Situation, plan_carrying, plan_refresh
 
@@ -43,7 +45,7 @@ class Request:
     """What the caller of a flow asked for."""
 
     mode: Mode
-    corpus: Sources
+    corpus: Sources | None
     name: str
     store: Address | None
     work: Address | None
@@ -51,6 +53,7 @@ class Request:
     promote: bool
     new_space: bool
     align_to: Address | None = None
+    exclusion: str | None = None  # the condition of rows to forget from now on
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,13 @@ class Run:
     production: Production | None
     damage: str | None  # why production, which exists, cannot be read
     base: Base | None
+    exclusions: str | None  # the id of the list of forgotten rows
+
+    @property
+    def mode(self) -> Mode:
+        """While production is older than a request to forget, no run may carry its words over."""
+        is_behind = self.production is not None and self.production.model.manifest.exclusions != self.exclusions
+        return "forget" if is_behind and self.exclusions else self.request.mode
 
     @property
     def settings(self) -> Settings:
@@ -116,12 +126,15 @@ def start_run(request: Request) -> Iterator[Run]:
         # Only now, since the corpus and production may have changed during the wait for another run.
         target = load(request.align_to, request.store) if request.align_to else None
         defaults = {"dim": target.dim} if target else None
-        settings = check_settings(given, defaults if request.mode == "train" else current_settings(registry))
+        is_inheriting = request.mode != "train"
+        settings = inherit_settings(given, registry, request.work) if is_inheriting else check_settings(given, defaults)
+        if request.exclusion:  # It is recorded first, so that it holds whatever becomes of the run.
+            add_exclusion(registry, request.work, request.exclusion)
         if target and target.dim != settings.dim:
             raise InputError(f"{target.label} has {target.dim} dimensions, so dim cannot be {settings.dim}.")
         files, settings, sets = check_run(request.corpus, request.name, request.store, request.work, settings)
         base = _settle_base(request, registry, settings, runner.threads)
-        settings = base.pinned_in(settings) if base else settings
+        settings = record_private_settings(base.pinned_in(settings) if base else settings, request.work, request.name)
         blocking = settle_block_list(
             registry, request.work, settings, None, partial(check_supplied_list, registry, request.store, files)
         )
@@ -130,7 +143,8 @@ def start_run(request: Request) -> Iterator[Run]:
             production, damage = open_production(registry), None
         except LexloomError as error:
             production, damage = None, str(error)  # a new version must still be possible
-        yield Run(request, runner, registry, files, blocking, sets, target, production, damage, base)
+        exclusions = read_exclusions(registry, request.work).id
+        yield Run(request, runner, registry, files, blocking, sets, target, production, damage, base, exclusions)
 
 
 def _check_columns(corpus: Corpus, production: Embeddings) -> None:
@@ -157,13 +171,14 @@ def _situation(run: Run, corpus: Corpus) -> Situation:
     request, production = run.request, run.in_production
     is_moving = run.target is not None and (production is None or production.space != run.target.space)
     now = Situation(
-        request.mode,
+        run.mode,
         run.settings,
         inputs,
         TRAINER,
         is_damaged=bool(run.damage),
         tokens=corpus.summary.tokens,
         document_unit=corpus.document_unit,
+        weights={source.name: source.weight for source in corpus.summary.sources},
         new_space=request.new_space,
         is_moving=is_moving,
     )
@@ -185,7 +200,7 @@ def plan_run(run: Run, corpus: Corpus) -> RunPlan:
     now = _situation(run, corpus)
     plan = plan_refresh(now)
     is_repeatable = run.runner.threads == 1 and settings.recipe != "svd"
-    method = [{name: stage.version for name, stage in STAGES.items()}, is_repeatable, run.blocking.id]
+    method = [{name: stage.version for name, stage in STAGES.items()}, is_repeatable, run.blocking.id, run.exclusions]
     origin = origin_of(now.inputs, settings, run.sets.digests, method, run.target.space if run.target else None)
     fingerprint = fingerprint_of(origin, plan, now, manifest_of(run.registry, run.registry.latest.last().version))
     start = None

@@ -40,6 +40,14 @@ def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
     return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in gates)
 
 
+class Forgotten(BaseModel):
+    """The work files that a request to forget deleted."""
+
+    folders: int
+    bytes: int
+    remains: list[str]  # a sentence for each thing that may still hold the text
+
+
 class RunSummary(CorpusSummary):
     name: str
     version: int
@@ -60,6 +68,7 @@ class RunSummary(CorpusSummary):
     stability: dict[str, Any] | None  # across seeds, if that was asked for
     warnings: list[str]
     older_versions: list[int] | None  # after a request to forget: those that may still hold the text
+    forgotten: Forgotten | None = None
     base: str | None = None  # the model that it started from
 
     @property

@@ -20,10 +20,9 @@ from prefect.states import Completed, Failed
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom.errors import LexloomError
 from lexloom.runtime.connection import ServerError, abandon_reports, connected, explain, is_inside_run
+from lexloom.runtime.parameters import for_the_record
 
 HELD_BACK = "HeldBack"
-PRIVATE_SETTINGS = "vocabulary.block", "vocabulary.unblock", "block", "unblock"  # Keys may be dotted or nested.
-RECORDED_ITEMS = 50  # A server refuses parameters over 512 kB, which a shell's glob can exceed.
 _BLOCKING: dict[str, Any] = {"_sync": True}  # Without this, a notebook's event loop would get a coroutine.
 
 
@@ -66,18 +65,6 @@ class _Work:
 _work: ContextVar[_Work] = ContextVar("work")
 
 
-def _for_the_record(value: Any) -> Any:
-    """Return a parameter without its credentials and blocked words, and with long lists cut short."""
-    if isinstance(value, dict):
-        return {key: _for_the_record(part) for key, part in value.items() if key not in PRIVATE_SETTINGS}
-    if isinstance(value, list):
-        items = [_for_the_record(item) for item in value[:RECORDED_ITEMS]]
-        if len(value) > RECORDED_ITEMS:
-            items.append(f"and {len(value) - RECORDED_ITEMS:,} more")
-        return items
-    return redact(value) if isinstance(value, str) else value
-
-
 class ServedFlow[**Parameters, Result: Summary](Flow[Parameters, Result]):
     """A flow that finds or starts its server, and returns its summary even when it is held back."""
 
@@ -114,7 +101,7 @@ class ServedFlow[**Parameters, Result: Summary](Flow[Parameters, Result]):
             _work.reset(token)
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return {name: _for_the_record(value) for name, value in super().serialize_parameters(parameters).items()}
+        return for_the_record(parameters, super().serialize_parameters)
 
 
 def _attach(summary: Summary) -> None:

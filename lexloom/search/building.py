@@ -19,8 +19,9 @@ from lexloom._utils import progress
 from lexloom._utils.arrays import Floats, Integers, offsets_of, repeats, row_slices, unit_rows
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom._utils.spooling import ArrayFile
-from lexloom.corpus.files import Listing, Sources, find_files
+from lexloom.corpus.files import Listing, Sources
 from lexloom.corpus.shards import Reading
+from lexloom.corpus.sources import list_sources
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
 from lexloom.loading import load_encoder
@@ -73,7 +74,7 @@ def _origin(encoder: Encoder, model: object, store: Address | None) -> dict[str,
 def _write(
     folder: Path, encoder: Encoder, listing: Listing, settings: Settings, about: dict[str, Any]
 ) -> dict[str, Any]:
-    reading, tokenizer = Reading(listing.files, settings.corpus), tokenizer_of(about, encoder)
+    reading, tokenizer = Reading(listing.files), tokenizer_of(about, encoder)
     numbers: dict[str, int] = {}
     lengths: list[Integers] = []
 
@@ -141,7 +142,7 @@ def build_index(
     _check_target(target)
     with redacting_errors():
         places = [store_address(store), work_address(work)]
-        listing = find_files(corpus, places, any_extension=bool(checked.corpus.format))
+        listing = list_sources(corpus, checked, places)
         encoder = load_encoder(model, store, resources.threads or 0) if isinstance(model, str | os.PathLike) else model
         tokenizer = encoder.tokenizer if isinstance(encoder, Embeddings) else Tokenizer(checked.text)
         # Order numbers and addresses are what people search for.

@@ -112,3 +112,4 @@ def _word_pairs(value: object) -> object:
 
 SetPaths = Annotated[tuple[SetPath, ...], BeforeValidator(_set_paths)]
 WordPairs = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_word_pairs)]
+Replacements = tuple[tuple[str, str], ...]

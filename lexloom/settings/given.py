@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from lexloom.errors import InputError
 from lexloom.settings.fields import Section
 from lexloom.settings.resources import Resources
-from lexloom.settings.sections import Settings
+from lexloom.settings.sections import HIDDEN, PRIVATE_KEYS, Settings
+from lexloom.settings.steps import STEP_KEYS, load_step
 
 GivenSettings = Settings | Mapping[str, Any] | str | Path | None
 
@@ -44,13 +45,27 @@ def _nearest_key(wrong: str, keys: Sequence[str]) -> str:
     return max(keys, key=likeness)
 
 
+def _read_config(file: Path) -> dict[str, Any]:
+    """This is the only place where a name becomes a function."""
+    try:
+        values = dict(flatten(tomllib.loads(file.read_text(encoding="utf-8-sig"))))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the settings in {file}, which must be UTF-8 TOML: {error}") from None
+    for key in values.keys() & STEP_KEYS:
+        references = values[key] if isinstance(values[key], list) else [values[key]]
+        values[key] = [load_step(reference, file) for reference in references]
+    return values
+
+
+def is_hidden(key: str, value: object) -> bool:
+    """Tell whether a version's setting only names the private record that has its value."""
+    return key in PRIVATE_KEYS and isinstance(value, str) and value.startswith(HIDDEN)
+
+
 def given_values(given: GivenSettings) -> dict[str, Any]:
     """Only what was given, by dotted key: in settings, a mapping (nested or not) or a TOML file."""
     if isinstance(given, str | Path):
-        try:
-            given = tomllib.loads(Path(given).read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the settings in {given}, which must be UTF-8 TOML: {error}") from None
+        return _read_config(Path(given))
     return dict(flatten(given.model_dump(exclude_unset=True) if isinstance(given, Settings) else given or {}))
 
 
@@ -64,7 +79,8 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
     keys, new = list(dict(all_keys())), given_values(given)
     check_resources(new)
     tree: dict[str, Any] = {}
-    old = given_values(inherited)
+    # A version holds neither its private values nor its functions.
+    old = {key: v for key, v in given_values(inherited).items() if not (is_hidden(key, v) or key in STEP_KEYS)}
     # A revision belongs to one base. A version records its folder by the absolute path.
     base = new.get("base", old.get("base"))
     if old.get("base") not in (base, str(Path(str(base)).expanduser().absolute())):
@@ -84,8 +100,9 @@ def _validated[Checked: Section](kind: type[Checked], values: Mapping[str, Any])
         return kind.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
-        shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
+        key = ".".join([part for part in fault["loc"] if isinstance(part, str)][:2])
+        is_private = key.startswith((*PRIVATE_KEYS, "alert"))
+        shown = "" if is_private or isinstance(fault["input"], dict) else f" = {fault['input']!r}"
         raise InputError(
             f"Bad setting {key or 'of the trainer'}{shown}: {fault['msg'].removeprefix('Value error, ')}."
         ) from None

@@ -4,10 +4,25 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lexloom.settings.fields import Effect, Encoding, Names, Patterns, Reaches, Section, SetPaths, WordList, WordPairs
+from lexloom.settings.fields import (
+    Effect,
+    Encoding,
+    Names,
+    Patterns,
+    Reaches,
+    Replacements,
+    Section,
+    SetPaths,
+    WordList,
+    WordPairs,
+)
+from lexloom.settings.steps import Steps
 
 # Reading only cleans, so a new word list or way of splitting does not repeat it.
 _TOKENS = "tokenize", "vocabulary", "stabilise", "base_words", "passages"
+# These can name customers. A version has HIDDEN and the name of a private record in their place.
+PRIVATE_KEYS, HIDDEN = ("corpus.query", "corpus.where", "sources"), "private:"
+LOGIN_LEFT_OUT = "?login=left-out"  # It ends the URL of a source in that record, if the URL had credentials.
 MaybeName = Annotated[str | None, BeforeValidator(lambda value: str(value) if value else None)]  # TOML has no null.
 
 
@@ -26,10 +41,38 @@ class CorpusSettings(Section):
     """`keep`: each line is a paragraph. `join`: only a blank line ends one. `auto`: join hard-wrapped prose."""
     skip_bad_records: bool = False
     """Count and leave out records that are broken or do not decode, where the run would otherwise stop."""
-    filter_junk: Annotated[bool, Reaches(Effect.TEXT, "read")] = True
+    filter_junk: bool = True
     """Remove the documents that are plainly no prose, such as logs, base64 and mojibake. Not if `text.pretokenized`."""
     shard_size: int = Field(16_000_000, ge=1)
     """Bytes of cleaned text after which a shard ends."""
+    query: MaybeName = None
+    """The `SELECT` that gives a database's rows. It runs read-only, and is never published."""
+    where: MaybeName = None
+    """A SQL condition that a table's rows must meet, such as `stars >= 4`. It is never published."""
+    date_column: MaybeName = None
+    """The column or path that dates a row, for `window_days`."""
+    date_format: MaybeName = None
+    """How dates are spelled where that is ambiguous, such as `%d/%m/%Y`."""
+    window_days: Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda days: days or None)] = None
+    """Keep only the rows of the last so many days. 0 turns it off."""
+
+
+class SourceSettings(CorpusSettings):
+    """One part of the corpus. What it does not set, it takes from `corpus`."""
+
+    path: Annotated[str, BeforeValidator(str)] = Field(min_length=1)
+    name: str | None = None
+    weight: float = Field(1, ge=0.01, le=100)
+    exempt_from_forget: bool = False
+
+
+class StepSettings(Section):
+    filters: Annotated[Steps, Reaches(Effect.TEXT, "read")] = ()
+    """Your own functions that are given a document's cleaned text, and return whether to keep it."""
+    gates: Steps = ()
+    """Your own functions that are given a new version and production, and return whether it may replace that."""
+    drop: Annotated[Names, Reaches(Effect.NONE)] = ()
+    """The names of production's own steps that a refresh is to go without."""
 
 
 class TextSettings(Section):
@@ -51,6 +94,8 @@ class TextSettings(Section):
     """More words for the Chinese segmenter, each perhaps with its frequency and tag, as in jieba's files."""
     pretokenized: bool = False
     """Split at whitespace and change nothing, except to mask what is private."""
+    replace: Annotated[Replacements, Reaches(Effect.WORDS, *_TOKENS)] = ()
+    """Pairs of a pattern and its replacement, such as `[["top up", "topup"]]`. Queries get them too."""
 
 
 class DedupSettings(Section):
@@ -221,7 +266,11 @@ class Settings(Section):
     """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
     checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train", "base")] = Field(10, ge=0)
     """The least time between two checkpoints of training, which are taken at the end of an epoch."""
-    corpus: Annotated[CorpusSettings, Reaches(Effect.TEXT, "read")] = Field(default_factory=CorpusSettings)
+    # The stage `read` gets these with its files, since each source may have its own.
+    corpus: Annotated[CorpusSettings, Reaches(Effect.TEXT)] = Field(default_factory=CorpusSettings)
+    sources: Annotated[tuple[SourceSettings, ...], Reaches(Effect.TEXT)] = ()
+    """Parts of the corpus, each with a `path`, and perhaps a `name`, a `weight` and its own `corpus` settings."""
+    steps: Annotated[StepSettings, Reaches(Effect.RELEASE)] = Field(default_factory=StepSettings)
     text: Annotated[TextSettings, Reaches(Effect.LEARNING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
     dedup: Annotated[DedupSettings, Reaches(Effect.TEXT, "deduplicate")] = Field(default_factory=DedupSettings)
     vocabulary: Annotated[VocabularySettings, Reaches(Effect.RETRAINING, "vocabulary", "stabilise", "base_words")] = (
@@ -234,6 +283,7 @@ class Settings(Section):
     evaluate: Annotated[EvaluateSettings, Reaches(Effect.NONE)] = Field(default_factory=EvaluateSettings)
     export: Annotated[ExportSettings, Reaches(Effect.RELEASE)] = Field(default_factory=ExportSettings)
     gates: Annotated[GateSettings, Reaches(Effect.RELEASE, "gate")] = Field(default_factory=GateSettings)
+    _record: str = ""  # the name of the work folder's record of the PRIVATE_KEYS
 
     @model_validator(mode="after")
     def _trainer_has_the_options(self) -> Self:
@@ -249,10 +299,18 @@ class Settings(Section):
             raise ValueError("conec is Horn's method as published, which has no base; choose another recipe")
         return self
 
+    def with_record(self, record: str) -> Self:
+        other = self.model_copy()
+        other._record = record
+        return other
+
     def published(self) -> dict[str, Any]:
-        """As a version or a run's record holds them, which is without the block list."""
-        values = self.model_dump(mode="json")
+        """As a version or a run's record holds them: without the block list, and with what is private left out."""
+        values, hidden = self.model_dump(mode="json"), HIDDEN + self._record
         values["vocabulary"] |= {"block": [], "unblock": []}
+        values["corpus"] |= {key: hidden for key in ("query", "where") if values["corpus"][key]}
+        values["sources"] = hidden if self.sources else []
+        values["steps"]["drop"] = []
         return values
 
     def schedule(self, tokens: int) -> Schedule:

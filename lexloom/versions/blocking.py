@@ -6,8 +6,8 @@ from typing import NamedTuple
 from lexloom.corpus.blocking import BlockList, without_blocked
 from lexloom.errors import InputError
 from lexloom.settings import Settings
-from lexloom.storage.blocklists import BlockRecords
 from lexloom.storage.place import Address, Place, work_address
+from lexloom.storage.private_lists import PrivateList
 from lexloom.storage.registry import Registry
 from lexloom.versions.catalog import manifests
 from lexloom.versions.manifest import Manifest
@@ -26,7 +26,7 @@ def _format_1_entries(versions: Iterable[Manifest], after: int = 0) -> set[str]:
     return {entry for manifest in old for entry in manifest.settings["vocabulary"]["block"]}
 
 
-def _recorded(records: BlockRecords, identity: str, settings: Settings) -> list[str] | None:
+def _recorded(records: PrivateList, identity: str, settings: Settings) -> list[str] | None:
     """None if the work folder lacks the list, and the run's own settings stand in for it."""
     if (words := records.read(identity)) is not None:
         return words
@@ -74,13 +74,13 @@ def settle_block_list(
     list that stands in for a missing record, given the settings with that list and the words to unblock.
     """
     folder = Place.at(work_address(work))
-    records = BlockRecords(registry.store, folder, registry.name)
+    records = PrivateList(registry.store, folder, registry.name)
     notice = records.last
     recorded = _recorded(records, notice.id, settings) if notice.id else []
     is_supplied = recorded is None
     earlier = {*(recorded or []), *_format_1_entries(manifests(registry), 0 if is_supplied else notice.latest)}
     if base and base.name != registry.name:
-        own = BlockRecords(registry.store, folder, base.name)
+        own = PrivateList(registry.store, folder, base.name)
         if not own.last.number:
             earlier |= _format_1_entries([base, *manifests(registry.sibling(base.name))])
         if identity := own.last.id if own.last.number else base.block_list:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from lexloom._utils.records import from_json
-from lexloom.corpus.accounts import Cleaning, Documents, Unit
+from lexloom.corpus.accounts import Cleaning, Documents, SourceAccount, Unit
 from lexloom.errors import LexloomError
 from lexloom.storage.versions import FORMAT
 
@@ -110,6 +110,7 @@ class Manifest:
     settings: dict[str, Any]
     chosen: tuple[str, ...] | None = None  # the settings that differ from its release's defaults
     block_list: str | None = None
+    exclusions: str | None = None  # the id of the list of forgotten rows that it was made under
 
     # Its corpus, which an import may lack.
     tokens: int | None = None
@@ -119,6 +120,7 @@ class Manifest:
     word_order: float | None = None
     columns: dict[str, int] | None = None
     cleaning: Cleaning | None = None
+    sources: list[SourceAccount] = field(default_factory=list)
 
     # What it was made from.
     inputs: str = ""

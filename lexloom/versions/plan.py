@@ -44,6 +44,7 @@ class Situation:
     tokens: int = 0  # of the corpus now
     document_unit: Unit = "record"
     has_blocked_words: bool = False  # whether production holds any
+    weights: dict[str, float] = field(default_factory=dict)  # of the sources, by name
     new_space: bool = False  # whether that was asked for
     is_moving: bool = False  # whether the version is to take another model's space
 
@@ -105,6 +106,8 @@ def _plan_training(now: Situation) -> Plan:
         )
     if keys := [key for key, effect in changed.items() if effect in (Effect.RETRAINING, Effect.LEARNING)]:
         return Plan("cold", f"a training setting changed: {', '.join(keys)}")
+    if any(now.weights.get(source.name, source.weight) != source.weight for source in now.production.sources):
+        return Plan("cold", "a source's weight changed")
     change, limit = (
         now.state.change + (now.added + now.removed) / now.state.full_tokens,
         now.settings.refresh.max_change,

@@ -76,7 +76,7 @@ def test_nothing_that_lexloom_did_not_make_is_deleted(trained, forgets):
     files += plant(trained.store, "model/versions/1/notes.txt", "model/versions/2024/notes.txt", "model/.draft-a/text")
     files += plant(trained.store, "legal/claims/1.json", "legal/versions/1/contract.txt")
     if forgets:
-        remains = forget(Place.at(trained.work), registry, 2, [], lambda: None)
+        remains = forget(Place.at(trained.work), registry, 2, [], lambda: None).remains
         assert any(str(entry) in sentence for sentence in remains)
     found = collect_garbage(trained.store, trained.work, None, 0, False)
     assert found.versions == ["model@1"] and any("versions/1 still holds" in each for each in found.remains)
@@ -157,7 +157,7 @@ def test_forget_fails_while_another_model_uses_the_text_and_then_names_it(work, 
         with pytest.raises(LexloomError, match="not yet forgotten: a run of other"):
             forget(work, registry, 1, [], lambda: None)
         assert (work / ENTRY).sizes()
-    assert "The model other" in forget(work, registry, 1, [], lambda: None)[0] and not (work / ENTRY).sizes()
+    assert "The model other" in forget(work, registry, 1, [], lambda: None).remains[0] and not (work / ENTRY).sizes()
 
 
 def test_forget_fails_if_it_may_not_delete(s3, tmp_path):
@@ -200,7 +200,7 @@ def test_a_buckets_old_object_versions_are_reported(trained, bucket, is_versione
         bucket.fs.make_bucket_versioned(bucket.name)
     bucket.fs.put(str(trained.store), f"{bucket.url}/store", recursive=True)
     trained.store = f"{bucket.url}/store"
-    after_forget = forget(Place.at(f"{bucket.url}/work"), add_version(trained), 2, [], lambda: None)
+    after_forget = forget(Place.at(f"{bucket.url}/work"), add_version(trained), 2, [], lambda: None).remains
     for remains in after_forget, collect_garbage(trained.store, trained.work, None, 0, False).remains:
         assert any("old versions of the deleted objects" in sentence for sentence in remains) == is_versioned
 

@@ -1,4 +1,4 @@
-"""Where a model's block list is kept. Its words are in the work folder, and the store says only that it exists."""
+"""A model's block list, or its list of rows to forget. The work folder has it, and the store only a notice."""
 
 import uuid
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from lexloom.errors import LexloomError
 from lexloom.storage.place import Place, now
 
 PRIVATE = "private"
+BLOCK_LIST, EXCLUSIONS = "blocklist", "exclusions"
 
 
 class Notice(NamedTuple):
@@ -16,10 +17,6 @@ class Notice(NamedTuple):
     number: int = 0  # 0 before the first
     id: str | None = None  # random, and the name of the private record. None if the list is empty
     latest: int = 0  # the model's newest version at the time
-
-
-def _notices(store: Place, name: str) -> Place:
-    return store / name / "blocklist"
 
 
 def _read_notice(notices: Place, number: int) -> Notice:
@@ -31,24 +28,24 @@ def _read_notice(notices: Place, number: int) -> Notice:
         raise LexloomError(f"{file} is damaged. Restore it.") from None
 
 
-def last_notice(store: Place, name: str) -> Notice:
-    numbers = _notices(store, name).numbers()
-    return _read_notice(_notices(store, name), numbers[-1]) if numbers else Notice()
+def last_notice(store: Place, name: str, kind: str = BLOCK_LIST) -> Notice:
+    numbers = (store / name / kind).numbers()
+    return _read_notice(store / name / kind, numbers[-1]) if numbers else Notice()
 
 
-class BlockRecords:
-    def __init__(self, store: Place, work: Place, name: str) -> None:
-        self.name, self.last = name, last_notice(store, name)
-        self._notices, self._records = _notices(store, name), work / PRIVATE / name
+class PrivateList:
+    def __init__(self, store: Place, work: Place, name: str, kind: str = BLOCK_LIST) -> None:
+        self.name, self.last, self._kind = name, last_notice(store, name, kind), kind
+        self.notices, self._records = store / name / kind, work / PRIVATE / name
 
     def outdated(self) -> Place | None:
         """Find this work folder's record of an earlier form of the list, if it has one."""
         present = set(self._records.names())
-        earlier = (_read_notice(self._notices, number).id for number in self._notices.numbers() if present)
+        earlier = (_read_notice(self.notices, number).id for number in self.notices.numbers() if present)
         return next((self.file(each) for each in earlier if each and self.read(each) is not None), None)
 
     def file(self, identity: str) -> Place:
-        return self._records / f"blocklist-{identity}.json"
+        return self._records / f"{self._kind}-{identity}.json"
 
     def read(self, identity: str) -> list[str] | None:
         """Return the list's words, or None if this work folder lacks that list."""
@@ -64,8 +61,8 @@ class BlockRecords:
         if notice.id:
             self.file(notice.id).write_json({"words": list(words)})
         stored = {"id": notice.id, "latest": latest, "time": now(), "writer": uuid.uuid4().hex}
-        if not (self._notices / f"{notice.number}.json").write_json(stored):
-            raise LexloomError("Another run changed the block list meanwhile. Run again.")
+        if not (self.notices / f"{notice.number}.json").write_json(stored):
+            raise LexloomError(f"Another run changed {self.notices} meanwhile. Run again.")
         if self.last.id:
             self.file(self.last.id).remove()
         return notice
