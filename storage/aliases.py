@@ -7,13 +7,13 @@ from lexloom.errors import LexloomError
 from lexloom.storage.place import Place, now
 
 LATEST, PRODUCTION = "latest", "production"
-ROLLBACK = "rollback"
+ROLLBACK, PIN, UNPIN = "rollback", "pin", "unpin"
 
 
 class Move(NamedTuple):
     number: int = 0  # 0 before the first
-    version: int | None = None
-    action: str = ""  # publish, promote or rollback
+    version: int | None = None  # None if the alias names no version
+    action: str = ""  # publish, promote or rollback, and for a consumer's alias pin or unpin
     time: str = ""
     previous: int | None = None
 
@@ -37,7 +37,7 @@ class Alias:
     def history(self) -> list[Move]:
         return [self._move(number) for number in self._records.numbers()]
 
-    def move(self, after: Move, version: int, action: str) -> Move | None:
+    def move(self, after: Move, version: int | None, action: str) -> Move | None:
         """Point the alias at a version. Return None, and change nothing, if it has moved since `after`."""
         move = Move(after.number + 1, version, action, now(), after.version)
         record = move._asdict() | {"writer": uuid.uuid4().hex}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
 from lexloom.storage import remains
-from lexloom.storage.aliases import LATEST
+from lexloom.storage.aliases import LATEST, PRODUCTION
 from lexloom.storage.cache import entry_removal
 from lexloom.storage.inventory import Inventory, state_entry, take_inventory
 from lexloom.storage.lease import lease
@@ -33,9 +33,20 @@ class Garbage(NamedTuple):
     remains: list[str]  # a sentence for each thing that was left
 
 
-def _unaliased_fingerprints(registry: Registry) -> set[str]:
-    aliased = registry.aliased().values()
-    return {manifest["fingerprint"] for manifest in registry.manifests() if manifest["version"] not in aliased}
+def _retired_fingerprints(registry: Registry) -> set[str]:
+    """A consumer's alias keeps a version but not its work, which holds text and which loading does not need."""
+    current = registry.latest.last().version, registry.production.last().version
+    return {manifest["fingerprint"] for manifest in registry.manifests() if manifest["version"] not in current}
+
+
+def _kept_by(name: str, alias: str, at: int, successor: int) -> str:
+    """Say which alias keeps a version from being deleted, and how to move it on."""
+    if alias in (LATEST, PRODUCTION):
+        return f"{name}@{at} is still {alias}, so gc will not delete it. Promote {name}@{successor} first."
+    return (
+        f"{name}@{at} is pinned by the alias {alias}, so gc will not delete it. "
+        f"Once its consumer is ready, run: lexloom alias {name}@{successor} {alias}"
+    )
 
 
 def _is_deletable(registry: Registry, version: int) -> bool:
@@ -45,14 +56,14 @@ def _is_deletable(registry: Registry, version: int) -> bool:
 
 
 def _unneeded_work(inventory: Inventory, registries: Collection[Registry], only: str | None) -> list[Removal]:
-    """Find the work that no aliased version and no running flow needs. With `only`, find that model's alone."""
+    """Find the work that no current version and no running flow needs. With `only`, find that model's alone."""
     needed = inventory.used_by(inventory.running)
     by_name = {registry.name: registry for registry in registries}
     for name in (inventory.work / "state").names():
-        unaliased = _unaliased_fingerprints(by_name[name]) if name in by_name else set()
+        retired = _retired_fingerprints(by_name[name]) if name in by_name else set()
         for facts in inventory.states(name).values():
             # A state that this store does not know belongs to another store, which shares the work folder.
-            if facts["fingerprint"] not in unaliased:
+            if facts["fingerprint"] not in retired:
                 needed.update(facts["entries"])
     entries, idle = inventory.entries() - needed, inventory.owners - inventory.running
     if only:
@@ -83,14 +94,17 @@ class _OldVersion(NamedTuple):
 def _old_versions(inventory: Inventory, registry: Registry, keep: int, notes: list[str]) -> Iterator[_OldVersion]:
     """Find the versions that `--keep` deletes, and add a sentence to `notes` for each that must stay."""
     name = registry.name
-    states, unaliased = inventory.states(name), _unaliased_fingerprints(registry)
+    states, retired = inventory.states(name), _retired_fingerprints(registry)
     copied = last_notice(registry.store, name).latest
     only_records = {
         each["version"]
         for each in registry.manifests()
         if each["format"] == 1 and each["version"] > copied and each["settings"]["vocabulary"]["block"]
     }
-    for version in registry.versions()[::-1][keep:]:
+    older, production = registry.versions()[::-1][keep:], registry.production.last().version or 0
+    pinned = registry.pinned().items()
+    notes += [_kept_by(name, alias, at, production) for alias, at in pinned if at in older and at < production]
+    for version in older:
         if not _is_deletable(registry, version):
             continue
         if name in inventory.running:
@@ -99,7 +113,7 @@ def _old_versions(inventory: Inventory, registry: Registry, keep: int, notes: li
             notes.append(f"{name}@{version} stays until the next run of {name} has copied its block list.")
         elif files := registry.removal(version):
             belongings = _downloads(registry, [version])
-            is_another_stores = version in states and states[version]["fingerprint"] not in unaliased
+            is_another_stores = version in states and states[version]["fingerprint"] not in retired
             state = entry_removal(inventory.work / state_entry(name, version), name in inventory.owners)
             if state and not is_another_stores:
                 belongings.append(state)
@@ -157,11 +171,12 @@ def collect_garbage(
         if not dry_run:
             inventory.check_leases()
             for old in list(versions):
-                if _is_deletable(old.registry, old.number):  # still, since a promotion takes no lease
-                    _remove_all(old.belongings)  # first, since only the version shows whose they are
-                    _remove_all([old.files])
-                else:
-                    versions.remove(old)
+                with old.registry.deleting(old.number):
+                    if _is_deletable(old.registry, old.number):  # still, since moving an alias takes no lease
+                        _remove_all(old.belongings)  # first, since only the version shows whose they are
+                        _remove_all([old.files])
+                    else:
+                        versions.remove(old)
             _remove_all(folders)
     notes += remains.others_files(planned)
     if versions:
@@ -187,7 +202,7 @@ def forget(
     It says what it deleted and what remains, and raises LexloomError if it cannot finish.
     """
     name, owners = registry.name, [registry.name, NO_MODEL, SWEEPS]
-    aliased = {at: alias for alias, at in registry.aliased().items() if at and at != version}
+    aliased = {alias: at for alias, at in registry.aliased().items() if at and at != version}
     with ExitStack() as stack:
         shared = [stack.enter_context(lease(work, owner, on_wait)) for owner in (NO_MODEL, SWEEPS)]
         inventory = stack.enter_context(take_inventory(work, on_wait, held=owners))
@@ -199,7 +214,7 @@ def forget(
         removals = inventory.entry_removals(present.difference(*map(inventory.in_use_by, busy)))
         removals += _other_states(work, registry, version)
         removals += [each for owner in owners for each in inventory.leftovers(owner)]
-        removals += _downloads(registry, {*registry.claimed(), *registry.versions()} - {version, *aliased})
+        removals += _downloads(registry, {*registry.claimed(), *registry.versions()} - {version, *aliased.values()})
         removals += _abandoned_uploads(registry)
         for held in [*shared, *inventory.leases]:
             held.check()
@@ -212,10 +227,7 @@ def forget(
         )
     sharing = sorted(other for other in inventory.owners - set(owners) if inventory.used_by([other]) & unwanted)
     notes = [
-        *(
-            f"{name}@{at} is still {alias}, so gc will not delete it. Promote {name}@{version} first."
-            for at, alias in aliased.items()
-        ),
+        *(_kept_by(name, alias, at, version) for alias, at in aliased.items()),
         *(f"The model {other} was made from some of the same text. Forget it there too." for other in sharing),
         *(
             f"{place} is an unfinished upload, which gc deletes once it is a day old."

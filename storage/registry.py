@@ -2,14 +2,15 @@
 
 import os
 import re
+import unicodedata
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from lexloom.errors import InputError, LexloomError
-from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Alias, Move
+from lexloom.storage.aliases import LATEST, PIN, PRODUCTION, ROLLBACK, UNPIN, Alias, Move
 from lexloom.storage.place import Address, Place, draft_folder, now, store_address
 from lexloom.storage.removal import SPARED, Removal
 from lexloom.storage.versions import (
@@ -34,6 +35,11 @@ def check_name(name: str, kind: str = "model") -> str:
             "starting with a letter or digit."
         )
     return name
+
+
+def _folded(name: str) -> str:
+    """Spell a name as the laxest disk does. Those of macOS and Windows ignore case, and the latter a final dot."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def model_names(store: Place) -> list[str]:
@@ -68,8 +74,17 @@ class Registry:
     def alias(self, alias: str) -> Alias:
         return Alias(self._root / "aliases" / check_name(alias, "version's alias"))
 
+    def _consumers_aliases(self) -> list[str]:
+        """List their names, including those of deleted ones, whose records stay."""
+        return sorted(filter(_NAME.fullmatch, set((self._root / "aliases").names()) - {LATEST, PRODUCTION}))
+
+    def pinned(self) -> dict[str, int]:
+        """Give the version of each consumer's alias."""
+        return {alias: at for alias in self._consumers_aliases() if (at := self.alias(alias).last().version)}
+
     def aliased(self) -> dict[str, int | None]:
-        return {alias: self.alias(alias).last().version for alias in (LATEST, PRODUCTION)}
+        """Give the version of every alias: `latest`, `production`, and then the consumers'."""
+        return {LATEST: self.latest.last().version, PRODUCTION: self.production.last().version, **self.pinned()}
 
     def folder(self, version: int) -> Place:
         return self._root / "versions" / version
@@ -161,12 +176,64 @@ class Registry:
         if removal := self.removal(version):
             removal.carry_out()
 
+    @contextmanager
+    def deleting(self, version: int) -> Iterator[None]:
+        """Mark a version before the last look at its aliases. `pin` does the reverse, so one sees the other."""
+        mark = self._root / "deleting" / f"{version}-{uuid.uuid4().hex}"
+        mark.touch()
+        try:
+            yield
+        finally:
+            mark.remove()
+
+    def _deletion(self, version: int) -> str | None:
+        """Say why a version cannot be pinned. The marks are read first, since they outlast the manifest."""
+        marks = self._root / "deleting"
+        if found := [name for name in marks.names() if name.startswith(f"{version}-")]:
+            return f"gc is deleting {self.name}@{version}. If no gc is running, delete {marks / found[0]} first."
+        return None if version in self.versions() else f"gc has just deleted {self.name}@{version}. Pin another."
+
+    def _own_alias(self, name: str) -> Alias:
+        """Open a consumer's alias, unless its name could be taken for another's on some disk."""
+        alias, folded = self.alias(name), _folded(name)
+        if folded in (LATEST, PRODUCTION):
+            raise InputError(f"{name!r} is lexloom's own alias, which runs, promote and rollback move. Choose another.")
+        if folded.isdecimal():
+            raise InputError(f"{name!r} would be read as a version's number. Give the alias a name with a letter.")
+        if name not in (known := self._consumers_aliases()):
+            for other in (other for other in known if _folded(other) == folded):
+                raise InputError(f"Some disks cannot tell {name!r} from the alias {other!r}. Use that spelling.")
+        return alias
+
+    def _move(self, name: str, after: Move, version: int | None, action: str) -> Move:
+        if not (move := self.alias(name).move(after, version, action)):
+            raise LexloomError(f"{self.name}'s {name} moved meanwhile. Look at its versions, then try again.")
+        return move
+
+    def pin(self, name: str, selector: str | int) -> Move:
+        """Point a consumer's alias at a version, which `gc` then keeps."""
+        alias = self._own_alias(name)
+        last, (folder, manifest) = alias.last(), self.resolve(selector)
+        check_whole(folder, manifest)
+        move = self._move(name, last, manifest["version"], PIN)
+        if reason := self._deletion(manifest["version"]):
+            alias.move(move, last.version, PIN if last.version else UNPIN)
+            raise LexloomError(reason)
+        return move
+
+    def unpin(self, name: str) -> Move:
+        """Delete a consumer's alias. That is one more move, so that it cannot undo another writer's."""
+        if not (last := self._own_alias(name).last()).version:
+            self.resolve(LATEST)  # says which models there are
+            raise InputError(
+                f"{self.name} has no alias {name!r}. Its consumers have: {', '.join(self.pinned()) or 'none'}."
+            )
+        return self._move(name, last, None, UNPIN)
+
     def _set_production(self, after: Move, selector: str | int, action: str) -> Move:
         folder, manifest = self.resolve(selector)
         check_whole(folder, manifest)
-        if not (move := self.production.move(after, manifest["version"], action)):
-            raise LexloomError(f"{self.name}'s production moved meanwhile. Look at its versions, then try again.")
-        return move
+        return self._move(PRODUCTION, after, manifest["version"], action)
 
     def promote(self, selector: str | int) -> Move:
         """Put a version in production, whatever its gates said. This also ends the hold after a rollback."""

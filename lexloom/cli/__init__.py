@@ -35,6 +35,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "diff": diffing.diff,
     "promote": registry.promote,
     "rollback": registry.rollback,
+    "alias": registry.alias,
     "gc": registry.gc,
     "neighbors": looking.neighbors,
     "collocates": looking.collocates,

@@ -1,40 +1,25 @@
 """Commands that list, check, move and delete versions."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from lexloom.cli.options import AsJson, Model, ModelName, Store, Work, print_json
 from lexloom.cli.process import quiet_prefect
-from lexloom.errors import InputError, LexloomError
+from lexloom.errors import LexloomError
 
 if TYPE_CHECKING:
-    from lexloom.storage.aliases import Move
-    from lexloom.storage.registry import Registry
+    from lexloom.operations.aliasing import AliasMove
 
 
 def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> None:
     """List a model's versions."""
-    from lexloom.storage.aliases import LATEST, ROLLBACK
+    from lexloom.operations.aliasing import list_versions
+    from lexloom.storage.aliases import ROLLBACK
     from lexloom.storage.registry import Registry
-    from lexloom.versions.catalog import manifests
 
-    registry = Registry(store, name)
-    present, aliased = registry.versions(), registry.aliased()
-    if not present:
-        registry.resolve(LATEST)  # says which models there are
-    keys = "version", "created", "space", "parent", "words", "tokens", "metrics"
-    rows = {
-        manifest.version: {key: value for key, value in manifest.to_json().items() if key in keys}
-        | {"failed_gates": [gate.name for gate in manifest.failed_gates]}
-        for manifest in manifests(registry)
-    }
-    listed: list[dict[str, Any]] = [
-        rows.get(version, {"version": version, "unreadable": True})
-        | {"aliases": [alias for alias, at in aliased.items() if at == version]}
-        for version in present
-    ]
+    listed = list_versions(name, store)
     if as_json:
         return print_json(listed)
     print(f"{'':>7}  {'created (UTC)':<16}  {'space':<12}  {'words':>9}  {'tokens':>13}  trained")
@@ -47,7 +32,7 @@ def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> N
         print(
             f"{row['version']:>7}  {row['created'][:16].replace('T', ' ')}  {row['space']}  {sizes}  {', '.join(notes)}"
         )
-    if registry.production.last().action == ROLLBACK:
+    if Registry(store, name).production.last().action == ROLLBACK:
         print("Production is held since a rollback. Promote a version to release it.")
     return None
 
@@ -96,41 +81,21 @@ def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
         print(f"{label} is whole: {len(manifest['files'])} files match their checksums.")
 
 
-def _report(registry: "Registry", move: "Move", as_json: bool, note: str) -> None:
-    from lexloom.runtime.events import announce
-    from lexloom.storage.aliases import PRODUCTION
-    from lexloom.storage.private_lists import last_notice
-
-    if (blocked := last_notice(registry.store, registry.name).id) and registry.resolve(PRODUCTION)[1].get(
-        "block_list"
-    ) != blocked:
-        print("Warning: it is older than the model's block list, so it may hold blocked words.", file=sys.stderr)
+def _report(move: "AliasMove", as_json: bool, note: str = "") -> None:
     if as_json:
-        print_json({"name": registry.name, **move._asdict()})
+        print_json(asdict(move))
     else:
-        print(f"{registry.name}@{move.version} is in production.{note}")
-    quiet_prefect()
-    announce(registry, PRODUCTION, move)
+        print(move.headline + note)
 
 
 def promote(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     """Put a version in production, whatever its gates said. This ends the hold after a rollback."""
-    from lexloom.storage.registry import Registry, locate, split_model
-    from lexloom.versions.catalog import manifest_of
-    from lexloom.versions.manifest import Manifest
+    from lexloom.operations import aliasing
 
-    folder, stored = locate(model, store)
-    manifest = Manifest.from_json(stored)
-    registry = Registry(store, manifest.name)
-    if not split_model(model, store) and str(registry.folder(manifest.version)) != str(folder):
-        raise InputError(f"{folder} is not in the store {registry.store}. Check --store.")
-    move = registry.promote(manifest.version)
-    before, note = manifest_of(registry, move.previous), ""
-    if before and before.space != manifest.space:
-        note = " It is in another space: retrain what uses it."
-    if move.previous == move.version:
-        note = f" It already was, and is not held. For the newest: {registry.name}@latest"
-    _report(registry, move, as_json, note)
+    quiet_prefect()
+    move = aliasing.promote(model, store)
+    note = f" It already was, and is not held. For the newest: {move.name}@latest"
+    _report(move, as_json, note if move.previous == move.version else "")
 
 
 def rollback(
@@ -140,10 +105,24 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Put the previous version back in production, and hold it there until someone promotes one."""
-    from lexloom.storage.registry import Registry
+    from lexloom.operations import aliasing
 
-    registry = Registry(store, name)
-    _report(registry, registry.rollback(to), as_json, " Runs will not replace it until you promote a version.")
+    quiet_prefect()
+    _report(aliasing.rollback(name, store, to=to), as_json, " Runs will not replace it until you promote a version.")
+
+
+def alias(
+    model: Model,
+    alias: Annotated[str, Argument(metavar="ALIAS", help="A consumer's own name for the version, such as search.")],
+    delete: Annotated[bool, Option("--delete", help="Delete the alias of the model NAME.")] = False,
+    store: Store = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pin a version under a consumer's own alias, so that gc keeps it. An alias that exists is moved."""
+    from lexloom.operations import aliasing
+
+    quiet_prefect()
+    _report((aliasing.delete_alias if delete else aliasing.alias)(model, alias, store), as_json)
 
 
 def gc(
@@ -156,7 +135,7 @@ def gc(
     work: Work = None,
     as_json: AsJson = False,
 ) -> None:
-    """Delete cache that no aliased version or running flow needs, and versions if asked."""
+    """Delete cache that latest, production and running flows do not need, and versions if asked."""
     from lexloom.storage.cleanup import collect_garbage
 
     found = collect_garbage(store, work, name, keep, dry_run)

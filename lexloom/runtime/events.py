@@ -1,6 +1,7 @@
 """Tell Prefect that an alias has moved."""
 
 import warnings
+from importlib.util import find_spec
 
 from lexloom.errors import LexloomError
 from lexloom.runtime.discovery import configured_url
@@ -10,7 +11,7 @@ from lexloom.storage.registry import Registry
 
 def _has_server() -> bool:
     """Raise if a server is configured but cannot be used, since Prefect would drop the event in silence."""
-    if not configured_url():
+    if not find_spec("prefect") or not configured_url():  # A consumer's install has no Prefect.
         return False
     from lexloom.runtime.connection import check_server, is_inside_run
 
