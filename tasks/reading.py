@@ -7,6 +7,7 @@ from typing import Any
 from lexloom.corpus import shards
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.filtering import document_filter
+from lexloom.corpus.selection import selection_of
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.runtime.runner import current_cache
 from lexloom.runtime.stage import Context, cache_key, stage
@@ -16,7 +17,7 @@ from lexloom.settings.sections import TextSettings
 from lexloom.storage.cache import digest_of
 from lexloom.storage.digests import file_digests
 
-_READERS = "polars", "mwparserfromhell", "opencc", "python-stdnum", "rjieba", "selectolax", "w3lib"
+_READERS = "polars", "mwparserfromhell", "opencc", "python-stdnum", "rjieba", "selectolax", "sqlglot", "w3lib"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class FileGroup:
 def _by_content(group: FileGroup) -> Any:
     source, files = group.files[0].source, zip(group.digests, group.files, strict=True)
     contents = [(digest, file.extension, file.compression) for digest, file in files]
-    return [contents, cache_key(source.settings), source.exclusions, source.first_day]
+    partitions = [selection.partitions for file in group.files if (selection := selection_of(file))]
+    return [contents, partitions, cache_key(source.settings), source.exclusions, source.first_day]
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Texts:
         return Size(sum(self.written.shards), "B")
 
 
-@stage("read", version=6, libraries=_READERS, per_shard=True)
+@stage("read", version=7, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
     own = group.files[0].source.settings

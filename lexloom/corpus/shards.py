@@ -21,13 +21,14 @@ from lexloom._utils.parallel import in_threads
 from lexloom.corpus.files import CorpusFile
 from lexloom.corpus.readers import read_records
 from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Skipped, Unreadable
+from lexloom.corpus.selection import FORGOTTEN as FORGOTTEN
+from lexloom.corpus.selection import selection_of
 from lexloom.corpus.tokenizer import MAX_TOKEN, Cleaned, Tokenizer
 from lexloom.corpus.tokens import FILES
 from lexloom.errors import InputError, LexloomError
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
 OWNERS = "owners.npy"
-FORGOTTEN = "forgotten"  # the reason for which such rows are skipped
 CLEANING_STEPS = "markup", "invisible", "private"
 BATCH_CHARACTERS = 1_000_000
 EXCERPT = 300  # characters
@@ -91,9 +92,10 @@ class Reading:
     def _records(self) -> Iterator[tuple[int, Record]]:
         total, done, unreported = sum(file.size for file in self._files) or 1, 0, 0
         for number, file in enumerate(self._files):
+            selection = selection_of(file)
             try:
                 with file.open() as raw:
-                    for record in read_records(file, raw, file.source.settings):
+                    for record in read_records(file, raw, file.source.settings, selection):
                         unreported += len(record.text) // 100 + 1 if isinstance(record, Record) else 1
                         if unreported > 1000:
                             progress.report(min((done + raw.tell()) / total, 1))
@@ -109,6 +111,9 @@ class Reading:
                 ) from None
             _check_unchanged(file)
             done += file.size
+            if selection:
+                self.left_out[number] = selection.left_out
+                self.days.update(selection.days)
 
     def cleaned(self, tokenizer: Tokenizer, threads: int) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         """The documents that have text and their segments, a batch at a time."""

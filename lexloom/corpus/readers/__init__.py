@@ -12,15 +12,14 @@ from lexloom.corpus.readers.delimited import read_delimited
 from lexloom.corpus.readers.html import read_html
 from lexloom.corpus.readers.json_values import read_json, read_json_lines
 from lexloom.corpus.readers.plain import read_plain
-from lexloom.corpus.readers.stream import Records, Text, Unreadable, decompressed, peek
+from lexloom.corpus.readers.stream import Record, Records, Text, Unreadable, decompressed, peek
 from lexloom.corpus.readers.wiki import DOC_START, read_mediawiki, read_wikiextractor
+from lexloom.corpus.selection import Selection
 from lexloom.settings.sections import CorpusSettings
 
+TABLE_READERS = {"jsonl": read_json_lines, "json": read_json, "csv": read_delimited}
 READERS: dict[str, Callable[[Text, CorpusSettings], Records]] = {
     "text": read_plain,
-    "jsonl": read_json_lines,
-    "json": read_json,
-    "csv": read_delimited,
     "html": read_html,
     "wikiextractor": read_wikiextractor,
     "mediawiki": read_mediawiki,
@@ -57,7 +56,20 @@ def _refuse_foreign(file: CorpusFile, head: bytes, settings: CorpusSettings) -> 
         raise Unreadable(None, f"it is {kind}")
 
 
-def read_records(file: CorpusFile, raw: IO[bytes], settings: CorpusSettings) -> Records:
+def _by_partitions(records: Records, selection: Selection) -> Records:
+    """A file that is no table has only the columns that its folders give it."""
+    for record in records:
+        if isinstance(record, Record):
+            judged = selection.judge(record.line, {}, record)
+            selection.check_columns(lambda: "none, since it is not a table")
+            yield judged
+        else:
+            yield record
+
+
+def read_records(
+    file: CorpusFile, raw: IO[bytes], settings: CorpusSettings, selection: Selection | None = None
+) -> Records:
     head, binary = peek(raw)
     # .parquet.gz often names the codec inside.
     is_packed = file.compression and not _PARQUET.match(head)
@@ -70,14 +82,18 @@ def read_records(file: CorpusFile, raw: IO[bytes], settings: CorpusSettings) -> 
             opening = head[:4096].replace(b"\0", b"").decode("ascii", "replace")
             is_markup = (settings.format or _format_of(file, opening)) in ("html", "mediawiki")
             text = Text(binary, settings.encoding, is_markup=is_markup)
-            yield from READERS[settings.format or _format_of(file, text.head)](text, settings)
+            if (kind := settings.format or _format_of(file, text.head)) in TABLE_READERS:
+                yield from TABLE_READERS[kind](text, settings, selection)
+            else:
+                records = READERS[kind](text, settings)
+                yield from _by_partitions(records, selection) if selection else records
             return
     from lexloom.corpus.readers.parquet import read_parquet  # its library is large
 
     if not file.is_streamed and not is_packed:
         raw.seek(0)
-        yield from read_parquet(raw, file.size, settings)
+        yield from read_parquet(raw, file.size, settings, selection)
     else:
         with TemporaryFile() as copy:
             shutil.copyfileobj(binary, copy)
-            yield from read_parquet(copy, file.size or copy.tell(), settings)
+            yield from read_parquet(copy, file.size or copy.tell(), settings, selection)

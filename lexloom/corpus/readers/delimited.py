@@ -21,6 +21,7 @@ from lexloom.corpus.readers.stream import (
     undecoded,
 )
 from lexloom.corpus.readers.text_column import LONG, word_count
+from lexloom.corpus.selection import Selection
 from lexloom.settings.sections import CorpusSettings
 
 DELIMITERS = "\t,;|"
@@ -123,7 +124,8 @@ def _named_header(rows: Sequence[Cells], wanted: Sequence[str]) -> Cells | None:
     return None
 
 
-def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Layout:
+def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str], named: Sequence[str] = ()) -> _Layout:
+    """`wanted` has the names of the text, and `named` those of the columns that choose rows."""
     rows = [row for row in Splitter(iter(head), delimiter) if not isinstance(row, BadRecord)]
     if not rows:
         return _Layout((False, 0, 0), delimiter, ["1"], 0)
@@ -143,7 +145,8 @@ def _layout(head: Sequence[Line], delimiter: str, wanted: Sequence[str]) -> _Lay
     share = widths.count(len(cells)) / len(widths)
     fit = bool(header), share if len(cells) > 1 else 0.7, len(cells)
     above = [other for number, other in rows if number < line]
-    if header or _is_header(cells, rows[len(above) + 1 :]):
+    is_named = any(plain_name(cell) in named and _has_letters(cell) for cell in cells)
+    if header or is_named or _is_header(cells, rows[len(above) + 1 :]):
         names = [name if name.strip() and name not in cells[:at] else str(at + 1) for at, name in enumerate(cells)]
         return _Layout(fit, delimiter, names, line, len(above))
     return _Layout(fit, delimiter, [str(number + 1) for number in range(len(cells))], 0)
@@ -167,12 +170,13 @@ def _rows(lines: Iterator[Line], layout: _Layout, encoding: Encoding) -> Iterato
             yield line, dict(zip(names, cells, strict=False))
 
 
-def read_delimited(text: Text, settings: CorpusSettings) -> Records:
+def read_delimited(text: Text, settings: CorpusSettings, selection: Selection | None = None) -> Records:
     lines = text.lines()
     head = list(islice(lines, HEAD_LINES))
     if head and head[0][1].strip() in [f"sep={mark}".strip() for mark in DELIMITERS]:  # Excel's hint is no row.
         del head[0]
     wanted = [plain_name(name) for entry in settings.text_columns for name in alternatives(entry)] or USUAL_NAMES
-    layout = max((_layout(head, mark, wanted) for mark in DELIMITERS), key=lambda layout: layout.fit)
-    yield from table_records(_rows(chain(head, lines), layout, text.encoding), settings)
+    named = list(map(plain_name, selection.names)) if selection else []
+    layout = max((_layout(head, mark, wanted, named) for mark in DELIMITERS), key=lambda layout: layout.fit)
+    yield from table_records(_rows(chain(head, lines), layout, text.encoding), settings, selection)
     yield from [Skipped("above_header")] * layout.title_rows

@@ -19,6 +19,7 @@ from lexloom.corpus.readers.stream import (
     undecoded,
 )
 from lexloom.corpus.readers.wrappers import unwrapped
+from lexloom.corpus.selection import Selection
 from lexloom.settings.sections import CorpusSettings
 
 CHUNK = 1_000_000
@@ -98,10 +99,10 @@ def _unwrapped(
     return records()
 
 
-def read_json_lines(text: Text, settings: CorpusSettings) -> Records:
-    return table_records(_unwrapped(_lines(text), text, settings, may_be_one=False), settings, may_grow=True)
+def read_json_lines(text: Text, settings: CorpusSettings, selection: Selection | None = None) -> Records:
+    return table_records(_unwrapped(_lines(text), text, settings, may_be_one=False), settings, selection, may_grow=True)
 
 
-def read_json(text: Text, settings: CorpusSettings) -> Records:
+def read_json(text: Text, settings: CorpusSettings, selection: Selection | None = None) -> Records:
     may_be_one = not text.head.lstrip().startswith("[")
-    return table_records(_unwrapped(_values(text), text, settings, may_be_one), settings, may_grow=True)
+    return table_records(_unwrapped(_values(text), text, settings, may_be_one), settings, selection, may_grow=True)

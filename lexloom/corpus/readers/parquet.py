@@ -1,7 +1,7 @@
 """Parquet, a few rows and only the needed columns at a time."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import islice, repeat
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
@@ -9,11 +9,12 @@ import pyarrow.parquet as pq
 
 from lexloom._utils.charsets import superset
 from lexloom.corpus.readers.column_names import Role
-from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, values_at
+from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, is_part_of, values_at
 from lexloom.corpus.readers.rows import Sample, Table
 from lexloom.corpus.readers.stream import (
     MAX_RECORD,
     UNDECODED,
+    BadRecord,
     Encoding,
     Record,
     Records,
@@ -22,6 +23,7 @@ from lexloom.corpus.readers.stream import (
     too_long,
     undecoded,
 )
+from lexloom.corpus.selection import Selection
 from lexloom.settings.sections import CorpusSettings
 
 BATCH_ROWS = 256
@@ -68,6 +70,23 @@ def _decoded(value: Any, encoding: str) -> Any:
     return value
 
 
+def _retyped(kind: pa.DataType, narrow_floats: pa.DataType) -> pa.DataType:
+    """Python's times have no nanoseconds, and its floats would turn a narrow 4.1 into 4.0999999."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_retyped(field.type, narrow_floats)) for field in kind])
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz and "UTC")
+    return narrow_floats if kind == pa.float32() else kind
+
+
+def _comparable(batch: pa.RecordBatch) -> pa.RecordBatch:
+    stored = batch.schema
+    for floats in (pa.string(), pa.float64()):  # As text, a float has the fewest digits that still name it.
+        if (wanted := pa.schema(list(_retyped(pa.struct(stored), floats)))) != batch.schema:
+            batch = batch.cast(wanted, safe=False)
+    return batch
+
+
 class _Reader:
     def __init__(self, file: pq.ParquetFile, encoding: str) -> None:
         self._file, self._encoding = file, encoding
@@ -77,11 +96,17 @@ class _Reader:
             # Half a map cannot be read, so the name stops at the map.
             self.leaves.append(leaf._replace(stored_as=column.path.partition(".key_value.")[0]))
 
-    def rows(self, paths: Collection[Path]) -> Iterator[dict[str, Any]]:
+    def rows(self, paths: Collection[Path], to_compare: bool = False) -> Iterator[dict[str, Any]]:
         names = list(dict.fromkeys(leaf.stored_as for leaf in self.leaves if leaf.path in paths))
         needs_decoding = self.has_bytes(paths) or any(EACH in path for path in paths)
-        for batch in self._file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+        batches = self._file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
+        for batch in map(_comparable, batches) if to_compare else batches:
             yield from _decoded(batch.to_pylist(), self._encoding) if needs_decoding else batch.to_pylist()
+
+    def cells(self, names: Collection[str]) -> Iterator[dict[str, Any]]:
+        """Read the columns that choose rows apart from the rest, so that they cannot be taken for text."""
+        paths = {leaf.path for leaf in self.leaves if any(is_part_of(leaf.path, name) for name in names)}
+        return self.rows(paths, to_compare=True) if paths else repeat({})
 
     def has_bytes(self, paths: Collection[Path]) -> bool:
         return any(leaf.type in _BINARY_TYPES for leaf in self.leaves if leaf.path in paths)
@@ -105,7 +130,7 @@ def _table(reader: _Reader, settings: CorpusSettings) -> tuple[Table, set[Path]]
     return table, {*table.texts, *watched, *filter(None, [table.id])}
 
 
-def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records:
+def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings, selection: Selection | None = None) -> Records:
     try:
         file = pq.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False)
         if not file.metadata.num_rows:
@@ -116,17 +141,23 @@ def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings) -> Records
         table, needed = _table(reader, settings)
         yield table.columns_read()
         binary = [path for path in table.texts if reader.has_bytes([path])]
+        cells = reader.cells(selection.names if selection else ())
         for number, row in enumerate(reader.rows(needed), 1):
+            record: Record | BadRecord
             if binary and any(UNDECODED in (as_text(value) or "") for path in binary for value in values_at(row, path)):
-                yield undecoded(number, encoding)
-                continue
-            record = table.record(number, row)
+                record = undecoded(number, encoding)
+            else:
+                record = table.record(number, row)
             if isinstance(record, Record):
                 if len(record.text) > MAX_RECORD:
                     raise too_long(number)
                 expanded += len(record.text)
                 check_expansion(expanded, size)
-            yield record
+            if selection:
+                yield selection.judge(number, next(cells), record)
+                selection.check_columns(table.listed)
+            else:
+                yield record
     except TooDeep as error:
         raise Unreadable(None, str(error)) from None
     except (pa.ArrowException, UnicodeDecodeError, OSError) as error:

@@ -1,6 +1,7 @@
 """Paths into nested records, such as `review.text` and `messages[].content`."""
 
 from collections.abc import Iterable, Mapping
+from enum import Enum, auto
 from typing import Any
 
 MAX_PATH = 500  # characters, which keeps the cost of a record in proportion to its size
@@ -65,6 +66,41 @@ def values_at(row: Mapping[str, Any], path: Path) -> list[Any]:
                     found += [part for key, part in value.items() if plain_name(key) == plain_name(step)][:1]
         values = found
     return values
+
+
+class Absent(Enum):
+    """Why a record has no value of some name."""
+
+    WHOLLY = auto()
+    INSIDE_NULL = auto()  # What would hold it is null or empty.
+    INSIDE_OBJECT = auto()  # What would hold it has other keys.
+
+
+def look_up(row: Mapping[str, Any], name: str) -> Any:
+    """Give the value of a name or a spelled path in any letter case, or else an `Absent`. Several come as a list."""
+    if name in row:
+        return row[name]
+    wanted, absent = plain_name(name), Absent.WHOLLY
+    for key, value in row.items():
+        if not wanted.startswith(plain := plain_name(key)):
+            continue
+        if not (rest := wanted[len(plain) :]):
+            return value
+        if rest.startswith((".", "[].")):
+            parts = value if isinstance(value, list) and rest[0] == "[" else [value]
+            inside = (look_up(part, rest.partition(".")[2]) for part in parts if isinstance(part, dict))
+            if found := [each for each in inside if each not in (Absent.WHOLLY, Absent.INSIDE_OBJECT)]:
+                return found[0] if len(found) == 1 else found
+            if value and isinstance(value, list | str) and rest[0] == ".":
+                return [value]  # It may be in there, so it must not pass for NULL.
+            absent = Absent.INSIDE_OBJECT if value else Absent.INSIDE_NULL
+    return absent
+
+
+def is_part_of(path: Path, name: str) -> bool:
+    """Tell whether a leaf is needed to look a name up: it is that name, or is inside it, or would hold it."""
+    shorter, longer = sorted([plain_name(spelled(path)), plain_name(name)], key=len)
+    return f"{longer}.".replace("[]", "").startswith(f"{shorter}.".replace("[]", ""))
 
 
 def alternatives(entry: str) -> list[str]:

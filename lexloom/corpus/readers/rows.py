@@ -11,6 +11,7 @@ from lexloom.corpus.readers.paths import plain_name as plain_name
 from lexloom.corpus.readers.stream import BadRecord, ColumnsRead, Record, Records, Unreadable
 from lexloom.corpus.readers.text_column import LONG, Column, clear_choice, is_lost_beside, without_containers
 from lexloom.corpus.readers.text_column import word_count as word_count
+from lexloom.corpus.selection import Selection
 from lexloom.settings.sections import CorpusSettings
 
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 1000, 1_000_000
@@ -84,7 +85,10 @@ class Table:
         return any(plain_name(name).startswith(starts) for entry in self._awaited for name in alternatives(entry))
 
     def _no_column(self, entry: str, setting: str) -> Unreadable:
-        return Unreadable(None, f"it has no column {entry!r}. Set {setting} from: {_listed(self._columns.values())}")
+        return Unreadable(None, f"it has no column {entry!r}. Set {setting} from: {self.listed()}")
+
+    def listed(self) -> str:
+        return _listed(self._columns.values())
 
     def _paths_beside_text(self) -> set[Path]:
         """What stands in the same records as the text is not that text under another name."""
@@ -201,7 +205,9 @@ def _bare_record(line: int, value: Mapping[str, Any] | str) -> Record | BadRecor
     return Record(whole_characters(value) if isinstance(value, str) else "", line)
 
 
-def table_records(rows: Iterable[Row | BadRecord], settings: CorpusSettings, may_grow: bool = False) -> Records:
+def table_records(
+    rows: Iterable[Row | BadRecord], settings: CorpusSettings, selection: Selection | None, may_grow: bool = False
+) -> Records:
     """Turn rows into records, by the columns that the first rows decide."""
     rows, sample = iter(rows), Sample()
     first = _first_rows(rows, sample, not settings.skip_bad_records)
@@ -216,7 +222,17 @@ def table_records(rows: Iterable[Row | BadRecord], settings: CorpusSettings, may
     if table:
         yield table.columns_read()
     as_record = table.record if table else _bare_record
+    listed = table.listed if table else lambda: "none"
     for row in chain(first, rows):
-        yield row if isinstance(row, BadRecord) else as_record(*row)
+        if isinstance(row, BadRecord):
+            yield row
+        elif selection is None:
+            yield as_record(*row)
+        else:
+            yield selection.judge(row[0], {} if isinstance(row[1], str) else row[1], as_record(*row))
+            if not may_grow:
+                selection.check_columns(listed)
+    if selection:
+        selection.check_columns(listed)
     if table:
         table.check_all_found()
