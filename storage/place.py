@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import quote
 
+from lexloom._utils.database_urls import database_kind, may_hold_password, sqlite_file
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
 
@@ -34,7 +36,9 @@ def work_address(work: Address | None) -> str:
 
 def lasting_address(address: str) -> str:
     """Give an address that a later run can use from any folder, and that may be put on record."""
-    if redact(address) != address:
+    if (kind := database_kind(address)) == "sqlite":
+        return f"sqlite:///{quote(sqlite_file(address).as_posix(), safe='/: ')}"
+    if may_hold_password(address) if kind else redact(address) != address:
         raise InputError(f"The credentials of {redact(address)} would be stored. Put them in the environment.")
     return address if "://" in address else str(Path(address).expanduser().absolute())
 

@@ -1,8 +1,10 @@
 """The stages that every command runs on a corpus: read and clean, deduplicate, tokenise."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -15,6 +17,7 @@ from lexloom.corpus.files import CorpusFile, Listing, Source, group_files
 from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS, Written
+from lexloom.corpus.snapshots import fetch_tables
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import DOCUMENT_LENGTHS, FILES
 from lexloom.errors import InputError
@@ -23,6 +26,7 @@ from lexloom.runtime.runner import current_runner
 from lexloom.runtime.stage import Output, cache_key, run_all
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
+from lexloom.storage.place import draft_folder
 from lexloom.tasks import corpus as stages
 from lexloom.tasks.corpus import Duplicates, SegmentIndex, TextShard, Tokens, Vocabulary
 from lexloom.tasks.corpus_summary import CorpusSummary
@@ -76,8 +80,8 @@ def _by_tokens(corpus: Corpus) -> Any:
 
 
 def _empty(listing: Listing, groups: list[Output[Texts]]) -> InputError:
-    others = len(listing.files) - 1
-    names = listing.files[0].path + (f" and {others:,} more" if others else "")
+    first, *others = dict.fromkeys(file.shown for file in listing.files)
+    names = first + (f" and {len(others):,} more" if others else "")
     if junk := sorted({reason for group in groups for reason in group.facts.written.removed} - {"empty", "bad_record"}):
         return InputError(
             f"The corpus is empty: the documents of {names} are no prose ({', '.join(junk)}). Check corpus.encoding, "
@@ -146,10 +150,34 @@ def _summary(
     )
 
 
+@contextmanager
+def _as_files(listing: Listing) -> Iterator[Listing]:
+    """A table's rows are raw text, so they stay in a draft, which the next run deletes if this one is killed."""
+    if not listing.tables:
+        yield listing
+        return
+    runner = current_runner()
+    with draft_folder(runner.cache.drafts) as folder:
+        yield fetch_tables(listing, folder, lambda fetches: runner.run_uncached("fetch", Size(1, "tables"), *fetches))
+
+
+def _read(grouped: list[list[CorpusFile]], settings: Settings, revision: int, whole_files: bool) -> list[Output[Texts]]:
+    """The drafts of a remote work folder are on this machine alone, so a cluster cannot read the chunks there."""
+    is_shared, here = bool(current_runner().cache.work.local), replace(read, per_shard=False)
+    return [
+        output
+        for is_private, alike in groupby(grouped, lambda files: files[0].is_chunk and not is_shared)
+        for output in run_all(
+            (here if is_private else read).call(FileGroup(files), settings, revision, whole_files) for files in alike
+        )
+    ]
+
+
 def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> TokenizedCorpus:
     """Its shards are in the corpus's order."""
-    grouped, whole_files = group_files(listing.files), has_many_text_files(listing.files)
-    groups = run_all(read.call(FileGroup(files), settings, revision, whole_files) for files in grouped)
+    with _as_files(listing) as listing:
+        grouped = group_files(listing.files)
+        groups = _read(grouped, settings, revision, has_many_text_files(listing.files))
     texts = [
         TextShard(group / number, Size(size, "B"))
         for group in groups

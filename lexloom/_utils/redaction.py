@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from lexloom._utils.database_urls import SCHEME
 from lexloom.errors import InputError, LexloomError, is_io_error
 
 _LOGIN = re.compile(r"(?<=://)(?:[^\s/@:]*:[^\s@]*|[^\s/@]+)@(?:[^\s/@]*@)*")
+# People paste a database's password unescaped, with any spaces, slashes and at signs. A port is no password.
+_DATABASE_LOGIN = re.compile(rf"({SCHEME})[^\s/:]*:(?!\d+(?:[/\s]|$))[^@\n]*@(?:[^\s@]*@)*", re.IGNORECASE)
 _QUERY = re.compile(r"""(://[^\s?]*)\?[^\s='"]*=[^\s'"]*?(?=[:,.]?(?:[\s'"]|$))""")
 # In these schemes, `container@account` says where the files are, and holds no secret.
 _CONTAINER_SCHEMES = ("abfs://", "abfss://", "az://", "wasb://", "wasbs://", "oci://")
@@ -20,7 +23,7 @@ def _without_login(found: re.Match[str]) -> str:
 
 def redact(text: str) -> str:
     """Remove the login and the query from every URL in the text."""
-    return _QUERY.sub(r"\1", _LOGIN.sub(_without_login, text))
+    return _QUERY.sub(r"\1", _LOGIN.sub(_without_login, _DATABASE_LOGIN.sub(r"\1", text)))
 
 
 @contextmanager

@@ -21,10 +21,16 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(name))
 
 
+def is_delta(fs: fsspec.AbstractFileSystem, folder: str) -> bool:
+    with suppress(PermissionError):
+        return bool(fs.exists(posixpath.join(folder, "_delta_log")))
+    return False
+
+
 def _table_format(fs: fsspec.AbstractFileSystem, folder: str) -> str | None:
+    if is_delta(fs, folder):
+        return "a Delta"
     with suppress(PermissionError):  # a folder above the corpus may be closed to us
-        if fs.exists(posixpath.join(folder, "_delta_log")):
-            return "a Delta"
         if fs.exists(posixpath.join(folder, ".hoodie")):
             return "a Hudi"
         metadata = posixpath.join(folder, "metadata")
@@ -44,7 +50,8 @@ def refuse_table(fs: fsspec.AbstractFileSystem, path: str, checked: set[str]) ->
         checked.add(folder)
         # A partition, such as year=2024, is not a table's root, and there may be thousands.
         if parent.name and "=" not in parent.name and (kind := _table_format(fs, folder)):
+            fix = "Name the table's own folder" if kind == "a Delta" else "Export it as plain Parquet, and name that"
             raise InputError(
-                f"{redact(folder)} is {kind} table, which lexloom cannot read: its files also hold rows that "
-                "were deleted or replaced. Export the table as plain Parquet, and name that."
+                f"{redact(folder)} is {kind} table, which cannot be read as files, since those also hold rows that "
+                f"were deleted or replaced. {fix}."
             )

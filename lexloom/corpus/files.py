@@ -1,15 +1,17 @@
 """Find a corpus's files, and group them into the units that one task reads."""
 
 import glob
+import math
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import fsspec
@@ -17,9 +19,12 @@ import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
 from lexloom._utils.redaction import redact
-from lexloom.corpus import datasets, foreign
+from lexloom.corpus import arguments, datasets, foreign
 from lexloom.errors import InputError
 from lexloom.settings.sections import CorpusSettings
+
+if TYPE_CHECKING:
+    import polars as pl
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
 # None: the first characters tell, since WikiExtractor's output and dumps come under any of these.
@@ -64,6 +69,7 @@ class CorpusFile:
     modified: float  # on a local disk
     given: str = ""  # the argument that led to it
     source: Source = _PLAIN
+    is_chunk: bool = False  # of a table that was fetched, so that it lasts only while it is read
 
     @property
     def compression(self) -> str | None:
@@ -81,6 +87,11 @@ class CorpusFile:
         return _is_web(self.fs)
 
     @property
+    def shown(self) -> str:
+        """What a message calls it. A chunk's path would mean nothing to the reader."""
+        return self.source.name if self.is_chunk else self.path
+
+    @property
     def is_local(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)
 
@@ -95,11 +106,27 @@ class CorpusFile:
         return _stamp(_followed(self.fs, self.fs.info(self.path))) != self.stamp
 
 
+def chunk_file(path: Path, source: Source) -> CorpusFile:
+    """Its time never lies in the past, so that no digest is remembered for a path that will not come again."""
+    fs, name = LocalFileSystem(), f"{source.name}/{path.name}"
+    info = fs.info(str(path))
+    return CorpusFile(fs, info["name"], name, info["size"], _stamp(info), math.inf, source=source, is_chunk=True)
+
+
+@dataclass(frozen=True)
+class TableSource:
+    """A query, a Delta table or a Python object, which `snapshots.fetch_tables` turns into files."""
+
+    source: Source = field(repr=False)
+    batches: Callable[[Path], Iterator["pl.DataFrame"]] = field(repr=False)  # It is given a folder to spool in.
+
+
 @dataclass
 class Listing:
     files: list[CorpusFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # of no known format
     ignored: list[str] = field(default_factory=list)  # files and folders whose names start with an underscore
+    tables: list[TableSource] = field(default_factory=list)
 
     def extend(self, other: "Listing", files: Sequence[CorpusFile]) -> None:
         """Take in another listing, with those of its `files` that this one lacks."""
@@ -110,12 +137,14 @@ class Listing:
 
     @cached_property
     def _root(self) -> str:
-        first, last = (bound(redact(file.path) for file in self.files).split("/")[:-1] for bound in (min, max))
+        paths = [redact(file.path) for file in self.files if not file.is_chunk]
+        first, last = (bound(paths).split("/")[:-1] for bound in (min, max))
         return "/".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False)))
 
     def label(self, file: CorpusFile) -> str:
         """Give a file's path below the folder that holds them all, in a form that is safe to store."""
-        return os.fsencode(redact(file.path)[len(self._root) :].lstrip("/")).decode(errors="replace")
+        name = file.name if file.is_chunk else redact(file.path)[len(self._root) :].lstrip("/")
+        return os.fsencode(name).decode(errors="replace")
 
 
 def _is_web(fs: fsspec.AbstractFileSystem) -> bool:
@@ -266,7 +295,15 @@ def _empty(names: Sequence[str], skipped: Sequence[CorpusFile], ignored: Sequenc
 
 
 def as_names(sources: Sources | None) -> list[str]:
-    return [os.fspath(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources or [])]
+    """Give a corpus as it may be shown, with a placeholder for a table or for texts."""
+    return arguments.describe(sources)
+
+
+def delta_address(name: str) -> str | None:
+    """Give the address of the Delta table whose own folder this is, if it is one."""
+    fs, path = _locate(name)
+    is_table = name and not _is_web(fs) and datasets.is_delta(fs, path)
+    return (path if isinstance(fs, LocalFileSystem) else name) if is_table else None
 
 
 def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: bool = False) -> Listing:
@@ -274,7 +311,7 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
 
     Names below them that start with a dot or an underscore are not corpus, and nor are the folders to `exclude`.
     """
-    names = as_names(sources)
+    names = [os.fspath(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     excluded = tuple(identity(*_locate(folder)) + "/" for folder in exclude)
     files, skipped, ignored = list[CorpusFile](), list[CorpusFile](), dict[str, str]()
     seen, checked = set[str](), set[str]()
@@ -306,15 +343,15 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
 
 
 def group_files(files: Sequence[CorpusFile]) -> list[list[CorpusFile]]:
-    """A large file stands alone. Small ones share a group, until one whose name's hash ends it.
+    """A large file or a chunk stands alone. Small ones share a group, until one whose name's hash ends it.
 
     So a file that is added or changed moves no other group's edge.
     """
-    few = sum(file.size < SMALL_FILE for file in files) <= FEW_FILES
+    few = sum(file.size < SMALL_FILE and not file.is_chunk for file in files) <= FEW_FILES
     groups: list[list[CorpusFile]] = []
     is_open = False
     for file in files:
-        alone = few or file.size >= SMALL_FILE
+        alone = few or file.is_chunk or file.size >= SMALL_FILE
         if alone or not is_open or groups[-1][-1].source is not file.source:
             groups.append([])
         groups[-1].append(file)

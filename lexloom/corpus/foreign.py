@@ -7,6 +7,7 @@ _UNPACK = "Unpack it, and name what was in it"
 _AS_TEXT = "Save it as plain text or HTML"
 _AS_CSV = "Save it as CSV"
 _AS_TABLE = "Export it as Parquet, CSV or JSON Lines"
+_AS_URL = "Name it as sqlite:///PATH, and set corpus.query"
 _AS_MESSAGES = "Export the messages' bodies as JSON Lines or plain text"
 _RENAME = "Add {} to its name"
 _NO_TEXT = "Move it out of the corpus, or extract its text"
@@ -60,8 +61,9 @@ _FORMATS = [
     Foreign("compressed with bzip2", _RENAME.format(".bz2"), "", rb"BZh\d1AY&SY", is_packed=True),
     Foreign("compressed with xz", _RENAME.format(".xz"), "", rb"\xfd7zXZ\x00", is_packed=True),
     Foreign("compressed with Zstandard", _RENAME.format(".zst"), "", rb"\x28\xb5\x2f\xfd", is_packed=True),
-    Foreign("an SQLite database", _AS_TABLE, ".sqlite .sqlite3", rb"SQLite format 3\x00"),
-    Foreign("a database", _AS_TABLE, ".db .duckdb .mdb .accdb"),
+    Foreign("an SQLite database", _AS_URL, ".sqlite .sqlite3", rb"SQLite format 3\x00"),
+    Foreign("a database", f"{_AS_TABLE}, or name an SQLite file as sqlite:///PATH", ".db"),
+    Foreign("a database", _AS_TABLE, ".duckdb .mdb .accdb"),
     Foreign("an ORC table", _AS_TABLE, ".orc", rb"ORC(?=.{0,60}\x00)"),
     Foreign("an Avro table", _AS_TABLE, ".avro", rb"Obj\x01"),
     Foreign("an Arrow table", _AS_TABLE, ".arrow .feather", rb"ARROW1\x00"),

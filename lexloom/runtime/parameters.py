@@ -1,9 +1,11 @@
 """What Prefect may record of a flow's parameters."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from lexloom._utils.redaction import redact
+from lexloom.corpus.arguments import describe
 
 # A key may be dotted or nested, so only its last part counts. A sweep's grid has such keys too.
 PRIVATE_SETTINGS = "block", "unblock", "query", "where", "sources", "filters", "alert_url"
@@ -27,5 +29,8 @@ def _without_secrets(value: Any, parent: str = "") -> Any:
 
 
 def for_the_record(parameters: dict[str, Any], serialize: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+    """The corpus is replaced first, since serialising it would copy its text and use up a generator."""
+    if not isinstance(corpus := parameters.get("corpus"), str | os.PathLike | None):
+        parameters = parameters | {"corpus": describe(corpus)}
     recorded: dict[str, Any] = _without_secrets(serialize(parameters))
     return recorded

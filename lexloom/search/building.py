@@ -21,6 +21,7 @@ from lexloom._utils.redaction import redact, redacting_errors
 from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.files import Listing, Sources
 from lexloom.corpus.shards import Reading
+from lexloom.corpus.snapshots import fetch_tables
 from lexloom.corpus.sources import list_sources
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
@@ -95,7 +96,7 @@ def _write(
         for passages in batches():
             table.write_table(passages.to_arrow())
     if not numbers:
-        raise InputError(f"The corpus is empty: {listing.files[0].path} has no words. Give files that hold text.")
+        raise InputError(f"The corpus is empty: {listing.files[0].shown} has no words. Give files that hold text.")
     words, offsets = list(numbers), offsets_of(np.concatenate(lengths))
     np.save(folder / files.OFFSETS, offsets)
     (folder / files.WORDS).write_text(json.dumps(words), encoding="utf-8")
@@ -150,7 +151,8 @@ def build_index(
         own = asdict(probes.describe(unmasked, tokenizer.revision))
         about = {"format": files.FORMAT, "id": uuid.uuid4().hex, **_origin(encoder, model, store), "tokenizer": own}
         with draft_folder(target.parent) as draft:
-            about |= _write(draft, encoder, listing, checked, about)
+            with draft_folder(draft) as fetched:
+                about |= _write(draft, encoder, fetch_tables(listing, fetched), checked, about)
             about["exact"] = about["passages"] <= EXACT_UP_TO if exact is None else exact
             if not about["exact"]:
                 _write_graph(draft, files.mapped(draft / files.VECTORS), resources.thread_count)

@@ -66,7 +66,7 @@ def test_a_table_with_a_log_is_refused(tmp_path, kind, log, source):
     save(tmp_path / "table" / log, "{}")
     files = [save(tmp_path / f"table/data/{name}.parquet", parquet(name)) for name in ("old", "new")]
     for corpus in (f"{tmp_path}{source}", files):
-        with pytest.raises(InputError, match=f"table is an? {kind} table.*Export"):
+        with pytest.raises(InputError, match=f"table is an? {kind} table.*(Export|own folder)"):
             find_files(corpus)
     assert len(find_files(files[0]).files) == 1
 
