@@ -19,6 +19,7 @@ from lexloom.cli import (
     searching,
     training,
 )
+from lexloom.cli.alerting import alerted
 from lexloom.cli.process import guarded
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -49,6 +50,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "search": searching.search,
     "serve": searching.serve,
 }
+PUBLISHING = "run", "refresh", "forget", "extend", "import"
 app = typer.Typer(
     help="Turn English or Chinese text into versioned word embeddings.",
     no_args_is_help=True,
@@ -57,7 +59,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for name, command in COMMANDS.items():
-    app.command(name)(guarded(command))
+    app.command(name)(guarded(alerted(name, command) if name in PUBLISHING else command))
 
 
 def main() -> None:

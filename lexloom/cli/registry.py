@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from lexloom.cli.options import AsJson, Model, ModelName, Store, Work, print_json
+from lexloom.cli.alerting import given_alert_url
+from lexloom.cli.options import AsJson, Assignments, Config, Model, ModelName, Store, Work, print_json
 from lexloom.cli.process import quiet_prefect
 from lexloom.errors import LexloomError
 
@@ -88,12 +89,14 @@ def _report(move: "AliasMove", as_json: bool, note: str = "") -> None:
         print(move.headline + note)
 
 
-def promote(model: Model, store: Store = None, as_json: AsJson = False) -> None:
+def promote(
+    model: Model, store: Store = None, config: Config = None, assignments: Assignments = None, as_json: AsJson = False
+) -> None:
     """Put a version in production, whatever its gates said. This ends the hold after a rollback."""
     from lexloom.operations import aliasing
 
     quiet_prefect()
-    move = aliasing.promote(model, store)
+    move = aliasing.promote(model, store, alert_url=given_alert_url(config, assignments))
     note = f" It already was, and is not held. For the newest: {move.name}@latest"
     _report(move, as_json, note if move.previous == move.version else "")
 
@@ -102,13 +105,16 @@ def rollback(
     name: ModelName,
     to: Annotated[int | None, Option(help="The version to go back to. [default: the one before]")] = None,
     store: Store = None,
+    config: Config = None,
+    assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Put the previous version back in production, and hold it there until someone promotes one."""
     from lexloom.operations import aliasing
 
     quiet_prefect()
-    _report(aliasing.rollback(name, store, to=to), as_json, " Runs will not replace it until you promote a version.")
+    move = aliasing.rollback(name, store, to=to, alert_url=given_alert_url(config, assignments))
+    _report(move, as_json, " Runs will not replace it until you promote a version.")
 
 
 def alias(

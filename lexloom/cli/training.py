@@ -212,6 +212,9 @@ def extend(
 
 
 def report_untrained(summary: "UntrainedSummary", what: str, more: dict[str, Any], as_json: bool) -> None:
+    from lexloom.runtime.alerts import report_outcome
+
+    report_outcome(summary)
     if as_json:
         print_json(summary.model_dump() | more)
     else:

@@ -6,6 +6,7 @@ from typing import Any
 
 from lexloom._utils.redaction import redacting_errors
 from lexloom.errors import InputError
+from lexloom.runtime import alerts, messages
 from lexloom.runtime.events import announce
 from lexloom.storage.aliases import LATEST, PRODUCTION, Move
 from lexloom.storage.place import Address
@@ -45,7 +46,7 @@ def _warn_if_outdated(registry: Registry, manifest: Manifest) -> None:
         (EXCLUSIONS, manifest.exclusions, "the last request to forget, so it may hold words of the forgotten text"),
     ]:
         if last_notice(registry.store, registry.name, kind).id not in (None, applied):
-            warnings.warn(f"{manifest.label} is older than {concern}.", stacklevel=4)
+            warnings.warn(f"{manifest.label} is older than {concern}.", stacklevel=2)
 
 
 def _moved(registry: Registry, alias: str, move: Move) -> AliasMove:
@@ -55,6 +56,11 @@ def _moved(registry: Registry, alias: str, move: Move) -> AliasMove:
         _warn_if_outdated(registry, now)
     changes_space = bool(now and before and now.space != before.space)
     return AliasMove(registry.name, alias, **move._asdict(), changes_space=changes_space)
+
+
+def _moved_production(registry: Registry, move: Move, reason: str, alert_url: str | None) -> AliasMove:
+    alerts.send(messages.of_move(registry.name, move, str(registry.store), reason), alert_url)
+    return _moved(registry, PRODUCTION, move)
 
 
 def _in_store(model: Address, store: Address | None) -> tuple[Registry, int]:
@@ -87,18 +93,20 @@ def list_versions(name: str, store: Address | None = None) -> list[dict[str, Any
     ]
 
 
-def promote(model: Address, store: Address | None = None) -> AliasMove:
+def promote(model: Address, store: Address | None = None, *, alert_url: str | None = None) -> AliasMove:
     """Put a version in production, whatever its gates said. This ends the hold after a rollback."""
     with redacting_errors():
         registry, version = _in_store(model, store)
-        return _moved(registry, PRODUCTION, registry.promote(version))
+        return _moved_production(registry, registry.promote(version), "it was promoted by hand", alert_url)
 
 
-def rollback(name: str, store: Address | None = None, *, to: int | None = None) -> AliasMove:
+def rollback(
+    name: str, store: Address | None = None, *, to: int | None = None, alert_url: str | None = None
+) -> AliasMove:
     """Put the previous version, or version `to`, back in production, and hold it there until one is promoted."""
     with redacting_errors():
         registry = Registry(store, name)
-        return _moved(registry, PRODUCTION, registry.rollback(to))
+        return _moved_production(registry, registry.rollback(to), "someone rolled back to it", alert_url)
 
 
 def alias(model: Address, alias: str, store: Address | None = None) -> AliasMove:

@@ -1,11 +1,12 @@
-"""Tell Prefect that an alias has moved."""
+"""Tell Prefect, and the run's alert, that an alias has moved."""
 
 import warnings
 from importlib.util import find_spec
 
 from lexloom.errors import LexloomError
+from lexloom.runtime.alerts import note_promotion
 from lexloom.runtime.discovery import configured_url
-from lexloom.storage.aliases import Move
+from lexloom.storage.aliases import PRODUCTION, Move
 from lexloom.storage.registry import Registry
 
 
@@ -22,6 +23,8 @@ def _has_server() -> bool:
 
 def announce(registry: Registry, alias: str, move: Move | None) -> None:
     """Send the event `lexloom.alias.moved`, if there is a server. The move stands whether or not that succeeds."""
+    if move and alias == PRODUCTION:
+        note_promotion(registry.name, move)
     try:
         if not move or not _has_server():
             return

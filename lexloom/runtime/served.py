@@ -1,10 +1,11 @@
 """Make a function a Prefect flow whose outcome is that of its work, whatever becomes of the server."""
 
+import inspect
 import logging
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial, wraps
@@ -19,6 +20,7 @@ from prefect.states import Completed, Failed
 
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom.errors import LexloomError
+from lexloom.runtime.alerts import alerting, report_failure, report_outcome
 from lexloom.runtime.connection import ServerError, abandon_reports, connected, explain, is_inside_run
 from lexloom.runtime.parameters import for_the_record
 
@@ -65,11 +67,17 @@ class _Work:
 _work: ContextVar[_Work] = ContextVar("work")
 
 
+def _alerting(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> AbstractContextManager[None]:
+    # A call with the wrong arguments must fail in Prefect's words, so they are not bound strictly.
+    arguments = dict(zip(inspect.signature(function).parameters, args, strict=False)) | kwargs
+    return alerting(function.__name__, arguments)
+
+
 class ServedFlow[**Parameters, Result: Summary](Flow[Parameters, Result]):
     """A flow that finds or starts its server, and returns its summary even when it is held back."""
 
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
-        with connected():
+        with _alerting(self.fn, *args, **kwargs), connected():
             state = self._run_to_end(*args, **kwargs)
             if return_state:
                 return state
@@ -125,6 +133,13 @@ def _rename_held_back(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]
             client.set_flow_run_state(flow_run.id, Failed(name=HELD_BACK, message=state.message), force=True)
 
 
+def _report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """A deployment's process may be killed, as for want of memory. Its worker then calls this."""
+    if flow_run.deployment_id:  # Any other run crashes only when its caller interrupts it.
+        with _alerting(flow.fn, **flow_run.parameters):
+            report_failure(redact(state.message or "Its process was killed."))
+
+
 def _do_work(function: Callable[[], Summary]) -> Summary | State[Any]:
     """Call the flow's function, note how it ended, and return what Prefect should record."""
     work = _work.get(_Work())  # A deployment's run does not come through `__call__`.
@@ -134,6 +149,7 @@ def _do_work(function: Callable[[], Summary]) -> Summary | State[Any]:
     except BaseException as error:
         work.ending = Failed(message=str(error), data=error)
         raise
+    report_outcome(summary)
     _attach(summary)
     if summary.held_back:
         work.ending = Failed(message=summary.headline, data=HeldBack(summary))
@@ -150,11 +166,17 @@ def served_flow[**Parameters, Result: Summary](
     def decorate(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
         @wraps(function)
         def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-            return _do_work(partial(function, *args, **kwargs))
+            with _alerting(function, *args, **kwargs):
+                return _do_work(partial(function, *args, **kwargs))
 
         # The function checks its own parameters, with better messages than Prefect's.
         return ServedFlow(
-            run, name=name, validate_parameters=False, persist_result=False, on_failure=[_rename_held_back]
+            run,
+            name=name,
+            validate_parameters=False,
+            persist_result=False,
+            on_failure=[_rename_held_back],
+            on_crashed=[_report_crash],
         )
 
     return decorate

@@ -47,6 +47,9 @@ class Resources(Section):
     Unset: what the vocabulary needs and 0.6 GB for counts, up to the machine's."""
     dask_scheduler: str | None = None
     """Read, tokenise and count on the Dask cluster at this address, such as `tcp://10.0.0.5:8786`."""
+    alert_url: str | None = Field(None, exclude=True, repr=False)  # It is a secret, so no dump of these has it.
+    """The Apprise URL that hears when a version is promoted or held back, or a run fails. It is never recorded.
+    Unset: `LEXLOOM_ALERT_URL`. An empty one turns alerts off."""
 
     @cached_property
     def thread_count(self) -> int:
