@@ -30,6 +30,6 @@ def serve_schedules(parameters: dict[str, Any], refresh_cron: str, retrain_cron:
         if "parameters must be less than" in str(error):
             raise InputError(
                 f"The Prefect server cannot store a schedule this large ({len(parameters['corpus']):,} paths). "
-                "Give their folder or a pattern in quotes, and give long lists of words as files."
+                "Give their folder or a pattern in quotes."
             ) from None
         raise explain(error) from None

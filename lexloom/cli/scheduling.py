@@ -1,12 +1,12 @@
 """The command `lexloom schedule`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from lexloom._utils.redaction import redact
-from lexloom.cli.options import Assignments, Config, Corpus, Name, Store, Work
+from lexloom.cli.options import Assignments, Config, MaybeCorpus, Name, Store, Work
 from lexloom.cli.process import limit_threads, prepare_lasting_prefect
 from lexloom.errors import InputError
 
@@ -27,25 +27,6 @@ def _check_times(crons: list[str], timezone: str) -> None:
             ) from None
 
 
-def _with_lasting_paths(values: dict[str, Any], settings: "Settings") -> dict[str, Any]:
-    """Make the paths in the given settings absolute, because scheduled runs start in another folder."""
-    from lexloom.settings.given import flatten
-    from lexloom.settings.sections import SET_KINDS
-    from lexloom.storage.place import lasting_address
-
-    lasting = dict(values)
-    for key, checked in flatten(settings.model_dump()):
-        given = values.get(key)
-        # A list of words may be given as a file, which each run then reads anew.
-        if isinstance(checked, tuple) and isinstance(given, str) and Path(given).is_file():
-            lasting[key] = lasting_address(given)
-    sets = settings.evaluate.model_dump(mode="json", include=set(SET_KINDS))
-    for key, paths in flatten({"evaluate": sets}):
-        if key in values:
-            lasting[key] = paths
-    return lasting
-
-
 def _ui_address(api_url: str) -> str:
     from prefect.settings import get_current_settings
 
@@ -53,7 +34,8 @@ def _ui_address(api_url: str) -> str:
 
 
 def schedule(
-    corpus: Corpus,
+    corpus: MaybeCorpus = None,
+    *,
     name: Name,
     refresh: Annotated[str, Option(help="When to refresh, as a cron expression.")] = "0 2 * * 1-6",
     retrain: Annotated[str, Option(help="When to train from scratch.")] = "0 2 * * 0",
@@ -66,6 +48,7 @@ def schedule(
 ) -> None:
     """Refresh and retrain on cron schedules, one run at a time, until stopped."""
     from lexloom.operations.checks import check_run
+    from lexloom.operations.scheduled_settings import lasting_corpus, lasting_values, write_values
     from lexloom.operations.supplied_lists import check_supplied_list
     from lexloom.runtime.runner import running
     from lexloom.settings import check_resources
@@ -77,11 +60,11 @@ def schedule(
     from lexloom.versions.inheriting import inherit_settings
 
     places = {"store": lasting_address(store_address(store)), "work": lasting_address(work_address(work))}
-    sources = list(map(lasting_address, corpus))
+    sources = list(map(lasting_corpus, corpus or []))
     values = read_values(config, assignments or [])
     settings = inherit_settings(values, Registry(store, name), work)
     listing, settings, _ = check_run(corpus, name, store, work, settings)
-    values = _with_lasting_paths(values, settings)
+    values = lasting_values(values, settings)
     if values.get("base") and (base := open_base(settings, store)):
         values["base"] = base.name
 
@@ -89,18 +72,19 @@ def schedule(
         with running(work, check_resources(values)):
             check_supplied_list(Registry(store, name), store, listing, whole, unblocked)
 
-    # Prefect stores a schedule's settings, so blocked words go to the model's private block list instead.
+    # The model's block list takes these words once, so that a later run does not undo someone's change to it.
     settle_block_list(Registry(store, name), work, settings, None, check_supplied)
     values.pop("vocabulary.unblock", None)
     if not isinstance(values.get("vocabulary.block"), str):
         values.pop("vocabulary.block", None)
-    parameters = {"corpus": sources, "name": name, **places, "settings": values}
     limit_threads(check_resources(values).thread_count)
-    home = Path("lexloom-work" if "://" in places["work"] else places["work"], "prefect").absolute()
-    api_url = prepare_lasting_prefect(home, port)
+    local_work = Path("lexloom-work" if "://" in places["work"] else places["work"]).absolute()
+    api_url = prepare_lasting_prefect(local_work / "prefect", port)
     _check_times([refresh, retrain], timezone)
     from lexloom.flows.scheduling import serve_schedules
 
+    file = write_values(values, local_work, name, places["store"])
+    parameters = {"corpus": sources, "name": name, **places, "settings": str(file)}
     print(f"Refreshing {name} at '{refresh}' and retraining at '{retrain}' ({timezone}). Ctrl-C stops it.")
     print(f"Prefect UI: {_ui_address(api_url)}", flush=True)
     serve_schedules(parameters, refresh, retrain, timezone)
