@@ -1,4 +1,6 @@
-# A Prefect server with PostgreSQL, and a worker that keeps one model fresh. See docs/operations.md.
+# A Prefect server with PostgreSQL, and a worker that keeps one model fresh.
+#   POSTGRES_PASSWORD=… LEXLOOM_NAME=reviews CORPUS_FOLDER=/srv/text docker compose up
+# For a database, give its URL with no password as LEXLOOM_CORPUS, and set PGPASSWORD. Its query goes in lexloom.toml.
 name: lexloom
 
 x-image: &image
@@ -46,18 +48,21 @@ services:
       - -c
       - >-
         prefect work-pool create lexloom --type process --overwrite &&
-        prefect --no-prompt deploy --all --prefect-file /src/deploy/prefect.yaml &&
+        prefect --no-prompt deploy --all --prefect-file /data/prefect.yaml &&
         exec prefect worker start --pool lexloom
     environment:
       PREFECT_API_URL: http://server:4200/api
       LEXLOOM_NAME: ${LEXLOOM_NAME:?name the model}
-      LEXLOOM_CORPUS: /data/corpus
+      LEXLOOM_CORPUS: ${LEXLOOM_CORPUS:-/data/corpus}
       LEXLOOM_CONFIG: /data/lexloom.toml
       LEXLOOM_STORE: /data/store
       LEXLOOM_WORK: /data/work
+      LEXLOOM_ALERT_URL: ${LEXLOOM_ALERT_URL:-}
+      PGPASSWORD: ${PGPASSWORD:-}  # that of the corpus's database, not of Prefect's
     volumes:
-      - ${CORPUS_FOLDER:?give the corpus folder's absolute path}:/data/corpus:ro
+      - ${CORPUS_FOLDER:-corpus}:/data/corpus:ro  # an absolute path, or else an empty volume
       - ./lexloom.toml:/data/lexloom.toml:ro
+      - ./prefect.yaml:/data/prefect.yaml:ro
       - store:/data/store
       - work:/data/work
     depends_on:
@@ -65,6 +70,7 @@ services:
         condition: service_healthy
 
 volumes:
+  corpus:
   postgres:
   store:
   work:

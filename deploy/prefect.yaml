@@ -1,5 +1,10 @@
-# Two deployments of one model, for a process work pool named lexloom. See docs/operations.md.
+# Two deployments of one model, for a process work pool named lexloom.
+#   prefect work-pool create lexloom --type process
+#   prefect deploy --all --prefect-file prefect.yaml
+#   prefect worker start --pool lexloom
 # The variables are read once, by `prefect deploy`. Paths must be absolute, as the worker sees them.
+# Prefect stores these parameters, so give no password here. Set PGPASSWORD and LEXLOOM_ALERT_URL for the worker.
+# If the config file's `sources` are the whole corpus, write `corpus: []`.
 name: lexloom
 pull: []  # lexloom is installed on the worker
 

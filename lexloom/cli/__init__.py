@@ -8,6 +8,7 @@ from collections.abc import Callable
 import typer
 
 from lexloom.cli import (
+    deploying,
     diffing,
     evaluating,
     exchanging,
@@ -28,6 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "refresh": training.refresh,
     "forget": forgetting.forget,
     "schedule": scheduling.schedule,
+    "deploy-files": deploying.deploy_files,
     "extend": training.extend,
     "tokenize": training.tokenize,
     "versions": registry.versions,
