@@ -14,13 +14,7 @@ from lexloom.runtime import alerts, notifying
 from support.corpora import save, sentences
 from support.projects import decoded
 from support.servers import free_port
-from support.webhooks import TOKEN, webhook
-
-
-@pytest.fixture
-def hook():
-    with webhook() as hook:
-        yield hook
+from support.webhooks import TOKEN
 
 
 def test_each_change_of_a_models_fate_is_one_message_whose_command_works(trained, hook, caplog):

@@ -3,9 +3,12 @@
 import json
 import os
 import re
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -17,6 +20,7 @@ from lexloom.settings import check_settings
 from support.corpora import save, sentences
 from support.projects import BIN, SMALL, decoded, small_options
 from support.servers import eventually, web_server
+from support.webhooks import TOKEN
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 USERS_FLOW = """
@@ -29,6 +33,14 @@ def nightly():
     return train(sys.argv[1], "model", "store", "work", {settings}).version
 
 print(nightly())
+"""
+SCHEDULED = """
+alert_url = "{url}"
+steps.filters = ["rules.py:is_wanted"]
+sources = [
+    {{ path = "corpus" }},
+    {{ path = "sqlite:///tickets.db", query = "SELECT body FROM tickets WHERE customer != 'c17'" }},
+]
 """
 
 
@@ -82,6 +94,30 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
     assert eventually(lambda: states(second, sum(stage["tasks"] for stage in again.values()))) == {"Cached"}
 
 
+def test_the_documented_subflow_goes_on_only_with_a_version_in_production(trained, prefect_api, hook):
+    page = (DEPLOY.parent / "docs/operations.md").read_text(encoding="utf-8")
+    example = re.search(r"## Inside your own flow.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    environment = os.environ | {"PREFECT_API_URL": prefect_api, "LEXLOOM_ALERT_URL": hook.url}
+    environment |= {"LEXLOOM_STORE": str(trained.store), "LEXLOOM_WORK": str(trained.work)}
+    command = [sys.executable, save(trained.root / "nightly.py", example.replace("reviews", "model"))]
+
+    def nightly():
+        return subprocess.run(command, cwd=trained.root, env=environment, capture_output=True, text=True)
+
+    trained.add(7)
+    assert "model@2" in nightly().stdout and trained.load("model@search").version == 2
+    shutil.rmtree(trained.corpus)
+    trained.corpus.mkdir()
+    trained.add(8, lines=180)
+    result = nightly()
+    assert result.returncode == 0 and trained.load("model@search").version == 2, result.stderr
+    child = latest_run(prefect_api)
+    assert child["parent_task_run_id"] and child["state_name"] == "HeldBack"
+    query = {"flows": {"name": {"any_": ["nightly"]}}, "sort": "START_TIME_DESC", "limit": 1}
+    assert httpx.post(f"{prefect_api}/flow_runs/filter", json=query).json()[0]["state_type"] == "COMPLETED"
+    assert [each["title"] for each in hook.taken()] == ["model@2 was promoted", "model@3 was held back"]
+
+
 def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(trained, prefect_api):
     small = save(trained.root / "small.txt", "\n".join(sentences(180)))
     profile = {"PREFECT_HOME": str(trained.root / "prefect-home")}
@@ -131,7 +167,7 @@ def test_credentials_in_a_url_are_never_recorded(project, prefect_api, tmp_path)
     assert b"hunter2" not in decoded(project.store) + decoded(project.work)
 
 
-def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
+def test_the_deployment_runs_on_a_process_worker(trained, prefect_api, hook):
     def prefect(*arguments):
         environment = os.environ | {"PREFECT_API_URL": prefect_api, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
         environment["PREFECT_LOGGING_LEVEL"] = "INFO"
@@ -142,7 +178,7 @@ def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
         assert b"Traceback" not in result.stdout + result.stderr
 
     places = {"LEXLOOM_STORE": str(trained.store), "LEXLOOM_WORK": str(trained.work)}
-    places |= {"LEXLOOM_CORPUS": str(trained.corpus), "LEXLOOM_NAME": "model"}
+    places |= {"LEXLOOM_CORPUS": str(trained.corpus), "LEXLOOM_NAME": "model", "LEXLOOM_ALERT_URL": hook.url}
     places["LEXLOOM_CONFIG"] = str(save(trained.root / "lexloom.toml", "[refresh]\nreplay = 2\n"))
     prefect("work-pool", "create", "lexloom", "--type", "process")
     prefect("--no-prompt", "deploy", "--all", "--prefect-file", DEPLOY / "prefect.yaml")
@@ -158,15 +194,26 @@ def test_the_deployment_runs_on_a_process_worker(trained, prefect_api):
     prefect("worker", "start", "--pool", "lexloom", "--run-once", "--prefetch-seconds", "1")
     run = latest_run(prefect_api)
     assert run["deployment_id"]
+    assert [each["title"] for each in hook.taken()] == ["model@2 was promoted", "model@3 was held back"]
     assert_held_back(prefect_api, run)
 
 
-def test_schedule_starts_a_server_and_serves_both_deployments(trained):
+def test_schedule_refuses_a_password_that_prefect_would_store(project):
+    result = project.cli("schedule", "postgresql://jo:hunter2@127.0.0.1:1/tickets", "--name", "model")
+    assert result.returncode == 2 and "PGPASSWORD" in result.stderr and "hunter2" not in result.stderr
+
+
+def test_schedule_serves_both_deployments_and_keeps_their_settings_private(trained, hook):
     save(trained.root / "prefect.toml", "# Prefect is asked for a server, and finds none here.\n")
-    trained.add(7)
+    with closing(sqlite3.connect(trained.root / "tickets.db")) as database, database:
+        database.execute("CREATE TABLE tickets (body, customer)")
+        database.executemany("INSERT INTO tickets VALUES (?, 'c1')", [[line] for line in sentences(100, 7)])
+    save(trained.root / "rules.py", "def is_wanted(text):\n    return True\n")
+    config = save(trained.root / "lexloom.toml", SCHEDULED.format(url=hook.url))
     with trained.start(
         "schedule",
-        "corpus",
+        "--config",
+        config.name,
         f"--set=vocabulary.block={save(trained.root / 'block.txt', 'fruits').name}",
         "--name",
         "model",
@@ -185,10 +232,25 @@ def test_schedule_starts_a_server_and_serves_both_deployments(trained):
 
         found = eventually(deployments)
         assert found["model-refresh"]["schedules"][0]["schedule"]["cron"] == "0 3 29 2 *"
-        httpx.post(f"{address}/api/deployments/{found['model-retrain']['id']}/create_flow_run", json={})
-        eventually((trained.store / "model/aliases/production/2.json").exists)
+        assert Path(found["model-refresh"]["parameters"]["settings"]).stat().st_mode & 0o777 == 0o600
+        start_run = f"{address}/api/deployments/{found['model-retrain']['id']}/create_flow_run"
+
+        def alerts_of_a_run():
+            eventually(lambda: httpx.post(start_run, json={}, timeout=60).is_success)  # A busy server may refuse.
+            return [each["title"] for each in eventually(hook.taken, 300)]
+
+        assert alerts_of_a_run() == ["model@2 was promoted"]
+        assert manifest_of(trained, 2)["settings"]["steps"]["filters"][0].startswith("is_wanted@")
+        recorded = "".join(
+            httpx.post(f"{address}/api/{kind}/filter").text for kind in ("deployments", "flow_runs", "logs")
+        )
+        assert not [secret for secret in (TOKEN, "c17", "tickets.db", "rules.py") if secret in recorded]
         assert (trained.load().dim, manifest_of(trained, 2)["parent"]) == (12, None)
         assert "fruits" not in trained.load()
+
+        # A run that is killed cannot say so itself.
+        save(trained.root / "rules.py", "import os\n\ndef is_wanted(text):\n    os.kill(os.getpid(), 9)\n")
+        assert alerts_of_a_run() == ["lexloom refresh failed for model"]
         children = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
         process.wait(60)

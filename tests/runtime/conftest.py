@@ -1,0 +1,9 @@
+import pytest
+
+from support.webhooks import webhook
+
+
+@pytest.fixture
+def hook():
+    with webhook() as hook:
+        yield hook
