@@ -120,7 +120,7 @@ def _plan_training(now: Situation) -> Plan:
 
 def plan_carrying(now: Situation, plan: Plan, peer: Manifest | None) -> Carrying:
     """`peer` is the version whose space is to be joined."""
-    then = check_settings(inherited_settings(peer)) if peer else now.settings
+    then = check_settings({}, inherited_settings(peer)) if peer else now.settings
     old, new = then.vocabulary, now.settings.vocabulary
     is_as_strict = (
         peer is not None
