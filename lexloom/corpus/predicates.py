@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from lexloom.corpus.cells import as_number, as_string, as_truth
+from lexloom.corpus.cells import as_number, as_string, as_truth, tidied
 from lexloom.corpus.conditions import BadCondition, Node, column_name
 from lexloom.corpus.dates import AmbiguousDate, as_time
 
@@ -87,12 +87,18 @@ def _column_of(terms: Iterable[Term]) -> str | None:
 
 def _applied(kind: Kind, function: Callable[..., Any], *terms: Term) -> Term:
     """Apply a function that is NULL if any of its arguments is."""
-    column, getters = _column_of(terms), [term.get for term in terms]
+    column, (first, *others) = _column_of(terms), (term.get for term in terms)
 
     def get(cells: Cells) -> Any:
-        values = [each(cells) for each in getters]
+        if (value := first(cells)) is None:
+            return None
+        values = [value]
+        for each in others:
+            if (value := each(cells)) is None:
+                return None
+            values.append(value)
         try:
-            return None if None in values else function(*values)
+            return function(*values)
         except ValueError as error:
             raise ValueError(f"the value of {column!r} {error}") from error
         except ArithmeticError:
@@ -114,12 +120,14 @@ def _connected(decisive: bool, terms: Sequence[Term]) -> Term:
         failure = None
         for each in getters:
             try:
-                if (value := each(cells)) is decisive:
-                    return decisive
+                value: object = each(cells)
             except ValueError as error:
                 failure = failure or error
-            else:
-                result = None if value is None else result
+                continue
+            if value is decisive:
+                return decisive
+            if value is None:
+                result = None
         if failure:
             raise failure
         return result
@@ -184,12 +192,12 @@ class _Compiler:
             as_number(text)
             return Kind.CELL if is_order else kind  # '017' is not 17, but '10' comes after '4'.
         try:
-            self._as_time(text)
+            year = self._as_time(text).year
         except AmbiguousDate:
             return Kind.TIME if is_order else kind  # Reading it as one then refuses it.
         except ValueError:
             return kind
-        return Kind.TIME
+        return Kind.TIME if is_order or 1900 <= year < 2100 else kind  # '1001-01-02' is rather an account.
 
     def _compared(self, test: Callable[[Any, Any], bool], left: Term, right: Term) -> Term:
         kind = self._kind_between(left, right, test is not operator.eq)
@@ -206,8 +214,10 @@ class _Compiler:
             if right.column or (value := self._read(right, kind).get({})) is None:
                 terms.append(self._compared(operator.eq, left, right))
                 continue
-            # CSV spells a truth in any letter case.
-            is_folded = left.kind is Kind.CELL and kind is Kind.TEXT and value.lower() in ("true", "false")
+            is_folded = False
+            if left.kind is Kind.CELL and kind is Kind.TEXT:
+                value = value.strip()  # as the cells are
+                is_folded = value.lower() in ("true", "false")  # CSV spells a truth in any letter case.
             sets[node, kind, is_folded].add(value.lower() if is_folded else value)
         for (node, kind, is_folded), values in sets.items():
             term = self._read(self.term(node), kind)
@@ -223,8 +233,8 @@ class _Compiler:
                 if isinstance(part, exp.EQ | exp.In):
                     _only(part, "this", "expression", "expressions")
                     values = [part.expression] if isinstance(part, exp.EQ) else part.expressions
-                    if column_name(part.this) and any(each.is_string and not each.name.strip() for each in values):
-                        raise BadCondition("looks for empty text, but an empty cell is NULL. Write IS NULL")
+                    if column_name(part.this) and any(each.is_string and not tidied(each.name) for each in values):
+                        raise BadCondition("looks for a text that stands for NULL, as an empty one does. Write IS NULL")
                     pairs += [(part.this, value) for value in values]
                 else:
                     others.append(self._read(self.term(part), Kind.TRUTH))

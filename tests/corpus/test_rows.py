@@ -98,6 +98,8 @@ def test_every_format_gives_the_rows_that_sqlite_does(tables, condition):
     ("condition", "met"),
     [
         ("stars = '05'", []),
+        ("code IN ('1001-01-02', ' 4 ')", ["four"]),
+        ("CAST(code AS TEXT) = '2027-01-04'", []),
         ("code = 17", ["one", "two"]),
         ("paid = 'true'", ["one", "four"]),
         ("customer ILIKE 'c17'", ["one", "two"]),
@@ -140,10 +142,11 @@ def test_parquets_own_types(tmp_path):
         "who": pa.array([b"x", b"y"]),
         "tier": pa.array(["p", "q"]).dictionary_encode(),
     }
+    more["meta"] = pa.array([[("shop", "x")], [("other", "x")]], pa.map_(pa.string(), pa.string()))
     pq.write_table(pa.table(columns | more), path := tmp_path / "a.parquet")
-    for condition in "of.score >= 4.1", "at < '2027-01-04'", "id = '17'", "who = 'x'", "tier = 'p'":
+    for condition in "of.score >= 4.1", "at < '2027-01-04'", "id = '17'", "who = 'x'", "tier = 'p'", "meta.shop = 'x'":
         assert read(path, where=condition) == ["a"], condition
-    assert read(path, (), "2027-01-04", date_column="at") == ["b"]
+    assert read(path, where="meta.other = 'x'") == read(path, (), "2027-01-04", date_column="at") == ["b"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from lexloom._utils.charsets import superset
 from lexloom.corpus.readers.column_names import Role
-from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, is_part_of, values_at
+from lexloom.corpus.readers.paths import EACH, Path, TooDeep, as_text, is_part_of, spelled, values_at
 from lexloom.corpus.readers.rows import Sample, Table
 from lexloom.corpus.readers.stream import (
     MAX_RECORD,
@@ -91,6 +91,7 @@ class _Reader:
     def __init__(self, file: pq.ParquetFile, encoding: str) -> None:
         self._file, self._encoding = file, encoding
         leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
+        self.has_maps = any(".key_value." in column.path for column in file.schema)
         self.leaves = []
         for leaf, column in zip(leaves, file.schema, strict=True):
             # Half a map cannot be read, so the name stops at the map.
@@ -101,12 +102,20 @@ class _Reader:
         needs_decoding = self.has_bytes(paths) or any(EACH in path for path in paths)
         batches = self._file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
         for batch in map(_comparable, batches) if to_compare else batches:
-            yield from _decoded(batch.to_pylist(), self._encoding) if needs_decoding else batch.to_pylist()
+            rows = batch.to_pylist(maps_as_pydicts="lossy" if to_compare and needs_decoding else None)
+            yield from _decoded(rows, self._encoding) if needs_decoding else rows
 
     def cells(self, names: Collection[str]) -> Iterator[dict[str, Any]]:
         """Read the columns that choose rows apart from the rest, so that they cannot be taken for text."""
-        paths = {leaf.path for leaf in self.leaves if any(is_part_of(leaf.path, name) for name in names)}
-        return self.rows(paths, to_compare=True) if paths else repeat({})
+        paths = {
+            leaf.path
+            for leaf in self.leaves
+            if any(is_part_of(spelled(leaf.path), name) or is_part_of(leaf.stored_as, name) for name in names)
+        }
+        try:
+            yield from self.rows(paths, to_compare=True) if paths else repeat({})
+        except OverflowError:
+            raise Unreadable(None, "it has a date outside the years 1 to 9999. Mend it, or make it null") from None
 
     def has_bytes(self, paths: Collection[Path]) -> bool:
         return any(leaf.type in _BINARY_TYPES for leaf in self.leaves if leaf.path in paths)
@@ -155,9 +164,12 @@ def read_parquet(raw: IO[bytes], size: int, settings: CorpusSettings, selection:
                 check_expansion(expanded, size)
             if selection:
                 yield selection.judge(number, next(cells), record)
-                selection.check_columns(table.listed)
+                if not reader.has_maps:  # A map's keys differ from row to row.
+                    selection.check_columns(table.listed)
             else:
                 yield record
+        if selection:
+            selection.check_columns(table.listed)
     except TooDeep as error:
         raise Unreadable(None, str(error)) from None
     except (pa.ArrowException, UnicodeDecodeError, OSError) as error:

@@ -91,15 +91,15 @@ def look_up(row: Mapping[str, Any], name: str) -> Any:
             inside = (look_up(part, rest.partition(".")[2]) for part in parts if isinstance(part, dict))
             if found := [each for each in inside if each not in (Absent.WHOLLY, Absent.INSIDE_OBJECT)]:
                 return found[0] if len(found) == 1 else found
-            if value and isinstance(value, list | str) and rest[0] == ".":
+            if value and isinstance(value, list) and rest[0] == ".":
                 return [value]  # It may be in there, so it must not pass for NULL.
             absent = Absent.INSIDE_OBJECT if value else Absent.INSIDE_NULL
     return absent
 
 
-def is_part_of(path: Path, name: str) -> bool:
+def is_part_of(leaf: str, name: str) -> bool:
     """Tell whether a leaf is needed to look a name up: it is that name, or is inside it, or would hold it."""
-    shorter, longer = sorted([plain_name(spelled(path)), plain_name(name)], key=len)
+    shorter, longer = sorted([plain_name(leaf), plain_name(name)], key=len)
     return f"{longer}.".replace("[]", "").startswith(f"{shorter}.".replace("[]", ""))
 
 
