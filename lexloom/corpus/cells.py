@@ -8,8 +8,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-# CSV cannot tell an empty text from a missing one, and databases export the latter as these words.
-_MISSING = {"", "NULL", "\\N"}
+# CSV cannot tell an empty text from a missing one, and exports write the latter as these words.
+_MISSING = {"", "NULL", "\\N", "NaN"}
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,4})?")
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False)
@@ -53,3 +53,12 @@ def as_string(value: Any) -> str:
         digits = format(as_number(value), "f")
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
     return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+def spellings(text: str) -> set[str]:
+    """Give the ways in which CSV may spell the value that a typed format would give as this text."""
+    text = text.strip()
+    if text.lower() in ("true", "false"):
+        return {text, text.lower(), text.title(), text.upper()}
+    whole = text.removesuffix(".0")
+    return {whole, f"{whole}.0"} if whole.removeprefix("-").isdecimal() else {text}

@@ -35,8 +35,9 @@ _HAN_FILLERS = re.compile(r"(?:星期|周|週)[一二三四五六日天]|[年月
 class AmbiguousDate(ValueError):
     """The message completes a sentence about the value. It quotes that, since it is known to be a date."""
 
-    def __init__(self, text: str, doubt: str, example: str) -> None:
-        super().__init__(f"is the ambiguous date {text!r}: {doubt}. Set corpus.date_format, such as to {example!r}")
+    def __init__(self, text: str, doubt: str, example: str | None) -> None:
+        fix = f"Set corpus.date_format, such as to {example!r}" if example else "Save the column as dates"
+        super().__init__(f"is the ambiguous date {text!r}: {doubt}. {fix}")
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -60,6 +61,8 @@ def _from_number(text: str, digits: str) -> datetime:
             return moment
     if per_second:
         return _since_1970(text, per_second)
+    if len(digits) == 5:
+        raise AmbiguousDate(text, "it may count the days since 1900, 1904 or 1970", None)
     if len(digits) == 6:
         raise AmbiguousDate(text, "its year may have two digits", "%y%m%d")
     raise ValueError

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from lexloom.corpus.cells import as_number, as_string, as_truth, tidied
+from lexloom.corpus.cells import as_number, as_string, as_truth, spellings, tidied
 from lexloom.corpus.conditions import BadCondition, Node, column_name
 from lexloom.corpus.dates import AmbiguousDate, as_time
 
@@ -176,12 +176,17 @@ class _Compiler:
         """Read cells as numbers if all are, or else as dates if all are, or else as text."""
         with suppress(ValueError):
             return list(map(as_number, values))
-        try:
-            return list(map(self._as_time, values))
-        except AmbiguousDate:
-            raise
-        except ValueError:
-            return list(map(as_string, values))
+        times, doubt = [], None
+        for value in values:
+            try:
+                times.append(self._as_time(value))
+            except AmbiguousDate as error:
+                doubt = error
+            except ValueError:
+                return list(map(as_string, values))
+        if doubt:
+            raise doubt
+        return times
 
     def _kind_between(self, left: Term, right: Term, is_order: bool) -> Kind:
         kind = min(left.kind, right.kind, key=lambda kind: kind.value)
@@ -207,23 +212,16 @@ class _Compiler:
 
     def _any_equal(self, pairs: Iterable[tuple[Node, Node]]) -> list[Term]:
         """Constants that one term may equal become a set, so a thousand forgotten customers cost no more than one."""
-        terms, sets = list[Term](), defaultdict[tuple[Node, Kind, bool], set[Any]](set)
+        terms, sets = list[Term](), defaultdict[tuple[Node, Kind], set[Any]](set)
         for pair in pairs:
             (node, left), (_, right) = sorted(((each, self.term(each)) for each in pair), key=lambda x: not x[1].column)
             kind = self._kind_between(left, right, is_order=False)
             if right.column or (value := self._read(right, kind).get({})) is None:
                 terms.append(self._compared(operator.eq, left, right))
-                continue
-            is_folded = False
-            if left.kind is Kind.CELL and kind is Kind.TEXT:
-                value = value.strip()  # as the cells are
-                is_folded = value.lower() in ("true", "false")  # CSV spells a truth in any letter case.
-            sets[node, kind, is_folded].add(value.lower() if is_folded else value)
-        for (node, kind, is_folded), values in sets.items():
-            term = self._read(self.term(node), kind)
-            if is_folded:
-                term = _applied(kind, str.lower, term)
-            terms.append(_applied(Kind.TRUTH, values.__contains__, term))
+            else:
+                sets[node, kind] |= spellings(value) if (left.kind, kind) == (Kind.CELL, Kind.TEXT) else {value}
+        for (node, kind), values in sets.items():
+            terms.append(_applied(Kind.TRUTH, values.__contains__, self._read(self.term(node), kind)))
         return terms
 
     def any_of(self, nodes: Iterable[Node]) -> Term:

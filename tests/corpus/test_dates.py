@@ -46,11 +46,16 @@ def test_an_ambiguous_spelling_is_refused_by_name(text):
 
 @pytest.mark.parametrize(
     "value",
-    ["soon", "2027", "2027-01", "Jan 2027", "2027-02-30", "2027-13-01", "2027-01-04 25:00", 46391, True, [2027, 1, 4]],
+    ["soon", "2027", "2027-01", "Jan 2027", "2027-02-30", "2027-13-01", "2027-01-04 25:00", 17, True, [2027, 1, 4]],
 )
 def test_what_is_no_date_is_refused(value):
     with pytest.raises(ValueError, match="is not a date"):
         as_time(value)
+
+
+def test_a_spreadsheets_count_of_days_is_refused():
+    with pytest.raises(AmbiguousDate, match="Save the column as dates"):
+        as_time(46391)
 
 
 def test_a_format_is_tried_first_and_is_not_contradicted():

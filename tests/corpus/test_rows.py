@@ -100,6 +100,7 @@ def test_every_format_gives_the_rows_that_sqlite_does(tables, condition):
         ("stars = '05'", []),
         ("code IN ('1001-01-02', ' 4 ')", ["four"]),
         ("CAST(code AS TEXT) = '2027-01-04'", []),
+        ("score = '17'", ["four"]),
         ("code = 17", ["one", "two"]),
         ("paid = 'true'", ["one", "four"]),
         ("customer ILIKE 'c17'", ["one", "two"]),
