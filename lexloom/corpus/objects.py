@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
+from contextlib import suppress
 from functools import lru_cache
 from itertools import batched, chain, islice
 from pathlib import Path
@@ -69,18 +70,33 @@ def check_object(value: Any) -> None:
         )
 
 
-def file_names(value: Any) -> list[str] | None:
+def _rest(iterator: Iterator[Any]) -> Iterator[Any]:
+    """Go on without calling `iter`, which makes some iterators start again."""
+    with suppress(StopIteration):
+        while True:
+            yield next(iterator)
+
+
+def _peek(iterator: Iterator[Any]) -> _Taken:
+    """An iterator that has more to give after its end was rewound, and may give other texts now."""
+    taken = _taken_from(iterator)
+    if not taken.head and (taken.is_whole or not taken.spool) and (head := list(islice(iterator, PEEKED))):
+        taken.head, taken.spool, taken.is_whole = head, None, False
+    return taken
+
+
+def file_names(value: Any) -> list[str]:
     """Give the names if an iterable has files rather than texts, as `Path.glob` does."""
     if is_table(value):
-        return None
-    if _is_read_once(value):
-        if not (taken := _taken_from(value)).head and not taken.spool:
-            taken.head = list(islice(value, PEEKED))
-        if not (taken.head and are_files(taken.head)):
-            return None
-        taken.head += value
-        value = taken.head
-    return list(map(os.fspath, value)) if are_files(value) and any(True for _ in value) else None
+        return []
+    if isinstance(value, Iterator):
+        if (taken := _peek(value)).head and are_files(taken.head):
+            taken.head += _rest(value)
+            return list(map(os.fspath, taken.head))
+        return []
+    # Any other iterable may wrap a generator, as a progress bar does, and would lose what was looked at.
+    is_container = hasattr(value, "__getitem__") or isinstance(value, Set | ValuesView)
+    return list(map(os.fspath, value)) if is_container and are_files(value) else []
 
 
 def _from_pandas(frame: Any) -> pa.Table:
@@ -113,7 +129,7 @@ def _text(item: Any) -> str:
     raise InputError(f"The corpus has an item of the type {type(item).__name__}. Give strings, or a table.")
 
 
-def _batches(value: Any, head: Iterable[Any] = ()) -> Iterator[pl.DataFrame]:
+def _batches(value: Any) -> Iterator[pl.DataFrame]:
     if isinstance(value, pl.LazyFrame):
         yield from value.collect_batches(chunk_size=BATCH_ROWS)
     elif isinstance(value, pl.DataFrame):
@@ -121,7 +137,7 @@ def _batches(value: Any, head: Iterable[Any] = ()) -> Iterator[pl.DataFrame]:
     elif is_table(value):
         yield from arrow_batches(_from_pandas(value) if _is_pandas(value) else value)
     else:
-        for texts in batched(map(_text, chain(head, value)), BATCH_ROWS, strict=False):
+        for texts in batched(map(_text, value), BATCH_ROWS, strict=False):
             yield text_column(list(texts)).to_frame(TEXT)
 
 
@@ -131,7 +147,7 @@ def object_batches(value: Any, folder: Path) -> Iterator[pl.DataFrame]:
         return _batches(value)
     if (taken := _taken_from(value)).spool is None:
         taken.spool = Spool(folder)
-        for batch in _batches(value, taken.head):
+        for batch in _batches(value if is_table(value) else chain(taken.head, _rest(value))):
             taken.spool.add(batch)
         taken.head, taken.is_whole = [], True
     if not taken.is_whole:
