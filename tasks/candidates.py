@@ -7,7 +7,7 @@ import numpy as np
 
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import CARD, REPORT, SOURCES, VECTORS, WORDS
+from lexloom.model.folder import CARD, REPORT, SOURCES, VECTORS, VOCABULARY, WORDS
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.settings import Settings
 from lexloom.tasks.corpus import words_of
@@ -21,7 +21,7 @@ def open_candidate(
     """A stage's files as a model. It is in the space of `peer`, or else starts one."""
     space, length = (peer.space, peer.manifest.length) if peer else (None, 1)
     words = words_of(files, corpus.vocabulary)
-    digests = corpus.vocabulary.ref.files | files.ref.files
+    digests = (corpus.vocabulary / VOCABULARY).ref.files | files.ref.files
     manifest = new_manifest(settings, len(words), digests, corpus.summary, space, length)
     manifest = replace(manifest, word_order=corpus.index.facts.word_order, document_unit=corpus.document_unit)
     return open_version(files.path, manifest, (words, np.load(files.path / VECTORS, "r")))

@@ -1,5 +1,6 @@
 """Stages from cleaned text to tokens and a vocabulary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,11 +23,14 @@ from lexloom.corpus.tokens import (
     save_segment_files,
     word_order,
 )
+from lexloom.corpus.weighing import Usage, is_weighted, weighted_counts
 from lexloom.model.folder import VOCABULARY
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.tasks.reading import Texts
+
+WEIGHTED_COUNTS = "weighted_counts.npy"  # beside a vocabulary, if any weight is not 1
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,16 @@ def words_of(files: Output[object], vocabulary: Output[object]) -> pl.DataFrame:
     """Read the words of a model's rows. They are the corpus's `vocabulary`, unless the model has more."""
     has_own = any(Path(name).name == VOCABULARY for name in files.ref.files)
     return read_table((files if has_own else vocabulary).path / VOCABULARY)
+
+
+def weights_of(shards: Sequence[Output[Tokens]]) -> list[float]:
+    return [shard.facts.weight for shard in shards]
+
+
+def usage_of(vocabulary: Output[Vocabulary]) -> Usage:
+    words, counts = read_table(vocabulary.path / VOCABULARY)
+    has_weights, seen = WEIGHTED_COUNTS in vocabulary.ref.files, counts.to_numpy()
+    return Usage(words, seen, np.load(vocabulary.path / WEIGHTED_COUNTS) if has_weights else seen)
 
 
 @stage("deduplicate", version=1)
@@ -124,7 +138,10 @@ def index_text(context: Context, tokens: list[Output[Tokens]]) -> SegmentIndex:
 
 @stage("vocabulary", version=2)
 def choose_vocabulary(context: Context, tokens: list[Output[Tokens]], settings: Settings) -> Vocabulary:
+    """Choose the words by the text as it is. The weights have no say in what is published."""
     folders, documents = [shard.path for shard in tokens], sum(shard.facts.documents for shard in tokens)
     words, too_few_documents = vocabulary.choose_words(folders, documents, settings.vocabulary, settings.text)
     words.rechunk().write_parquet(context.out / VOCABULARY)
+    if is_weighted(weights := weights_of(tokens)):
+        np.save(context.out / WEIGHTED_COUNTS, weighted_counts(folders, weights, words["word"]))
     return Vocabulary(len(words), int((words["count"] > 0).sum()), too_few_documents)

@@ -20,7 +20,7 @@ from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.tasks.bases import Base
-from lexloom.tasks.corpus import Tokens, Vocabulary
+from lexloom.tasks.corpus import Tokens, Vocabulary, weights_of
 from lexloom.tasks.preparing import Corpus
 
 TEXTS = "texts.parquet"  # with a list of `tokens` for each
@@ -60,7 +60,8 @@ def choose_base_words(context: Context, vocabulary: Output[Vocabulary], base: Ba
 @stage("passages", version=1)
 def choose_passages(context: Context, tokens: list[Output[Tokens]], settings: Settings) -> Chosen:
     shards = (TokenShard.load(shard.path) for shard in tokens)
-    passages = sample_excerpts(shards, BlockList(settings.vocabulary.block, settings.text), settings.base_tokens)
+    blocked = BlockList(settings.vocabulary.block, settings.text)
+    passages = sample_excerpts(shards, weights_of(tokens), blocked, settings.base_tokens)
     passages.to_frame("tokens").rechunk().write_parquet(context.out / TEXTS)
     return Chosen(int(passages.list.len().sum()))
 

@@ -12,6 +12,7 @@ from lexloom.learn.bags import bags_of
 from lexloom.learn.base_vectors import ENCODED, Encoded
 from lexloom.model.folder import TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.runtime.stage import Context, Output, stage
+from lexloom.tasks.corpus import usage_of
 from lexloom.tasks.encoding import TEXTS, Knowledge
 from lexloom.tasks.learning import bags_of_corpus
 from lexloom.tasks.preparing import Corpus
@@ -27,9 +28,10 @@ def fuse_base(
     knowledge: Knowledge,
 ) -> None:
     """Write both tables, and their vocabulary, which has the base's ordinary words too."""
-    (words, counts), threads = read_table(knowledge.words.path / VOCABULARY), context.threads
+    words, threads = read_table(knowledge.words.path / VOCABULARY)["word"], context.threads
     base = base_fusion.without_mean(Encoded.load(knowledge.word_vectors.path / ENCODED).vectors, threads)
-    vectors = base_fusion.fuse_words(unit_rows(np.load(learned.path / VECTORS)), counts.to_numpy(), base, threads)
+    evidence = usage_of(corpus.vocabulary).evidence
+    vectors = base_fusion.fuse_words(unit_rows(np.load(learned.path / VECTORS)), evidence, base, threads)
     text = segments_of(read_table(knowledge.passages.path / TEXTS)["tokens"], words)
     encoded = Encoded.load(knowledge.passage_vectors.path / ENCODED)
     passages = base_fusion.Passages(bags_of(text, len(words)), encoded.vectors)

@@ -12,7 +12,8 @@ import polars as pl
 from lexloom._utils.arrays import Floats, unit_rows
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.subsampling import keep_probabilities
-from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, sample_text, training_text
+from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, training_text
+from lexloom.corpus.weighing import is_weighted
 from lexloom.errors import NO_CONTEXTS, InputError
 from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
 from lexloom.learn.bags import Bags, gather_bags
@@ -22,6 +23,7 @@ from lexloom.learn.text_table import learn_text_table
 from lexloom.model.folder import (
     BASE_VECTORS,
     CONTEXT_MAP,
+    HISTORY,
     LENGTHS,
     NGRAM_VECTORS,
     NGRAMS,
@@ -29,12 +31,14 @@ from lexloom.model.folder import (
     VECTORS,
     VOCABULARY,
 )
+from lexloom.model.history import new_history
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.settings.sections import RefreshSettings, Schedule
-from lexloom.tasks.corpus import Tokens, Vocabulary, words_of
+from lexloom.tasks.corpus import Tokens, Vocabulary, usage_of, weights_of, words_of
 from lexloom.tasks.preparing import Corpus
+from lexloom.tasks.weighing import context_sample, weighted_tokens
 
 OUTPUTS, POSITIONS, BASIS = "outputs.npy", "positions.npy", "basis.npy"
 
@@ -83,15 +87,21 @@ def count(context: Context, tokens: Output[Tokens], settings: Settings, stopword
 
 
 @stage("merge", version=2)
-def merge(context: Context, counts: list[Output[Counts]], vocabulary: Output[Vocabulary], settings: Settings) -> Counts:
-    """Sum the shards' counts of the vocabulary's words."""
+def merge(
+    context: Context,
+    counts: list[Output[Counts]],
+    weights: list[float],
+    vocabulary: Output[Vocabulary],
+    settings: Settings,
+) -> Counts:
+    """Sum the shards' counts of the vocabulary's words, each times its weight."""
     words = read_table(vocabulary.path / VOCABULARY)
     words.write_parquet(context.out / cells.WORDS)
-    keep = keep_probabilities(words["count"].to_numpy(), settings.count.sample)
+    keep = keep_probabilities(usage_of(vocabulary).weighted, settings.count.sample)
     folders, unit = [shard.path for shard in counts], counts[0].facts.unit
     with TemporaryDirectory(dir=context.out) as scratch:
         shelf = Shelf(context.room, Path(scratch))
-        merged = merging.merge_counts(folders, words, unit, keep, settings.count.tfidf, shelf, context.threads)
+        merged = merging.merge_counts(folders, words, unit, keep, settings.count.tfidf, shelf, context.threads, weights)
         if not (size := cells.write_cells(merged, context.out)):
             raise InputError(NO_CONTEXTS)
     return Counts(size)
@@ -111,7 +121,7 @@ def factorize(context: Context, counts: Output[Counts], settings: Settings, star
 
 
 def _schedule(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Schedule:
-    full = settings.schedule(corpus.summary.tokens)
+    full = settings.schedule(weighted_tokens(corpus.shards))
     if start is None:
         return full
     epochs, rate = ceil(full.epochs * start.settings.epoch_share), full.learning_rate * start.settings.rate_share
@@ -119,7 +129,7 @@ def _schedule(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Sc
 
 
 def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Size:
-    tokens = corpus.summary.tokens
+    tokens = weighted_tokens(corpus.shards)
     if start:
         tokens = min(tokens, round(start.added * (1 + start.settings.replay)))
     return Size(tokens * _schedule(corpus, settings, start).epochs, "tokens")
@@ -128,22 +138,28 @@ def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None
 @stage("train", version=3, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
 def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None) -> Trained:
     """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old."""
-    words, counts = corpus.read_vocabulary()
+    usage, shard_weights = usage_of(corpus.vocabulary), weights_of(corpus.shards)
+    words, counts, folders = usage.words, usage.weighted, [shard.path for shard in corpus.shards]
     schedule, seed, threads = _schedule(corpus, settings, start), settings.seed, context.threads
     with TemporaryDirectory(dir=context.out) as scratch:
-        text, hashes, held_out = training_text([shard.path for shard in corpus.shards], words, Path(scratch))
+        text, hashes, repeats, held_out = training_text(folders, shard_weights, words, Path(scratch))
         is_absent = ~text.words_present(len(words))
         if start:
             inputs, outputs = (start.rows(f"train/{name}", words) for name in (VECTORS, OUTPUTS))
             first = Weights(inputs, outputs, np.load(start.state.path / "train" / POSITIONS))
-            is_new_word = warm.start_new_words(inputs, outputs, words, text, threads)
+            is_new_word = warm.start_new_words(inputs, outputs, words, text, repeats, threads)
             is_new = ~np.isin(hashes, read_table(start.state.path / "index" / SEGMENT_HASHES)["hash"].to_numpy())
-            kept = warm.steps_to_keep(text, is_new, counts.to_numpy(), is_new_word)
-            text = text.take(warm.choose_segments(text, is_new, is_new_word, start.settings.replay, seed))
+            kept = warm.steps_to_keep(text, repeats, is_new, counts, is_new_word)
+            chosen = warm.choose_segments(text, repeats, is_new, is_new_word, start.settings.replay, seed)
+            text, repeats = text.take(chosen), repeats[chosen]
         else:
             first = word2vec.initial_weights(len(words), settings.dim, schedule.window, seed)
         is_skipgram = settings.recipe == "skipgram"
-        training = word2vec.Training(text, counts.to_numpy(), schedule, seed, threads, Path(scratch), is_skipgram)
+        training = word2vec.Training(
+            text, counts, schedule, seed, threads, Path(scratch), is_skipgram, repeats, usage.evidence
+        )
+        if not start:  # A word that no epoch reads would keep its random start.
+            is_absent |= training.unread_words()
         weights, losses = word2vec.train_word2vec(
             training, first, held_out, context.checkpoint, settings.checkpoint_seconds
         )
@@ -166,7 +182,8 @@ def fuse(
 ) -> None:
     """Join CBOW, the SVD and each word's form into one vector."""
     views = trained.path / VECTORS, trained.path / OUTPUTS, factorized.path / VECTORS
-    words = read_table(vocabulary.path / VOCABULARY)
+    usage = usage_of(vocabulary)
+    words = pl.DataFrame({"word": usage.words, "count": usage.evidence})
     np.save(context.out / VECTORS, fusion.fuse(words, *views, counts.path, context.threads))
 
 
@@ -184,7 +201,8 @@ def bags_of_corpus(corpus: Corpus, lengths: list[Output[None]]) -> Bags:
     shards = (
         (TokenShard.load(shard.path), np.load(own.path)) for shard, own in zip(corpus.shards, lengths, strict=True)
     )
-    return gather_bags(shards, corpus.read_vocabulary()["word"], corpus.summary.tokens)
+    words, tokens = corpus.read_vocabulary()["word"], weighted_tokens(corpus.shards)
+    return gather_bags(shards, words, tokens, weights_of(corpus.shards))
 
 
 @stage("texts", version=3, libraries=("pystemmer",))
@@ -200,17 +218,16 @@ def learn_texts(
 @stage("tables", version=6)
 def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
     """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
-    (words, counts), tokens, out = corpus.read_vocabulary(), corpus.summary.tokens, context.out
-    vectors, table = subwords.complete(
-        words_of(learned, corpus.vocabulary)["word"], np.load(learned.path / VECTORS), context.threads
-    )
+    rows, out = words_of(learned, corpus.vocabulary), context.out
+    vectors, table = subwords.complete(rows["word"], np.load(learned.path / VECTORS), context.threads)
     np.save(out / VECTORS, vectors)
     shutil.copyfile(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
     np.save(out / NGRAM_VECTORS, table.vectors)
     table.ngrams.to_frame().write_parquet(out / NGRAMS)
-    text = sample_text([shard.path for shard in corpus.shards], words, context_map.SAMPLE_TOKENS / tokens)
-    shares = counts.to_numpy() / tokens
-    np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors[: len(words)], shares, context.threads))
+    text, shares = context_sample(corpus), usage_of(corpus.vocabulary).weighted / weighted_tokens(corpus.shards)
+    np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors[: len(shares)], shares, context.threads))
+    if is_weighted(weights_of(corpus.shards)):  # The frequencies then do not follow from the published counts.
+        new_history(rows, np.pad(shares, (0, len(rows) - len(shares)))).write_parquet(out / HISTORY)
     for name in {BASE_VECTORS, LENGTHS, VOCABULARY} & set(learned.ref.files):
         shutil.copyfile(learned.path / name, out / name)
 

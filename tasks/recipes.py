@@ -1,6 +1,6 @@
 """The steps at which the recipes differ, and what learning leaves for the rest of a run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lexloom.corpus.stopwords import stopwords
@@ -10,6 +10,7 @@ from lexloom.runtime.runner import current_runner
 from lexloom.runtime.stage import Output, run_all
 from lexloom.settings import Settings
 from lexloom.settings.sections import CountSettings
+from lexloom.tasks.corpus import weights_of
 from lexloom.tasks.encoding import PASSAGES_FOLDER, WORDS_FOLDER, Knowledge
 from lexloom.tasks.learning import BASIS, Counts, Factorized, Trained, count, encode_contexts, fuse, merge
 from lexloom.tasks.preparing import Corpus
@@ -57,8 +58,10 @@ def count_and_merge(corpus: Corpus, settings: Settings) -> Output[Counts]:
     if settings.recipe == "conec":
         settings = settings.model_copy(update={"count": CONEC_COUNTS})
     passed_over = stopwords(settings.count.stopwords, Tokenizer(settings.text))
-    counts = run_all(count.call(shard, settings, passed_over) for shard in corpus.shards)
-    return merge(counts, corpus.vocabulary, settings)
+    # The weights apply only in the merge, so that a new weight recounts nothing.
+    plain = (replace(shard, facts=replace(shard.facts, weight=1)) for shard in corpus.shards)
+    counts = run_all(count.call(shard, settings, passed_over) for shard in plain)
+    return merge(counts, weights_of(corpus.shards), corpus.vocabulary, settings)
 
 
 def fuse_branches(

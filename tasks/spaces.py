@@ -16,6 +16,7 @@ from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import (
     BASE_VECTORS,
     CONTEXT_MAP,
+    HISTORY,
     LENGTHS,
     NGRAM_VECTORS,
     NGRAMS,
@@ -77,7 +78,7 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
             scale = target.manifest.length if file.name == VECTORS else 1
             rotated = product(rows, scale * rotation, context.threads, np.empty(rows.shape, rows.dtype))
             np.save(context.out / file.name, rotated)
-        elif file.name in (NGRAMS, LENGTHS, VOCABULARY):
+        elif file.name in (NGRAMS, LENGTHS, VOCABULARY, HISTORY):
             shutil.copyfile(file, context.out / file.name)
     # A space's default pooling never changes, so one that has no text table gains none.
     if target.text_vectors is not None:

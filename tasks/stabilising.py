@@ -10,7 +10,7 @@ import polars as pl
 from lexloom._utils.arrays import Flags, unit_rows
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import numbers_in
-from lexloom.corpus.tokens import TokenShard, sample_text, some_tokens, word_counts
+from lexloom.corpus.tokens import TokenShard, some_tokens, word_counts
 from lexloom.corpus.vocabulary import least_documents, total_counts
 from lexloom.evaluate.consumers import PROBE_TOKENS, Consumers, Loss
 from lexloom.learn import context_map
@@ -22,6 +22,7 @@ from lexloom.runtime.stage import Context, stage
 from lexloom.settings import Settings
 from lexloom.tasks.preparing import Corpus, TokenizedCorpus
 from lexloom.tasks.release import EvaluationSets
+from lexloom.tasks.weighing import context_sample
 from lexloom.versions.manifest import Held
 from lexloom.versions.plan import Carrying
 from lexloom.versions.stabilising import FORGETTING_DOCUMENTS, Pace, choose_pace
@@ -75,11 +76,9 @@ def _after_forgetting(first: Embeddings, model: Embeddings, may_keep: Flags) -> 
 
 
 def _refit_context_map(context: Context, model: Embeddings, corpus: Corpus) -> None:
-    share = context_map.SAMPLE_TOKENS / corpus.summary.tokens
-    words = corpus.read_vocabulary()["word"]  # which come before any that a base added
-    text = sample_text([shard.path for shard in corpus.shards], words, share)
-    vectors, frequencies = unit_rows(model.vectors[: len(words)]), model.frequencies[: len(words)]
-    fitted = context_map.fit_context_map(text, vectors, frequencies, context.threads)
+    words = corpus.vocabulary.facts.words  # which come before any that a base added
+    vectors, frequencies = unit_rows(model.vectors[:words]), model.frequencies[:words]
+    fitted = context_map.fit_context_map(context_sample(corpus), vectors, frequencies, context.threads)
     np.save(context.out / CONTEXT_MAP, fitted)
 
 

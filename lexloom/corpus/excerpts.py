@@ -17,26 +17,35 @@ EXCERPT_TOKENS = 64
 
 
 def _within(table: pl.DataFrame, budget: int) -> pl.DataFrame:
-    return table.unique("hash").sort("hash").filter(pl.col("tokens").cum_sum() <= budget)
+    drawn = table.sort("draw", "hash").unique("hash", keep="first", maintain_order=True)
+    return drawn.filter(pl.col("tokens").cum_sum() <= budget)
 
 
-def _sample_shard(shard: TokenShard, blocked: BlockList, budget: int) -> pl.DataFrame:
+def _sample_shard(shard: TokenShard, weight: float, blocked: BlockList, budget: int) -> pl.DataFrame:
     allowed = np.where(blocked.covers(shard.words), -1, np.arange(len(shard.words)))
     tokens, offsets = shard.segments.where(~shard.held_out).renumbered(allowed)
     edges = np.unique(equal_pieces(offsets, EXCERPT_TOKENS)[0])  # Blocking may have left a segment empty.
     hashes = hash_runs(hash_texts(shard.words.to_list())[tokens], edges)
-    chosen = _within(pl.DataFrame({"hash": hashes, "tokens": np.diff(edges)}).with_row_index(), budget)
+    passages = pl.DataFrame({"draw": hashes / weight, "hash": hashes, "tokens": np.diff(edges)})
+    chosen = _within(passages.with_row_index(), budget)
     tokens, edges = take_runs(tokens, edges, chosen["index"].to_numpy())
     words = shard.words.gather(tokens).to_list()
     lists = [words[start:end] for start, end in pairwise(edges)]
     return chosen.drop("index").with_columns(words=pl.Series(lists, dtype=pl.List(pl.String)))
 
 
-def sample_excerpts(shards: Iterable[TokenShard], blocked: BlockList, budget: int) -> pl.Series:
-    """Give each passage's tokens, at most `budget` in all. Content decides, so a refresh chooses much the same."""
-    sample = pl.DataFrame(schema={"hash": pl.UInt64, "tokens": pl.Int64, "words": pl.List(pl.String)})
-    for shard in shards:
-        sample = _within(pl.concat([sample, _sample_shard(shard, blocked, budget)]), budget)
+def sample_excerpts(
+    shards: Iterable[TokenShard], weights: Iterable[float], blocked: BlockList, budget: int
+) -> pl.Series:
+    """Give each passage's tokens, at most `budget` in all. Content decides, so a refresh chooses much the same.
+
+    A passage's chance is in proportion to its shard's weight, but none is taken twice.
+    """
+    sample = pl.DataFrame(
+        schema={"draw": pl.Float64, "hash": pl.UInt64, "tokens": pl.Int64, "words": pl.List(pl.String)}
+    )
+    for shard, weight in zip(shards, weights, strict=True):
+        sample = _within(pl.concat([sample, _sample_shard(shard, weight, blocked, budget)]), budget)
     return sample["words"]
 
 

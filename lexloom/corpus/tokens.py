@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Flags, Hashes, Integers, among, offsets_of, ranges
+from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, ranges
 from lexloom._utils.spooling import spooled
 from lexloom.corpus.columns import as_arrow, numbers_in, read_table, take_runs
 from lexloom.corpus.hashing import hash_runs, hash_texts
@@ -121,8 +122,10 @@ def word_counts(folder: Path, *columns: str) -> pl.DataFrame:
     return read_table(folder / "words.parquet", ["word", "count", *columns])
 
 
-def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) -> tuple[Segments, Hashes, Segments]:
-    """Give the text to train on, mapped from `scratch`, its segments' hashes and the text held out."""
+def training_text(
+    shards: Sequence[Path], weights: Sequence[float], vocabulary: pl.Series, scratch: Path
+) -> tuple[Segments, Hashes, Floats, Segments]:
+    """Give the text to train on, mapped from `scratch`, its segments' hashes and weights, and the text held out."""
     lengths, hashes, held_out = [], [], []
 
     def trained_on() -> Iterator[Integers]:
@@ -136,7 +139,8 @@ def training_text(shards: Sequence[Path], vocabulary: pl.Series, scratch: Path) 
             yield tokens
 
     tokens = spooled(trained_on(), np.int32, scratch / "training")
-    return Segments(tokens, offsets_of(np.concatenate(lengths))), np.concatenate(hashes), Segments.joined(held_out)
+    text, repeats = Segments(tokens, offsets_of(np.concatenate(lengths))), np.repeat(weights, list(map(len, lengths)))
+    return text, np.concatenate(hashes), repeats, Segments.joined(held_out)
 
 
 def index_segments(shards: Iterable[TokenShard]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -178,11 +182,14 @@ def word_order(shards: Iterable[TokenShard]) -> float | None:
     return round(max(1 - reverse / same, 0), 3) if same >= MIN_RECURRENCES else None
 
 
-def sample_text(shards: Sequence[Path], vocabulary: pl.Series, share: float) -> Segments:
-    """Take about this share of the text that is not held out, chosen by content so that it outlasts a refresh."""
+def sample_text(shards: Sequence[Path], vocabulary: pl.Series, share: float, weights: Sequence[float] = ()) -> Segments:
+    """Take about this share of the text that is not held out, chosen by content so that it outlasts a refresh.
+
+    A shard's share is multiplied by its weight, if `weights` are given.
+    """
     parts = []
-    for shard in map(TokenShard.load, shards):
-        chosen = shard.segments.where((shard.hashes / 2**64 <= share) & ~shard.held_out)
+    for shard, weight in zip(map(TokenShard.load, shards), weights or repeat(1), strict=False):
+        chosen = shard.segments.where((shard.hashes / 2**64 <= share * weight) & ~shard.held_out)
         parts.append(chosen.renumbered(numbers_in(vocabulary, shard.words)))
     return Segments.joined(parts)
 

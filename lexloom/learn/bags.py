@@ -1,6 +1,7 @@
 """A corpus as bags of words, one for each passage."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +27,24 @@ class Features(NamedTuple):
     of_words: sparse.csr_array  # a row of weights for each word
 
 
+class Sample(NamedTuple):
+    counts: sparse.csr_array  # of each word, with a row for each passage
+    emphasis: Floats  # how much each passage counts. The mean is 1, since a weight adds no evidence.
+
+
 class Bags(NamedTuple):
     counts: sparse.csr_array  # of each word, with a row for each passage of a sample. Any first rows are a sample too.
     features: Features
     rarity: Floats  # each feature's inverse document frequency, over the whole corpus
-    tokens: int  # of the whole corpus
+    tokens: int  # of the whole corpus, where no text counts more than once
+    weights: Floats  # of each passage's source
+    draws: Floats  # which ordered the passages, and last the limit of those that were taken
+
+    def sample(self, most: int | None = None) -> Sample:
+        """Give the first passages. A weight has made its passages likelier, and the rest of it becomes emphasis."""
+        weights = self.weights[:most]
+        emphasis = np.maximum(weights * self.draws[len(weights)], 1).astype(np.float32)
+        return Sample(self.counts[: len(weights)], emphasis / np.float32(emphasis.mean(dtype=np.float64)))
 
 
 def features_of(words: pl.Series) -> Features:
@@ -52,19 +66,25 @@ def bags_of(text: Segments, words: int) -> sparse.csr_array:
     return counts
 
 
-def gather_bags(shards: Iterable[tuple[TokenShard, Integers]], words: pl.Series, tokens: int) -> Bags:
-    """Each shard comes with the lengths of its documents. The corpus has so many `tokens` in all."""
-    features, samples, keys, passages = features_of(words), [], [], 0
-    having = np.zeros(len(features.names), np.int64)
-    for shard, lengths in shards:
+def gather_bags(
+    shards: Iterable[tuple[TokenShard, Integers]], words: pl.Series, tokens: int, weights: Sequence[float] = ()
+) -> Bags:
+    """Each shard comes with the lengths of its documents. With their `weights`, they have so many `tokens`."""
+    features, samples, keys, limit = features_of(words), [], [], SAMPLE_TOKENS / tokens
+    having, passages, evidence = np.zeros(len(features.names)), 0.0, 0.0
+    for (shard, lengths), weight in zip(shards, weights or repeat(1.0), strict=False):
         text = Segments(shard.segments.tokens, equal_pieces(offsets_of(lengths), PASSAGE)[0])
         counts = bags_of(text.renumbered(numbers_in(words, shard.words)), len(words))
-        having += np.bincount((counts @ features.of_words).indices, minlength=len(having))
-        passages += counts.shape[0]
+        having += weight * np.bincount((counts @ features.of_words).indices, minlength=len(having))
+        passages += weight * counts.shape[0]
+        evidence += min(weight, 1) * len(text.tokens)
         # Content chooses the sample and its order, so that both outlast a refresh.
         hashes = hash_runs(hash_texts(shard.words.to_list())[text.tokens], text.offsets)
-        chosen = np.flatnonzero((hashes / 2**64 <= SAMPLE_TOKENS / tokens) & (np.diff(counts.indptr) > 0))
+        chosen = np.flatnonzero((hashes / 2**64 <= limit * weight) & (np.diff(counts.indptr) > 0))
         samples.append(counts[chosen])
         keys.append(hashes[chosen])
-    sample = sparse.vstack(samples, "csr")[np.argsort(np.concatenate(keys), kind="stable")]
-    return Bags(sample, features, inverse_document_frequency(having, passages), tokens)
+    hashes, of_rows = np.concatenate(keys), np.repeat(weights or [1.0] * len(keys), list(map(len, keys)))
+    draws = hashes / 2**64 / of_rows
+    order, rarity = np.lexsort((hashes, draws)), inverse_document_frequency(having, passages)
+    sample = sparse.vstack(samples, "csr")[order]
+    return Bags(sample, features, rarity, max(round(evidence), 1), of_rows[order], np.append(draws[order], limit))

@@ -55,9 +55,9 @@ def _predicted(base: Floats, own: Floats, threads: int) -> Floats:
     return product(base, fitted, threads)
 
 
-def fuse_words(own: Floats, counts: Integers, base: Floats, threads: int) -> Floats:
-    """`own` has the unit vectors of the corpus's words. `counts` and the centred `base` have every word."""
-    trust = (counts / (counts + DOUBT)).astype(np.float32)[: len(own), None]
+def fuse_words(own: Floats, counts: Integers | Floats, base: Floats, threads: int) -> Floats:
+    """`own` and `counts` are the unit vectors and counts of the corpus's words. The centred `base` has every word."""
+    trust = (counts / (counts + DOUBT)).astype(np.float32)[:, None]
     ours = _predicted(base, own, threads)
     ours[: len(own)] += trust * (own - ours[: len(own)])
     both = np.hstack([unit_rows(ours), BASE_WORD_WEIGHT * base])
@@ -94,8 +94,9 @@ def fuse_texts(
     directions = unit_rows(own)
     forms = fit_table(words[:published], directions, threads).embed(words[published:])
     own = _with_ordinary(own, _predicted(base, directions, threads)[published:] + FORM_WEIGHT * forms)
-    distilled, fitted = _distilled(passages, base, own, published, threads), bags.counts[:FITTED_PASSAGES].copy()
-    fitted.resize(fitted.shape[0], len(base))
+    distilled, fitted = _distilled(passages, base, own, published, threads), bags.sample(FITTED_PASSAGES)
+    fitted = fitted._replace(counts=fitted.counts.copy())
+    fitted.counts.resize(fitted.counts.shape[0], len(base))
     weighted = (distilled, 1), (own, for_size(bags, OWN_TEXT_WEIGHT))
     table = joined(fitted, [(whitened(fitted, each, threads), weight) for each, weight in weighted], dim, threads)
     table *= row_lengths(table)[:, None] ** (for_size(bags, LENGTH_POWER) - 1)

@@ -82,7 +82,7 @@ def _alias_table(shares: Floats, aliases: Integers) -> None:
 
 
 class Sampler:
-    def __init__(self, counts: Integers, sample: float, window: int, negatives: int) -> None:
+    def __init__(self, counts: Integers | Floats, sample: float, window: int, negatives: int) -> None:
         self.window, self.negatives = window, padded(negatives, TILE)
         self._thresholds = (keep_probabilities(counts, sample) * 2**31).astype(np.uint32)
         weights = counts**NEGATIVE_POWER

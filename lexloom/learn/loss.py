@@ -21,7 +21,7 @@ class Weights(NamedTuple):
 class LossProbe:
     """The loss on a fixed sample of words and negatives, as a share of an untrained model's."""
 
-    def __init__(self, text: Segments, counts: Integers, settings: Schedule, skipgram: bool) -> None:
+    def __init__(self, text: Segments, counts: Integers | Floats, settings: Schedule, skipgram: bool) -> None:
         random = np.random.default_rng(0)
         sampler = Sampler(counts, settings.sample, settings.window, settings.negatives)
         chosen = random.permutation(len(text.offsets) - 1)[: LOSS_WORDS // 4]

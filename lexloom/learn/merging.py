@@ -17,6 +17,7 @@ from lexloom._utils.arrays import Floats, Hashes, Integers, blocks, offsets_of
 from lexloom._utils.jit import kernel
 from lexloom._utils.parallel import in_threads
 from lexloom.corpus.columns import numbers_in, read_table
+from lexloom.corpus.weighing import whole_factors
 from lexloom.learn.cells import WORDS, Rows, read_groups
 from lexloom.learn.shelf import Shelf, Shelved
 from lexloom.learn.simd import item
@@ -32,6 +33,7 @@ class _Ordered(NamedTuple):
     offsets: Integers
     contexts: Shelved
     weights: Shelved
+    factor: np.int64  # for its source's weight
 
 
 @kernel
@@ -44,7 +46,7 @@ def _copy_rows(group: Rows, starts: Integers, numbers: Integers, contexts: Integ
                 start += 1
 
 
-def _in_order(folder: Path, vocabulary: pl.Series, shelf: Shelf) -> _Ordered:
+def _in_order(folder: Path, factor: np.int64, vocabulary: pl.Series, shelf: Shelf) -> _Ordered:
     numbers, groups = numbers_in(vocabulary, read_table(folder / WORDS)["word"]), list(read_groups(folder))
     lengths, starts = np.zeros(len(numbers), np.int64), np.full(len(numbers), -1)
     for first, group in groups:
@@ -56,7 +58,7 @@ def _in_order(folder: Path, vocabulary: pl.Series, shelf: Shelf) -> _Ordered:
     contexts, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], kind)
     for first, group in groups:
         _copy_rows(group, starts[first : first + len(group.offsets) - 1], numbers, contexts, weights)
-    return _Ordered(numbers[rows], offsets, shelf.put(contexts), shelf.put(weights))
+    return _Ordered(numbers[rows], offsets, shelf.put(contexts), shelf.put(weights), factor)
 
 
 @kernel
@@ -96,7 +98,8 @@ def _sum_block(shards: Sequence[_Ordered], first: int, end: int, size: int) -> R
     for shard in shards:
         low, high = np.searchsorted(shard.words, np.array([first, end], np.int32))
         span, lengths = slice(*shard.offsets[[low, high]].tolist()), np.diff(shard.offsets[low : high + 1])
-        parts.append((shard.words[low:high], lengths, shard.contexts[span], shard.weights[span]))
+        weighted = shard.weights[span] if shard.factor == 1 else shard.weights[span] * shard.factor
+        parts.append((shard.words[low:high], lengths, shard.contexts[span], weighted))
     words, lengths, contexts, weights = map(np.concatenate, zip(*parts, strict=True))
     runs, row_runs = np.argsort(words), offsets_of(np.bincount(words - first, minlength=end - first))
     out = Rows(np.zeros(end - first + 1, np.int64), np.empty_like(contexts), np.empty(len(weights), np.int64))
@@ -106,14 +109,22 @@ def _sum_block(shards: Sequence[_Ordered], first: int, end: int, size: int) -> R
 
 
 def merge_counts(
-    shards: Sequence[Path], vocabulary: pl.DataFrame, unit: int, keep: Floats, tfidf: bool, shelf: Shelf, threads: int
+    shards: Sequence[Path],
+    vocabulary: pl.DataFrame,
+    unit: int,
+    keep: Floats,
+    tfidf: bool,
+    shelf: Shelf,
+    threads: int,
+    shard_weights: Sequence[float] = (),
 ) -> Iterator[Rows]:
-    """Yield the shards' summed weights, divided by `unit`.
+    """Yield the shards' summed weights, divided by `unit`. Each shard counts by its weight, if those are given.
 
     In place of random subsampling, each cell is multiplied by both of its words' chances in `keep`.
     """
     (words, counts), ordered = vocabulary, []
-    for shard in in_threads(lambda folder: _in_order(folder, words, shelf), shards, threads):
+    factors, denominator = whole_factors(shard_weights or [1] * len(shards))
+    for shard in in_threads(lambda at: _in_order(shards[at], factors[at], words, shelf), range(len(shards)), threads):
         ordered.append(shard)
         progress.report(0.4 * len(ordered) / len(shards))
     # By the counts alone, so that no trace of the sharding is left.
@@ -126,7 +137,7 @@ def merge_counts(
     def scaled(span: tuple[int, int]) -> Rows:
         rows = _sum_block(ordered, *span, len(words))
         weights = np.empty(len(rows.weights), np.float32)
-        _scale(rows, keep[slice(*span)] / unit, context_factors, weights)
+        _scale(rows, keep[slice(*span)] / (unit * denominator), context_factors, weights)
         return rows._replace(weights=weights)
 
     for done, rows in enumerate(in_threads(scaled, spans, threads)):

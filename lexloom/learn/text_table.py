@@ -12,7 +12,7 @@ from lexloom._utils import progress
 from lexloom._utils.arrays import Floats, reduce_runs, row_lengths, unit_rows
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.stopwords import QUESTION_WORDS
-from lexloom.learn.bags import Bags
+from lexloom.learn.bags import Bags, Sample
 from lexloom.learn.linalg import conjugate_gradients, inner, principal_axes, product, spread
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.svd import SINGULAR_POWER, truncated_svd
@@ -52,37 +52,48 @@ def _subjects(bags: Bags, dim: int, seed: int, threads: int) -> Floats:
     weighted = bags.counts @ (of_words > 0).astype(np.float32)
     weighted.data = (1 + np.log(weighted.data)) * (bags.rarity * of_words.max(axis=0).toarray())[weighted.indices]
     weighted = _scaled_rows(weighted, weighted.power(2).sum(axis=1).clip(min=1e-12) ** -0.5)
+    weighted.data *= np.repeat(np.sqrt(bags.sample().emphasis), np.diff(weighted.indptr))
     basis, values = truncated_svd(_Sparse(weighted.T, threads), names, dim, seed, threads)
     axes = basis[:, :dim] / (values[:dim] ** SINGULAR_POWER).clip(min=1e-12)
     return sparse_product(of_words, (axes * bags.rarity[:, None]).astype(np.float32), threads)
 
 
-def whitened(counts: sparse.csr_array, table: Floats, threads: int) -> Floats:
+def whitened(sample: Sample, table: Floats, threads: int) -> Floats:
     """Shrink the directions in which the words of one passage differ, since those tell of wording more than subject."""
-    emphasis = counts.power(2).T @ row_lengths(sparse_product(counts, table, threads)) ** -2
+    counts = sample.counts
+    emphasis = counts.power(2).T @ (sample.emphasis * row_lengths(sparse_product(counts, table, threads)) ** -2)
     return product(table, spread(table, -WHITENING, threads, emphasis), threads)
 
 
-def joined(counts: sparse.csr_array, tables: Sequence[tuple[Floats, float]], dim: int, threads: int) -> Floats:
+def joined(sample: Sample, tables: Sequence[tuple[Floats, float]], dim: int, threads: int) -> Floats:
     """Set tables side by side, each with its weight, and keep the `dim` axes along which the passages vary most."""
-    sums = [sparse_product(counts, table, threads) for table, _ in tables]
-    factors = [np.float32(weight / row_lengths(each).mean()) for (_, weight), each in zip(tables, sums, strict=True)]
+    sums = [sparse_product(sample.counts, table, threads) for table, _ in tables]
+    lengths = [(sample.emphasis * row_lengths(each)).mean() for each in sums]
+    factors = [np.float32(weight / length) for (_, weight), length in zip(tables, lengths, strict=True)]
     passages = unit_rows(np.hstack([factor * each for factor, each in zip(factors, sums, strict=True)]))
-    axes = principal_axes(passages, threads)[1][:, :dim]
+    axes = principal_axes(passages * np.sqrt(sample.emphasis)[:, None], threads)[1][:, :dim]
     both = np.hstack([factor * table for factor, (table, _) in zip(factors, tables, strict=True)])
     return product(both, axes, threads)
 
 
-def refitted(counts: sparse.csr_array, table: Floats, targets: Floats, threads: int, ridge: float = RIDGE) -> Floats:
+def refitted(
+    counts: sparse.csr_array,
+    table: Floats,
+    targets: Floats,
+    threads: int,
+    ridge: float = RIDGE,
+    emphasis: Floats | None = None,
+) -> Floats:
     """Correct each row by ridge regression, so that the passages' sums point toward the unit vectors `targets`."""
     sums, lengths = sparse_product(counts, table, threads), np.linalg.norm(table, axis=1)
     # A row's correction is measured against its own length, so that a light word stays light.
-    shares = _scaled_rows(counts, 1 / row_lengths(sums))
+    roots = np.ones(len(sums), np.float32) if emphasis is None else np.sqrt(emphasis)
+    shares = _scaled_rows(counts, roots / row_lengths(sums))
     shares.data *= lengths[shares.indices]
     matrix, inverse = _Sparse(shares, threads), 1 / (shares.power(2).sum(axis=0) + np.float32(ridge))
     corrections = conjugate_gradients(
         lambda rows: matrix.transposed_times(matrix.times(rows)) + np.float32(ridge) * rows,
-        matrix.transposed_times(targets - unit_rows(sums)),
+        matrix.transposed_times(roots[:, None] * (targets - unit_rows(sums))),
         inverse[:, None],
         STEPS,
     )
@@ -90,14 +101,15 @@ def refitted(counts: sparse.csr_array, table: Floats, targets: Floats, threads: 
     return result
 
 
-def drawn_together(counts: sparse.csr_array, table: Floats, weight: float, threads: int) -> Floats:
+def drawn_together(sample: Sample, table: Floats, weight: float, threads: int) -> Floats:
     """Draw each passage toward its nearest others. What they share is their subject, and the rest is wording."""
     if not weight:
         return table
+    counts, emphasis = sample
     passages = unit_rows(sparse_product(counts, table, threads))
     nearest = largest_products(passages, passages, NEIGHBOURS + 1)[0]  # which include the passage itself
     sums = reduce_runs(passages, nearest.ravel(), nearest.shape[1] * np.arange(len(nearest) + 1), np.add)
-    return refitted(counts, table, unit_rows(passages + weight / nearest.shape[1] * sums), threads)
+    return refitted(counts, table, unit_rows(passages + weight / nearest.shape[1] * sums), threads, RIDGE, emphasis)
 
 
 def rare_length(table: Floats) -> float:
@@ -127,9 +139,10 @@ def with_decisive_words(table: Floats, bags: Bags) -> Floats:
 
 def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Floats:
     """`vectors` are the words' unit vectors."""
-    dim, of_words, fitted = vectors.shape[1], bags.features.of_words, bags.counts[:FITTED_PASSAGES]
+    dim, of_words, fitted = vectors.shape[1], bags.features.of_words, bags.sample(FITTED_PASSAGES)
     # A word that a passage repeats is more likely its subject (Church and Gale 1995).
-    repeats = (bags.counts.sum(axis=0) / (bags.counts > 0).sum(axis=0).clip(min=1)).clip(min=1)
+    emphasis = bags.sample().emphasis.astype(np.float64)
+    repeats = (emphasis @ bags.counts / (emphasis @ (bags.counts > 0)).clip(min=1e-30)).clip(min=1)
     burst = (repeats ** for_size(bags, BURST_POWER)).astype(np.float32)[:, None]
     rarity = (of_words @ bags.rarity / of_words.sum(axis=1))[:, None] ** for_size(bags, RARITY_POWER)
     meanings = whitened(fitted, vectors * (burst * rarity), threads)

@@ -20,7 +20,6 @@ from lexloom.learn.examples import Sampler
 from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import padded
 from lexloom.learn.training import Training
-from lexloom.settings.sections import Schedule
 
 __all__ = ["Checkpoints", "Training", "initial_weights", "train_word2vec"]
 
@@ -47,11 +46,12 @@ def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
     return Weights(inputs, np.zeros_like(inputs), positions)
 
 
-def _decays(counts: Integers, settings: Schedule) -> Floats:
+def _decays(training: Training) -> Floats:
     """Return each word's input and output weight decay in turn, or an empty array if decay is off."""
+    counts, settings = training.counts, training.settings
     if not settings.weight_decay:
         return np.zeros(0, np.float32)
-    uses = counts * keep_probabilities(counts, settings.sample)
+    uses = (counts if training.evidence is None else training.evidence) * keep_probabilities(counts, settings.sample)
     shares = settings.weight_decay * (1 + uses / DECAY_COUNT) ** -DECAY_POWER
     return np.outer(shares, [1, OUTPUT_DECAY]).astype(np.float32).ravel()
 
@@ -66,8 +66,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
     inputs, outputs, positions = (table.ravel() for table in tables)
     drawn = skipgram_kernel.SHARED_NEGATIVES if training.skipgram else settings.negatives
     sampler = Sampler(training.counts, settings.sample, settings.window, drawn)
-    decays = _decays(training.counts, settings)
-    chunk_tokens = min(CHUNK_TOKENS, len(text.tokens) // MIN_CHUNKS + 1)
+    decays = _decays(training)
     # Small steps can bear more copies of a word in a block, unless position weights magnify them.
     max_copies = 1 if settings.position_weights else max(SAFE_STEP / (settings.learning_rate * settings.window), 1)
 
@@ -88,8 +87,9 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
 
     for epoch in range(first_epoch, settings.epochs):
         random = np.random.default_rng([training.seed, epoch + 1])  # its own, so that resuming changes nothing
-        order = random.permutation(len(text.offsets) - 1)
+        order = training.order(epoch, random)
         offsets = offsets_of(np.diff(text.offsets)[order])
+        chunk_tokens = min(CHUNK_TOKENS, int(offsets[-1]) // MIN_CHUNKS + 1)
         jobs = (
             (order[first:end], float(epoch + offsets[first] / offsets[-1]) / settings.epochs, random.spawn(1)[0])
             for first, end in blocks(offsets, chunk_tokens)

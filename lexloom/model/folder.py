@@ -11,8 +11,8 @@ SOURCES = "sources.parquet"
 CONTEXT_MAP = "context_map.npy"
 REPORT = "report.html"
 CARD = "README.md"
+HISTORY = "history.parquet"  # of a version whose words were kept in place, or whose sources have weights
 # Of a version that is not the first of its space
-HISTORY = "history.parquet"
 FIRST_VOCABULARY = "first_vocabulary.parquet"
 FIRST_VECTORS = "first_vectors.npy"
 FIRST_TEXT_VECTORS = "first_text_vectors.npy"

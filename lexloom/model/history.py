@@ -5,19 +5,24 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Flags
+from lexloom._utils.arrays import Flags, Floats
 from lexloom.corpus.columns import read_table
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import FIRST_TEXT_VECTORS, FIRST_VECTORS, FIRST_VOCABULARY, HISTORY, NGRAMS
 from lexloom.model.ngrams import NgramTable
 
 
+def new_history(vocabulary: pl.DataFrame, frequencies: Floats) -> pl.DataFrame:
+    """Give the history of words that have no past."""
+    evidence = vocabulary["count"].cast(pl.Float64)
+    return pl.DataFrame({"frequency": frequencies, "evidence": evidence, "absent": np.zeros(len(vocabulary), int)})
+
+
 def history_of(model: Embeddings) -> pl.DataFrame:
     """For each word: the `frequency` that weighs it in a text, the count that its vector stands for (`evidence`), and
     for how many retrainings it has been `absent` from the corpus.
     """
-    evidence = model.vocabulary["count"].cast(pl.Float64)
-    plain = pl.DataFrame({"frequency": model.frequencies, "evidence": evidence, "absent": np.zeros(len(model), int)})
+    plain = new_history(model.vocabulary, model.frequencies)
     if HISTORY not in model.manifest.files:
         return plain
     stored = read_table(model.folder / HISTORY)
