@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
+from lexloom.corpus.accounts import SourceAccount
+from lexloom.corpus.filtering import OWN
 from lexloom.evaluate.comparison import describe_drift
 from lexloom.evaluate.evaluation import COVERAGE, HALVES
 from lexloom.evaluate.report import charts, word_map
@@ -53,6 +55,14 @@ def gather_findings(
     }
 
 
+def _source_shares(sources: Sequence[SourceAccount]) -> list[tuple[SourceAccount, float]]:
+    """Give each source with its share of the training. A lone source with no weight would only repeat the totals."""
+    if [source.weight for source in sources] == [1]:
+        return []
+    total = sum(source.weight * source.tokens for source in sources) or 1
+    return [(source, source.weight * source.tokens / total) for source in sources]
+
+
 def write_documents(manifest: Manifest, findings: Mapping[str, Any], folder: Path) -> dict[str, Path]:
     scores, settings = manifest.metrics, manifest.settings
     paths = {kind: settings["evaluate"].get(kind, []) for kind in SET_KINDS}  # an older version lacks some kinds
@@ -70,7 +80,9 @@ def write_documents(manifest: Manifest, findings: Mapping[str, Any], folder: Pat
         "all_settings": dict(flatten(settings)) | sets,
         "changed": changed_settings(Settings().published(), settings),
         "unusual": unusual_settings(settings),
+        "source_shares": [] if manifest.imported else _source_shares(manifest.sources),
         "RANK": RANK,
+        "OWN_FILTER": OWN,
     }
     for name in REPORT, CARD:
         (folder / name).write_bytes(render(name, facts).encode(errors="replace"))
