@@ -11,6 +11,7 @@ import polars as pl
 from lexloom._utils.arrays import Flags
 from lexloom.corpus.chinese import HAN_RUN, simplify
 from lexloom.corpus.placeholders import PRIVATE
+from lexloom.corpus.replacing import Pair
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.errors import InputError
 from lexloom.settings import Settings
@@ -48,12 +49,21 @@ def _is_telling(word: str) -> bool:
     return len(word) >= MIN_INSIDE or (len(word) > 1 and ("_" in word or bool(HAN_RUN.search(word))))
 
 
+def _respelled(words: set[str], pairs: Sequence[Pair]) -> set[str]:
+    """Give what becomes of words under the replacements that quote the text, and so would give them away."""
+    found: set[str] = set()
+    for pair in pairs:
+        if pair.quotes_text:
+            found.update(pair(pl.Series(list(words | found), dtype=pl.String)).str.replace_all(" ", "_"))
+    return found - {""}
+
+
 class BlockList:
     """Entries are spelled as the corpus's tokens are, and match in any letter case."""
 
     def __init__(self, entries: Sequence[str], text: TextSettings) -> None:
         unmasked = {"mask_private": False, "mask_patterns": (), "protected_terms": ()}
-        self._tokenizer = Tokenizer(text.model_copy(update=unmasked))
+        self._tokenizer = Tokenizer(text.model_copy(update=unmasked | {"replace": ()}))
         self._digests = {entry for entry in entries if entry.startswith(DIGEST)}
         plain = [entry for entry in entries if entry not in self._digests]
         tokens = self._tokenizer.tokenize_all(plain) if plain else []
@@ -62,7 +72,8 @@ class BlockList:
         if self.phrases and text.pretokenized:
             raise InputError(f"vocabulary.block lists {self.phrases[0]!r}, which is not one word. List single words.")
         self._spellings = {*self._as_tokens(plain), *(found[0] for found in tokens if len(found) == 1)} - {""}
-        small = [word.lower() for word in _folded(sorted(self._spellings))]
+        pairs = Tokenizer(text).replacer.pairs if plain else []
+        small = [word.lower() for word in _folded(sorted(self._spellings | _respelled(self._spellings, pairs)))]
         # People also run a name's parts together, as in an account's name.
         self._words = {word.replace("_", joiner) for word in small for joiner in ("_", "-", ".", "")}
 
@@ -106,6 +117,16 @@ class BlockList:
         """Whether each of these strings, which would be published as they are, has a blocked word."""
         return list(self.covers(self._as_tokens(texts))) if self else [False] * len(texts)
 
+    def unnamed(self, pairs: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+        """Give the pairs of `text.replace` that name no blocked word on either side, however a pattern spells it."""
+        entries = [word.replace("_", " ") for word in self._spellings] + list(self._spellings)
+        compiled = Tokenizer(self._tokenizer.settings.model_copy(update={"replace": pairs})).replacer.pairs
+        return tuple(
+            written
+            for written, pair in zip(pairs, compiled, strict=True)
+            if not any(self.mentions([*written, pair.words])) and not any(map(pair.names, entries))
+        )
+
     def hide(self, names: Sequence[str]) -> list[str]:
         """Files' names as they may be published, which is without those that have a blocked word."""
         return [PRIVATE if found else name for name, found in zip(names, self.mentions(names), strict=True)]
@@ -124,7 +145,11 @@ def without_blocked(settings: Settings) -> Settings:
 
     text, keep, stopwords = settings.text, settings.vocabulary.keep, settings.count.stopwords
     changes: dict[str, dict[str, object]] = {
-        "text": {"protected_terms": unmentioned(text.protected_terms), "dictionary": unmentioned(text.dictionary)},
+        "text": {
+            "protected_terms": unmentioned(text.protected_terms),
+            "dictionary": unmentioned(text.dictionary),
+            "replace": blocked.unnamed(text.replace),
+        },
         # Keeping a word is the way to spare one that only looks like a form of a blocked word.
         "vocabulary": {"keep": tuple(blocked.without(keep))},
         "count": {"stopwords": stopwords and unmentioned(stopwords)},

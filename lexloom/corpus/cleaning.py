@@ -79,7 +79,7 @@ def _lowercase(segments: pl.Series) -> pl.Series:
     return segments.scatter(rows, segments.gather(rows).str.normalize("NFKC"))
 
 
-def _mask(segments: pl.Series, settings: TextSettings, rules: Rules) -> pl.Series:
+def mask(segments: pl.Series, settings: TextSettings, rules: Rules) -> pl.Series:
     return mask_patterns(rules.mask_private(segments) if settings.mask_private else segments, settings.mask_patterns)
 
 
@@ -89,7 +89,7 @@ def single_spaced(segments: pl.Series) -> pl.Series:
 
 def fold(segments: pl.Series, settings: TextSettings, rules: Rules) -> pl.Series:
     """Remove from single-spaced segments what is private, and the differences that tokens should not show."""
-    segments = _mask(segments, settings, rules)
+    segments = mask(segments, settings, rules)
     if settings.pretokenized:
         return segments
     if settings.simplify:
@@ -99,4 +99,4 @@ def fold(segments: pl.Series, settings: TextSettings, rules: Rules) -> pl.Series
     if settings.fold_digits:
         segments = segments.str.replace_all(r"\d", "0")
     # A pattern may be written for the folded text.
-    return _mask(segments, settings, rules) if settings.mask_patterns or settings.fold_digits else segments
+    return mask(segments, settings, rules) if settings.mask_patterns or settings.fold_digits else segments

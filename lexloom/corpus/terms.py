@@ -15,7 +15,7 @@ def _is_unspaced(character: str) -> bool:
     return unicodedata.east_asian_width(character) == "W" or "\u0e00" <= character <= "\u0eff"
 
 
-def _is_inside_word(edge: str, beyond: str) -> bool:
+def is_inside_word(edge: str, beyond: str) -> bool:
     continues = bool(beyond) and unicodedata.category(beyond)[0] in "LNM"
     return continues and not _is_unspaced(edge) and not _is_unspaced(beyond)
 
@@ -26,7 +26,7 @@ def _fenced(text: str, starts: list[int], terms: list[str], placeholders: Collec
     for start, term in sorted(zip(starts, terms, strict=True), key=lambda match: (match[0], -len(match[1]))):
         end = start + len(term)
         before, after = text[max(start - 1, 0) : start], text[end : end + 1]
-        is_inside = _is_inside_word(term[0], before) or _is_inside_word(term[-1], after)
+        is_inside = is_inside_word(term[0], before) or is_inside_word(term[-1], after)
         if start >= done and (term in placeholders or not is_inside):
             pieces += text[done:start], OPEN, term.replace(" ", "_"), CLOSE
             done = end

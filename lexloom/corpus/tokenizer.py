@@ -16,10 +16,11 @@ import polars as pl
 
 from lexloom._utils.arrays import Integers, offsets_of
 from lexloom.corpus.chinese import segmenter, with_spaces
-from lexloom.corpus.cleaning import fold, normalize_characters, single_spaced, strip_markup
+from lexloom.corpus.cleaning import fold, mask, normalize_characters, single_spaced, strip_markup
 from lexloom.corpus.columns import HAN, numbered, take_runs, text_column
 from lexloom.corpus.dictionary import Entries
 from lexloom.corpus.layout import LineBreaks, paragraphs
+from lexloom.corpus.replacing import Replacer
 from lexloom.corpus.revisions import REVISION, rules_of
 from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
 from lexloom.settings.sections import TextSettings
@@ -31,6 +32,7 @@ _PICTURE = r"[\p{Extended_Pictographic}--©®]\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\x{{200D}}{_PICTURE})*"
 _REST_OF_WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--\p{{Han}}]*(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?"
 _WORD = rf"[\p{{L}}\p{{N}}--\p{{Han}}]{_REST_OF_WORD}"
+_FENCED = f"{OPEN}[^{CLOSE}]+{CLOSE}"
 _GAP = re.compile("[ \u3400-\u9fff]")
 _JOINER = re.compile(rf"(\+\+|{_JOINERS})")
 _DIGIT = re.compile(r"\d")
@@ -103,7 +105,7 @@ class Tokenizer:
     def _candidate(self) -> str:
         han = HAN if self.settings.chinese == "characters" else f"{HAN}+"
         dotted = [rf"\.+(?i-u:net){_REST_OF_WORD}"] if self._rules.leading_dots else []
-        tokens = [f"{OPEN}[^{CLOSE}]+{CLOSE}", *self._rules.placeholders, _WORD, *dotted, han, _EMOJI]
+        tokens = [_FENCED, *self._rules.placeholders, _WORD, *dotted, han, _EMOJI]
         return r"\S+" if self.settings.pretokenized else "|".join(tokens)
 
     def _steps(self, texts: pl.Series, line_breaks: LineBreaks) -> tuple[pl.Series, pl.Series, pl.DataFrame, pl.Series]:
@@ -151,6 +153,28 @@ class Tokenizer:
             return sorted(set(self.dictionary.terms) - {""})
         return sorted({*self.spelled(pl.Series(self.settings.protected_terms)), *self.dictionary.terms} - {""})
 
+    @cached_property
+    def replacer(self) -> Replacer:
+        # What a replacement leaves is masked afterwards, as a whole.
+        settings = self.settings.model_copy(update={"mask_private": False, "mask_patterns": ()})
+
+        def folded(texts: pl.Series) -> pl.Series:
+            return (
+                texts
+                if settings.pretokenized
+                else fold(normalize_characters(texts, self._rules), settings, self._rules)
+            )
+
+        return Replacer(self.settings.replace, folded)
+
+    def _fenced(self, segments: pl.Series) -> pl.Series:
+        return fence_terms(segments, self._terms, self._rules.placeholders) if self._terms else segments
+
+    def _replaced(self, fenced: pl.Series) -> pl.Series:
+        """Placeholders and protected terms stay as they are. A replacement may make new ones, as by joining digits."""
+        fixed = [*([_FENCED] if self._terms else []), *self._rules.placeholders]
+        return self.replacer(fenced, fixed, lambda changed: self._fenced(mask(changed, self.settings, self._rules)))
+
     def _split(self, candidates: pl.Series) -> pl.Series:
         """Split each candidate into a list of words."""
         is_han, parts = candidates.str.contains(f"^{HAN}").to_numpy(), candidates.clone()
@@ -176,8 +200,9 @@ class Tokenizer:
 
     def encode(self, segments: pl.Series) -> Tokenized:
         """Tokenise cleaned segments."""
-        if self._terms:
-            segments = fence_terms(segments, self._terms, self._rules.placeholders)
+        segments = self._fenced(segments)
+        if self.settings.replace:
+            segments = self._replaced(segments)
         # No token has a space in it, and most of what lies between spaces recurs.
         spaced = segments.str.split(" ")
         pieces, ids = numbered(spaced.explode(empty_as_null=False))
@@ -204,7 +229,7 @@ class Tokenizer:
     def _plain_tokens(self, text: str) -> list[str] | None:
         """Tokenise a plain text in Python, which spares a short query Polars's overhead. Return None for any other."""
         settings = self.settings
-        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or self._terms:
+        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or settings.replace or self._terms:
             return None
         if not _PLAIN.fullmatch(text):
             return None

@@ -15,6 +15,7 @@ PROBES = [
     "蘋果公司發佈了新的作業系統，南京市长江大桥的研究生命起源",
     "他来到了网易杭研大厦，乾隆年间头发和干面都很坏，我买了2件T恤和维生素C",
 ]
+REPLACED_PROBES = 3
 
 
 class TokenizerChanged(UserWarning):
@@ -25,10 +26,12 @@ def describe(settings: TextSettings, revision: int = REVISION) -> TokenizerRecor
     """What a manifest holds of the tokeniser."""
     from importlib.metadata import version  # slow to import, and not needed to load a model
 
-    tokens = Tokenizer(settings, revision).tokenize_all(PROBES)
+    # These make a release that knows nothing of replacements warn that its tokens differ.
+    probes = [*PROBES, *(pattern for pattern, _ in settings.replace[:REPLACED_PROBES])]
+    tokens = Tokenizer(settings, revision).tokenize_all(probes)
     libraries = {name: version(name) for name in ("polars", "opencc", "rjieba")}
     return TokenizerRecord(
-        settings.model_dump(mode="json"), dict(zip(PROBES, tokens, strict=True)), libraries, revision
+        settings.model_dump(mode="json"), dict(zip(probes, tokens, strict=True)), libraries, revision
     )
 
 

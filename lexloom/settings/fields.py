@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from lexloom._utils.charsets import bom_encoding
+from lexloom.settings.replacements import check_pair
 
 
 def read_lines(file: str | Path) -> list[str]:
@@ -112,4 +113,16 @@ def _word_pairs(value: object) -> object:
 
 SetPaths = Annotated[tuple[SetPath, ...], BeforeValidator(_set_paths)]
 WordPairs = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_word_pairs)]
-Replacements = tuple[tuple[str, str], ...]
+
+
+def _usable_pairs(value: object) -> object:
+    for pair in value if isinstance(value, list | tuple) else [None]:
+        match pair:
+            case [str(pattern), str(replacement)]:
+                check_pair(pattern, replacement)
+            case _:
+                raise ValueError('give a list of pairs of a pattern and its replacement, as in [["top up", "topup"]]')
+    return value
+
+
+Replacements = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_usable_pairs)]
