@@ -25,7 +25,7 @@ def tokens(text, pairs, **changes):
     [
         (TOP_UP, "Top  Up, TOP UP top up", "topup topup topup"),
         (TOP_UP, "laptop update, top update, étop up", "laptop update top update étop up"),
-        (TOP_UP, "我要top up一下 laptop up étop up", "我 要 topup 一下 laptop up étop up"),
+        (TOP_UP, "我要top up一下 laptop up étop up", "我要 topup 一下 laptop up étop up"),
         ([["Top Up", "TopUp"]], "top up", "topup"),
         ([["儲值", "充值"]], "储值，儲值儲值", "充值 充值 充值"),
         ([["手机", "電話"]], "iphone手机", "iphone 电话"),

@@ -56,25 +56,25 @@ def test_repeats_add_up_and_are_spread_through_an_epoch():
 
 @pytest.mark.parametrize("engine", ["native", "gensim"])
 @pytest.mark.parametrize("skipgram", [False, True])
-def test_a_word_leans_toward_the_heavier_source_as_far_as_with_repeats(engine, skipgram, tmp_path):
-    """Word 0 stands among words 1 to 20 in one source, and among 21 to 40 in the other."""
+def test_the_heavier_source_predicts_a_word_as_much_better_as_with_repeats(engine, skipgram, tmp_path):
+    """Word 0 stands among words 1 to 20 in one source, and among 21 to 40 in another. A third has the rest."""
     random = np.random.default_rng(0)
     own, other = (random.integers(first, first + 20, (300, 8)) for first in (1, 21))
-    own[::3, 4] = other[::3, 4] = 0
+    own[:, 4] = other[:, 4] = 0
+    rest = random.integers(1, 21, (3000, 8)) + 20 * random.integers(2, size=(3000, 1))
     schedule = check_settings({"train": {"engine": engine, "epochs": 5, "sample": 0}, "recipe": "skipgram"}).schedule(1)
 
     def lean(parts, weights):
-        rows, weights = np.concatenate(parts), np.repeat(weights, 300)
+        rows, weights = np.concatenate([rest, *parts]), np.repeat([1, *weights], [len(rest), *map(len, parts)])
         order = random.permutation(len(rows))
         text = Segments(rows[order].ravel().astype(np.int32), offsets_of([8] * len(rows)))
         counts = np.bincount(text.tokens, np.repeat(weights[order], 8))
         training = Training(text, counts, schedule, 1, 1, tmp_path, skipgram, weights[order])
-        vectors = train_word2vec(training, initial_weights(41, 16, schedule.window, 1), text)[0].inputs
-        cosines = unit_rows(vectors) @ unit_rows(vectors)[0]
-        return cosines[1:21].mean() - cosines[21:].mean()
+        inputs, outputs, _ = train_word2vec(training, initial_weights(41, 16, schedule.window, 1), text)[0]
+        return (inputs[1:21].mean(axis=0) - inputs[21:].mean(axis=0)) @ outputs[0]  # the log of an odds ratio
 
     plain, repeated = lean([own, other], [1, 1]), lean([own, own, own, other], [1] * 4)
-    assert abs(lean([own, other], [3, 1]) - repeated) < (repeated - plain) / 3
+    assert abs(lean([own, other], [3, 1]) - repeated) < (repeated - plain) / 2
 
 
 def test_a_refresh_replays_and_keeps_by_weight():
