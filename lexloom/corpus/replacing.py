@@ -34,7 +34,7 @@ def _settled(marked: str) -> str:
     def is_cut(at: int) -> bool:
         return 0 < at < len(text) and is_inside_word(text[at - 1], text[at]) and is_inside_word(text[at], text[at - 1])
 
-    result = []
+    result: list[str] = []
     for before, old, new in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
         start += len(before)
         result += before, old if not old or is_cut(start) or is_cut(start + len(old)) else new

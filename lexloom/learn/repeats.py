@@ -22,4 +22,5 @@ class Repeats:
         copies = self._after(epoch + 1) - self._after(epoch)
         segments = np.repeat(np.arange(len(copies)), copies)
         moments = (ranges(np.zeros_like(copies), copies) + random.random(len(copies))[segments]) / copies[segments]
-        return segments[np.argsort(moments, kind="stable")]
+        order: Integers = segments[np.argsort(moments, kind="stable")]
+        return order
