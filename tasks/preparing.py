@@ -87,6 +87,12 @@ def _empty(listing: Listing, groups: list[Output[Texts]]) -> InputError:
             f"The corpus is empty: the documents of {names} are no prose ({', '.join(junk)}). Check corpus.encoding, "
             "or set corpus.filter_junk=false to keep them."
         )
+    if any(any(group.facts.written.left_out) for group in groups):
+        skipped = sum((Counter(group.facts.written.skipped) for group in groups), Counter[str]())
+        counts = ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in skipped.items())
+        return InputError(
+            f"The corpus is empty: the rows of {names} were left out ({counts}). Check corpus.where and the window."
+        )
     return InputError(f"The corpus is empty: no words are left of {names}. Give files that hold text.")
 
 
@@ -106,6 +112,8 @@ def _accounts(
     accounts = []
     for source, found in parts.items():
         days = sum((Counter(written.days) for written, _ in found), Counter[str]())
+        if not days and all(any(each.left_out) and not any(each.characters["read"]) for each, _ in found):
+            continue  # A condition left all of it out, and its name may be that of a forgotten customer.
         recent = {day: size for day, size in sorted(days.items()) if source.first_day and day >= source.first_day}
         accounts.append(
             SourceAccount(

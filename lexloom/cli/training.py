@@ -173,7 +173,8 @@ def tokenize(
     from lexloom.tasks.preparing import tokenize_corpus
 
     listing = find_corpus(corpus, store, work, settings)
-    check_output(output, [file.path for file in listing.files], as_json)
+    inputs = [file.path for file in listing.files] + [table.file for table in listing.tables if table.file]
+    check_output(output, inputs, as_json)
     with progress_bars(), running(work, check_resources(given)), written(output) as file:
         tokenized = tokenize_corpus(listing, settings)
         for shard in tokenized.shards:

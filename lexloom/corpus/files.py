@@ -119,6 +119,7 @@ class TableSource:
 
     source: Source = field(repr=False)
     batches: Callable[[Path], Iterator["pl.DataFrame"]] = field(repr=False)  # It is given a folder to spool in.
+    file: str | None = None  # of a database that is one
 
 
 @dataclass

@@ -73,7 +73,8 @@ class Reading:
         self._junk: list[pl.DataFrame] = []
 
     def _refusal(self, file: int, line: int | None, problem: str) -> InputError:
-        return InputError(f"{self._files[file].path}{f', line {line}' if line else ''}: {problem}.")
+        where = self._files[file]
+        return InputError(f"{where.shown}{f', line {line}' if line and not where.is_chunk else ''}: {problem}.")
 
     def _reject(self, file: int, line: int, problem: str) -> None:
         if not self._files[file].source.settings.skip_bad_records:

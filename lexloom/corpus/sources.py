@@ -43,7 +43,8 @@ def _named_table(address: str, source: Source) -> TableSource:
         from lexloom.corpus.databases import check_database, query_batches
 
         check_database(address, source.settings.query)
-        return TableSource(source, partial(query_batches, address, source.settings.query or ""))
+        file = str(sqlite_file(address)) if database_kind(address) == "sqlite" else None
+        return TableSource(source, partial(query_batches, address, source.settings.query or ""), file)
     from lexloom.corpus.delta import check_delta, delta_batches
 
     check_delta(address)

@@ -16,7 +16,7 @@ from lexloom.operations.checks import find_corpus
 from lexloom.operations.summary import RunSummary
 from lexloom.runtime.runner import running
 from lexloom.settings import check_resources
-from lexloom.storage.aliases import LATEST, PRODUCTION
+from lexloom.storage.aliases import LATEST
 from lexloom.storage.cleanup import collect_garbage, work_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
@@ -74,7 +74,7 @@ class Receipt(BaseModel):
         versions = f"the versions {', '.join(map(str, self.versions))} and " if self.versions else ""
         verb = "to go  " if self.dry_run else "deleted"
         yield f"  {verb}  {versions}{self.work_folders:,} work folders, {decimal(self.bytes)} in all"
-        for alias, version in self.pinned.items():
+        for alias, version in self.pinned.items() if self.dry_run else []:  # Otherwise `remains` says so.
             yield f"  pinned   {self.name}@{version} stays for as long as the alias {alias} names it"
         yield from (f"  remains  {sentence}" for sentence in self.remains)
         if self.next_command:
@@ -89,11 +89,6 @@ def _matching_rows(listing: Listing) -> dict[str, int]:
                 pass
             rows[source.name] += reading.skipped[FORGOTTEN]
     return dict(rows)
-
-
-def _pinned(registry: Registry, apart_from: int | None = None) -> dict[str, int]:
-    aliased = registry.aliased().items()
-    return {alias: at for alias, at in aliased if at and at != apart_from and alias not in (LATEST, PRODUCTION)}
 
 
 def preview(
@@ -113,7 +108,7 @@ def preview(
             "The condition matches no row, so nothing was changed. Check its spelling and letter case. If the rows "
             f"have already left the corpus, run `lexloom refresh --forget` and then `lexloom gc {name} --keep 0`."
         )
-    pinned, (folders, size) = _pinned(registry), work_of(work, registry)
+    pinned, (folders, size) = registry.pinned(), work_of(work, registry)
     doomed = {each["version"]: each for each in registry.manifests() if each["version"] not in pinned.values()}
     size += sum(file["size"] for manifest in doomed.values() for file in manifest["files"].values())
     return Receipt(
@@ -125,7 +120,7 @@ def delete_older_versions(planned: Receipt, run: RunSummary, store: Address | No
     """This follows the run, which has deleted its own work files and given up its lease."""
     registry, garbage = Registry(store, run.name), collect_garbage(store, work, run.name, 0, dry_run=False)
     assert run.forgotten
-    production, pinned = registry.production.last().version, _pinned(registry, run.version)
+    production, pinned = registry.production.last().version, registry.pinned()
     # Another run may have begun meanwhile, and gc then leaves the model's versions alone.
     if left := [at for at in registry.versions() if at < run.version and at not in (production, *pinned.values())]:
         raise LexloomError(f"The versions {some(left)} could not be deleted. {' '.join(garbage.remains)}")

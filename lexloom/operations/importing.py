@@ -32,6 +32,7 @@ from lexloom.tasks import importing
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.blocking import settle_block_list
 from lexloom.versions.catalog import find_version
+from lexloom.versions.exclusions import read_exclusions
 from lexloom.versions.fingerprint import origin_of
 from lexloom.versions.manifest import Imported, Score
 
@@ -96,7 +97,8 @@ def import_vectors(
         ]
         (kind, words, vectors), digest = runner.run_uncached("import", Size(file.size, "B"), *works)
         settings = check_settings(settings_for_keys(words) | given | {"dim": vectors.shape[1]})
-        listing, settings, sets = check_inputs(sources or source, store, work, settings)
+        exclusions = read_exclusions(registry, work).conditions if sources else []
+        listing, settings, sets = check_inputs(sources or source, store, work, settings, exclusions)
         blocking = settle_block_list(
             registry, work, settings, None, partial(check_supplied_list, registry, store, listing if sources else None)
         )

@@ -100,10 +100,12 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
     files = {name: model.folder / name for name in manifest.files}
     if not files[VOCABULARY].exists():  # only a version that keeps absent words has one of its own
         files[VOCABULARY] = corpus.vocabulary.path / VOCABULARY
-    sources = [(name, source.digest) for name, source in corpus.sources.items()]
+    # A file whose rows are all left out is not named, since a partition's name may be that of a forgotten customer.
+    read = {name: source for name, source in corpus.sources.items() if source.characters or not source.left_out}
+    sources = [(name, source.digest) for name, source in read.items()]
     findings = release.read_findings(judged.findings)
     findings["scores_before"] = release.evaluate(production, run.sets, corpus.index).facts.scores if production else {}
-    draft = Draft(model, manifest, files, sources, findings, [each.characters for each in corpus.sources.values()])
+    draft = Draft(model, manifest, files, sources, findings, [each.characters for each in read.values()])
 
     def publish_with_state() -> Manifest:
         published = publish_draft(run.runner, run.registry, draft, run.settings)

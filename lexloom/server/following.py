@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from lexloom._utils.redaction import redact
@@ -12,6 +13,7 @@ from lexloom.errors import InputError
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.search.index import Index, read_about
+from lexloom.storage.aliases import Alias
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import split_model
 from lexloom.storage.versions import is_deleted
@@ -25,6 +27,12 @@ def _warm(model: Embeddings) -> Embeddings:
     """Encode once, so that no request pays to load the tables, and a version that cannot encode is never served."""
     model.nearest(model.pool(model.tokenizer.encode_texts([f"{model.words[0]} unseenish 苹果"]))[0])
     return model
+
+
+def _version_of(alias: Alias) -> int:
+    if (version := alias.last().version) is None:
+        raise InputError("its alias was deleted")
+    return version
 
 
 class Loaded:
@@ -110,7 +118,7 @@ class Loaded:
     def check(self) -> None:
         if self._named and not self._named[1].isdecimal():
             alias = self._named[0].alias(self._named[1])
-            self._follow("model", lambda: alias.last().version, self.model.version, self._take_model)
+            self._follow("model", partial(_version_of, alias), self.model.version, self._take_model)
         self._drop_deleted()
         if (index := self.index) is not None:
             current = None if index.failure else index.about["id"]  # its model may come back

@@ -57,8 +57,10 @@ def inherit_settings(given: dict[str, Any], registry: Registry, work: Address | 
 
 
 def _lasting(source: SourceSettings) -> dict[str, Any]:
-    has_login = redact(source.path) != source.path
-    path = redact(source.path) + LOGIN_LEFT_OUT if has_login else lasting_address(source.path)
+    try:
+        path = lasting_address(source.path)
+    except InputError:  # It has credentials.
+        path = redact(source.path) + LOGIN_LEFT_OUT
     return source.model_dump(mode="json", exclude_unset=True) | {"path": path}
 
 

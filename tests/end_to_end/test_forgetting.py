@@ -121,3 +121,15 @@ def test_only_the_days_that_left_the_window_have_aged():
     before = source("2027-01-01", {"2027-01-01": 300, "2027-01-02": 100})
     assert aged_share(before, source("2027-01-02", {"2027-01-02": 100})) == 0.75
     assert aged_share(before, source("2027-01-01", {})) == 0
+
+
+def test_a_forgotten_partition_is_not_named(tickets):
+    pl.read_csv(tickets.corpus).write_parquet(lake := tickets.root / "lake", partition_by="customer")
+    tickets.corpus = sorted(lake.iterdir())  # as a shell expands lake/*
+    assert forgetting(tickets).is_complete and CUSTOMER.encode() not in decoded(tickets.store)
+
+
+def test_tokens_do_not_overwrite_their_database(project):
+    save(project.root / "tickets.db", "")
+    result = project.cli("tokenize", "sqlite:///tickets.db", "--set", "corpus.query=SELECT 'a b'", "-o", "tickets.db")
+    assert result.returncode == 2 and "would be overwritten" in result.stderr
