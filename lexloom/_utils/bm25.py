@@ -8,7 +8,7 @@ import numpy as np
 from lexloom._utils.arrays import Floats, Integers
 
 
-def inverse_document_frequency(having: Integers, passages: int) -> Floats:
+def inverse_document_frequency(having: Integers | Floats, passages: float) -> Floats:
     """Give BM25's weight for words that stand in so many of the passages."""
     weights: Floats = np.log((passages + 1) / (having + 0.5), dtype=np.float32)
     return weights

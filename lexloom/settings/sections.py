@@ -93,7 +93,7 @@ class TextSettings(Section):
     dictionary: Annotated[WordList, Reaches(Effect.WORDS, *_TOKENS)] = ()
     """More words for the Chinese segmenter, each perhaps with its frequency and tag, as in jieba's files."""
     pretokenized: bool = False
-    """Split at whitespace and change nothing, except to mask what is private."""
+    """Split at whitespace and change nothing, except to mask what is private and to apply `text.replace`."""
     replace: Annotated[Replacements, Reaches(Effect.WORDS, *_TOKENS)] = ()
     """Pairs of a pattern and its replacement, such as `[["top up", "topup"]]`. Queries get them too."""
 
