@@ -30,6 +30,7 @@ from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import read_value
 from lexloom.settings.sections import EvaluateSettings
 
+FEW, DRAWS = 10, 3  # labels for each class, and how often they are drawn
 EQUAL = {
     "cbow": {"window": 5, "negatives": 16, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025},
     "skipgram": {"window": 5, "negatives": 5, "epochs": 3, "sample": 1e-4, "learning_rate": 0.025},
@@ -192,3 +193,19 @@ def conll(data: Path, corpus: Path) -> tuple[Tagging, dict[str, object]]:
     )
     off = dict.fromkeys(["dedup.exact", "dedup.near", "dedup.templates", "text.mask_private"], "false")
     return found, {"text.pretokenized": "true", "vocabulary.min_count": 1, **off}
+
+
+def accuracy(train: Any, labels: Any, test: Any, answers: Any) -> float:
+    from sklearn.linear_model import LogisticRegression
+
+    return 100 * LogisticRegression(alpha=0.1, max_iter=2000).fit(train, labels).score(test, answers)
+
+
+def accuracies(train: Any, labels: Any, test: Any, answers: Any) -> tuple[float, float]:
+    """With a few labels for each class, and with all."""
+    draws = [
+        np.concatenate([random.permutation(np.flatnonzero(labels == label))[:FEW] for label in np.unique(labels)])
+        for random in map(np.random.default_rng, range(DRAWS))
+    ]
+    few = mean(accuracy(train[rows], labels[rows], test, answers) for rows in draws)
+    return few, accuracy(train, labels, test, answers)

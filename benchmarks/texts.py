@@ -7,10 +7,22 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from harness import arguments, classified, english_quality, lexloom, print_row, read_text, scratch, sets_in, values_of
+from harness import (
+    FEW,
+    accuracies,
+    accuracy,
+    arguments,
+    classified,
+    english_quality,
+    lexloom,
+    print_row,
+    read_text,
+    scratch,
+    sets_in,
+    values_of,
+)
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import ndcg_score
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
@@ -21,7 +33,6 @@ CLASSIFIED, SEARCHED = ["banking77", "stackoverflow", "ohsumed", "shopping"], ["
 CHINESE = "shopping", "stard"
 BASES = "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MODELS = ["lexloom", "weighted", "tfidf", "base", "transformer", "wordllama", "model2vec"]
-FEW, DRAWS = 10, 3
 
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
@@ -78,20 +89,10 @@ def encoder(kind, name):
     return None if kind == "tfidf" else peer(kind, base)
 
 
-def accuracy(train, labels, test, answers):
-    return 100 * LogisticRegression(alpha=0.1, max_iter=2000).fit(train, labels).score(test, answers)
-
-
 def classify(encode, name):
-    """With a few labels for each class, and with all."""
     train, test = (normalize(encode(texts_of(name, part))) for part in ("train", "test"))
     labels, answers = (np.array([row["label"] for row in records(name, part)]) for part in ("train", "test"))
-    draws = [
-        np.concatenate([random.permutation(np.flatnonzero(labels == label))[:FEW] for label in np.unique(labels)])
-        for random in map(np.random.default_rng, range(DRAWS))
-    ]
-    few = np.mean([accuracy(train[rows], labels[rows], test, answers) for rows in draws])
-    return few, accuracy(train, labels, test, answers)
+    return accuracies(train, labels, test, answers)
 
 
 def retrieve(encode, name):

@@ -5,14 +5,11 @@ import shutil
 
 import numpy as np
 import tomli_w
-from harness import arguments, lexloom, print_row, read_text, scratch, sets_in, values_of
-from sklearn.linear_model import LogisticRegression
+from harness import FEW, accuracies, arguments, lexloom, print_row, read_text, scratch, sets_in, values_of
 from threadpoolctl import threadpool_limits
 
 from lexloom import load
 from lexloom.evaluate.intrinsic import Scorer
-
-FEW, DRAWS = 10, 3
 
 parser = arguments(__doc__)
 parser.add_argument("--parts", type=int, default=3, help="how many of Wikipedia's eight parts to use")
@@ -28,18 +25,9 @@ def labelled(part):
     return [row["text"] for row in rows], np.array([row["label"] for row in rows])
 
 
-def accuracies(model):
-    """With a few labels for each class, and with all."""
+def classify(model):
     (train, labels), (test, answers) = ((model.encode(texts), y) for texts, y in map(labelled, ("train", "test")))
-
-    def accuracy(rows):
-        return 100 * LogisticRegression(alpha=0.1, max_iter=2000).fit(train[rows], labels[rows]).score(test, answers)
-
-    draws = [
-        np.concatenate([random.permutation(np.flatnonzero(labels == label))[:FEW] for label in np.unique(labels)])
-        for random in map(np.random.default_rng, range(DRAWS))
-    ]
-    return float(np.mean(list(map(accuracy, draws)))), accuracy(slice(None))
+    return accuracies(train, labels, test, answers)
 
 
 def similarities(model, words):
@@ -88,4 +76,4 @@ with scratch() as folder, threadpool_limits(1):
         model = load(run.summary["path"])
         words, sizes = words or model.words, {each.name: each.weight * each.tokens for each in model.manifest.sources}
         share = f"{sizes['ohsumed'] / sum(sizes.values()):.0%}"
-        print_row(title, share, len(model), *accuracies(model), *similarities(model, words), round(run.cpu_seconds))
+        print_row(title, share, len(model), *classify(model), *similarities(model, words), round(run.cpu_seconds))

@@ -86,6 +86,6 @@ def gather_bags(
     hashes, of_rows = np.concatenate(keys), np.repeat(weights or [1.0] * len(keys), list(map(len, keys)))
     draws = hashes / 2**64 / of_rows
     order = np.lexsort((hashes, draws))
-    rarity = inverse_document_frequency(having, passages)  # It takes fractions too.
+    rarity = inverse_document_frequency(having, passages)
     sample = sparse.vstack(samples, "csr")[order]
     return Bags(sample, features, rarity, max(round(evidence), 1), of_rows[order], np.append(draws[order], limit))
