@@ -19,6 +19,7 @@ from lexloom.runtime.served import served_flow
 from lexloom.runtime.watching import watcher
 from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import given_values
+from lexloom.settings.sections import PRIVATE_KEYS
 from lexloom.storage.place import Place, work_address
 from lexloom.storage.runlog import SWEEPS, describe_error
 from lexloom.tasks.bases import open_base
@@ -64,6 +65,8 @@ def sweep(
     for point in points:
         if (model := _try(point, corpus, store, work, given)) and only_seeds:
             models.append(model)
+    for point in points:  # The summary goes to Prefect, so a private value is given by its place in the grid.
+        point.values |= {key: f"#{grid[key].index(point.values[key]) + 1}" for key in grid if key in PRIVATE_KEYS}
     chosen = rate(points, metrics or [])
     rated = [point for point in points if point.quality is not None]
     folder = Place.at(output) if output else Place.at(work_address(work)) / "sweeps" / (points[0].run or "failed")

@@ -45,7 +45,7 @@ class PrivateList:
         return next((self.file(each) for each in earlier if each and self.read(each) is not None), None)
 
     def file(self, identity: str) -> Place:
-        return self._records / f"{self._kind}-{identity}.json"
+        return self._records / f"{self._kind}-{uuid.UUID(identity).hex}.json"
 
     def read(self, identity: str) -> list[str] | None:
         """Return the list's words, or None if this work folder lacks that list."""

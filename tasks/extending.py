@@ -16,6 +16,8 @@ from lexloom.model.folder import BASE_VECTORS, FIRST_VECTORS, HISTORY, LENGTHS, 
 from lexloom.model.history import first_version, history_of, save_first_version
 from lexloom.model.ngrams import Ngrams
 from lexloom.settings import Settings, check_settings
+from lexloom.settings.sections import PRIVATE_KEYS
+from lexloom.settings.steps import STEP_KEYS
 from lexloom.tasks.importing import FORM_WORDS
 from lexloom.versions.catalog import inherited_settings
 
@@ -34,7 +36,12 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
     """The base with nothing of the words that are blocked now. If there is a list, its files are copied to `folder`."""
     own = check_settings({"vocabulary.block": settings.vocabulary.block}, inherited_settings(base.manifest))
     own = without_blocked(own)
-    manifest = replace(base.manifest, settings=own.published())
+    # Settings cannot hold what only stands for a private value or a function, and a later refresh must find those.
+    published, stored = own.published(), inherited_settings(base.manifest)
+    for key in stored.keys() & {*PRIVATE_KEYS, *STEP_KEYS}:
+        section, _, name = key.rpartition(".")
+        (published[section] if section else published)[name] = stored[key]
+    manifest = replace(base.manifest, settings=published)
     if not (blocked := BlockList(own.vocabulary.block, own.text)):
         return open_version(base.folder, manifest)
     for name in manifest.own_files:

@@ -14,6 +14,7 @@ from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.documents import document_unit, has_many_text_files
 from lexloom.corpus.files import CorpusFile, Listing, Source, group_files
+from lexloom.corpus.filtering import OWN
 from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS, Written
@@ -82,7 +83,10 @@ def _by_tokens(corpus: Corpus) -> Any:
 def _empty(listing: Listing, groups: list[Output[Texts]]) -> InputError:
     first, *others = dict.fromkeys(file.shown for file in listing.files)
     names = first + (f" and {len(others):,} more" if others else "")
-    if junk := sorted({reason for group in groups for reason in group.facts.written.removed} - {"empty", "bad_record"}):
+    junk = sorted({reason for group in groups for reason in group.facts.written.removed} - {"empty", "bad_record"})
+    if own := [reason.removeprefix(OWN) for reason in junk if reason.startswith(OWN)]:
+        return InputError(f"The corpus is empty: your filter {own[0]} left no document of {names}.")
+    if junk:
         return InputError(
             f"The corpus is empty: the documents of {names} are no prose ({', '.join(junk)}). Check corpus.encoding, "
             "or set corpus.filter_junk=false to keep them."
@@ -91,7 +95,8 @@ def _empty(listing: Listing, groups: list[Output[Texts]]) -> InputError:
         skipped = sum((Counter(group.facts.written.skipped) for group in groups), Counter[str]())
         counts = ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in skipped.items())
         return InputError(
-            f"The corpus is empty: the rows of {names} were left out ({counts}). Check corpus.where and the window."
+            f"The corpus is empty: the rows of {names} were left out ({counts}). Check corpus.where and the window. "
+            "`lexloom forget --undo` withdraws a condition of rows to forget."
         )
     return InputError(f"The corpus is empty: no words are left of {names}. Give files that hold text.")
 

@@ -6,8 +6,35 @@ from typing import Annotated
 from typer import Option
 
 from lexloom.cli.configuring import apply_settings, given_settings
-from lexloom.cli.options import AsJson, Assignments, Config, MaybeCorpus, Name, NewSpace, Store, Verbose, Work
+from lexloom.cli.options import (
+    AsJson,
+    Assignments,
+    Config,
+    MaybeCorpus,
+    Name,
+    NewSpace,
+    Store,
+    Verbose,
+    Work,
+    print_json,
+)
 from lexloom.cli.process import HELD_BACK, prepare_prefect, quiet_prefect
+from lexloom.errors import InputError
+
+
+def _undo(name: str, where: str, store: str | None, work: str | None, dry_run: bool, as_json: bool) -> None:
+    from lexloom.storage.aliases import LATEST
+    from lexloom.storage.registry import Registry
+    from lexloom.versions.exclusions import withdraw_exclusion
+
+    if dry_run:
+        raise InputError("--undo has no --dry-run. It only withdraws a condition, and deletes nothing.")
+    (registry := Registry(store, name)).resolve(LATEST)
+    withdraw_exclusion(registry, work, where)
+    if as_json:
+        print_json({"name": name, "withdrawn": True})
+    else:
+        print(f"Later runs of {name} will read those rows again.")
 
 
 def forget(
@@ -16,6 +43,7 @@ def forget(
     name: Name,
     where: Annotated[str, Option(help="""A SQL condition that the rows to forget meet, such as "customer = 'c17'".""")],
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would go.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Withdraw this condition, so that later runs read its rows.")] = False,
     store: Store = None,
     work: Work = None,
     config: Config = None,
@@ -25,6 +53,8 @@ def forget(
     verbose: Verbose = False,
 ) -> None:
     """Leave some rows out from now on, retrain, and delete the work files and versions that could hold their text."""
+    if undo:
+        return _undo(name, where, store, work, dry_run, as_json)
     apply_settings(given := given_settings(config, assignments))
     if dry_run:  # This needs no server.
         quiet_prefect()
@@ -43,3 +73,4 @@ def forget(
         print(receipt.model_dump_json(indent=2))
     if not (dry_run or receipt.is_complete):
         sys.exit(HELD_BACK if receipt.production else 1)
+    return None

@@ -19,7 +19,8 @@ NAMED_SOURCES = 10  # More arguments than this are what a shell made of one patt
 
 
 def _name_of(path: str) -> str:
-    return posixpath.basename(redact(path).rstrip("/")) or "corpus"
+    """A partition's value is left out, since it may name a customer."""
+    return posixpath.basename(redact(path).rstrip("/")).partition("=")[0] or "corpus"
 
 
 def _same_place(path: str) -> str:

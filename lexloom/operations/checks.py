@@ -86,9 +86,15 @@ def check_inputs(
 
 
 def check_run(
-    corpus: Sources | None, name: str, store: Address | None, work: Address | None, settings: Settings
+    corpus: Sources | None,
+    name: str,
+    store: Address | None,
+    work: Address | None,
+    settings: Settings,
+    more_exclusions: Sequence[str] = (),
 ) -> Inputs:
-    inputs = check_inputs(corpus, store, work, settings, read_exclusions(Registry(store, name), work).conditions)
+    exclusions = [*read_exclusions(Registry(store, name), work).conditions, *more_exclusions]
+    inputs = check_inputs(corpus, store, work, settings, exclusions)
     Place.at(store_address(store)).prepare("--store")
     return inputs
 

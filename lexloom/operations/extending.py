@@ -13,6 +13,7 @@ from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
 from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, standard_scores
 from lexloom.evaluate.gates import consumers_gate
+from lexloom.evaluate.own_gates import own_gates
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import FIRST_VECTORS, SOURCES, VECTORS, VOCABULARY
@@ -35,8 +36,10 @@ from lexloom.tasks.preparing import TokenizedCorpus, tokenize_corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.stabilising import fit_consumers
 from lexloom.versions.blocking import settle_block_list
-from lexloom.versions.catalog import find_version
+from lexloom.versions.catalog import find_version, inherited_settings
+from lexloom.versions.exclusions import add_exclusion, known_exclusions
 from lexloom.versions.fingerprint import origin_of
+from lexloom.versions.inheriting import check_steps
 from lexloom.versions.manifest import Gate
 
 
@@ -73,12 +76,18 @@ def extend(
 ) -> tuple[UntrainedSummary, int]:
     """Gives what was published, and how many words it adds."""
     registry, values, base = Registry(store, name), given_values(given), load(model, store)
-    listing, settings, sets = check_run(sources, name, store, work, settings_for(base, values))
+    settings = settings_for(base, values)
+    if name == base.name:
+        check_steps(inherited_settings(base.manifest), settings, name)
+    inherited = known_exclusions(registry.sibling(base.name), work) if name != base.name else []
+    listing, settings, sets = check_run(sources, name, store, work, settings, inherited)
     with (
         running(work, check_resources(values)) as runner,
         draft_folder(runner.cache.drafts) as copied,
         draft_folder(runner.cache.drafts) as changed,
     ):
+        for condition in inherited:
+            add_exclusion(registry, work, condition)
         check_supplied = partial(check_supplied_list, registry, store, listing)
         blocking = settle_block_list(registry, work, settings, base.manifest, check_supplied)
         settings = blocking.settings
@@ -95,6 +104,7 @@ def extend(
             np.save(changed / VECTORS, extended.vectors)
             extended.vocabulary.write_parquet(changed / VOCABULARY)
             gates = [_moving_words(base, extended, corpus, sets, settings, changed)] if m < 1 else []
+            gates += own_gates(settings.steps.gates, extended, base)
             files = {file: base.folder / file for file in base.manifest.own_files}
             files |= {file.name: file for file in changed.iterdir()}
             # The base's words and counts are still there, so its scores on its own corpus still describe them.

@@ -82,12 +82,14 @@ class Receipt(BaseModel):
 
 
 def _matching_rows(listing: Listing) -> dict[str, int]:
-    rows = Counter[str]()
+    rows, is_any_left = Counter[str](), False
     for source, files in groupby(listing.files, lambda file: file.source):
         if source.exclusions:
-            for _ in (reading := Reading(list(files))).tables():
-                pass
+            left = sum(map(len, (reading := Reading(list(files))).tables()))
             rows[source.name] += reading.skipped[FORGOTTEN]
+        is_any_left = is_any_left or not source.exclusions or left > 0
+    if not is_any_left:
+        raise InputError("The condition leaves no row to train on, so nothing was changed. Check it.")
     return dict(rows)
 
 

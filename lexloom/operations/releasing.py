@@ -15,6 +15,7 @@ from lexloom.runtime.stage import Output
 from lexloom.runtime.watching import watcher
 from lexloom.settings.effects import changed_keys
 from lexloom.storage import cleanup
+from lexloom.storage.registry import Registry
 from lexloom.tasks import release
 from lexloom.tasks.candidates import copy_model
 from lexloom.tasks.encoding import PASSAGES_FOLDER, WORDS_FOLDER
@@ -24,7 +25,7 @@ from lexloom.tasks.publishing import Draft, publish_draft
 from lexloom.tasks.recipes import Learned
 from lexloom.tasks.release import Rival, Scores, Verdict
 from lexloom.tasks.states import save_state
-from lexloom.versions.catalog import inherited_settings
+from lexloom.versions.catalog import based_on, extensions_of, inherited_settings
 from lexloom.versions.manifest import Gate, Manifest
 from lexloom.versions.plan import State
 from lexloom.versions.promotion import move_aliases
@@ -105,7 +106,9 @@ def publish(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, judged: J
     sources = [(name, source.digest) for name, source in read.items()]
     findings = release.read_findings(judged.findings)
     findings["scores_before"] = release.evaluate(production, run.sets, corpus.index).facts.scores if production else {}
-    draft = Draft(model, manifest, files, sources, findings, [each.characters for each in read.values()])
+    draft = Draft(
+        model, manifest, files, sources, findings, [each.characters + each.left_out for each in read.values()]
+    )
 
     def publish_with_state() -> Manifest:
         published = publish_draft(run.runner, run.registry, draft, run.settings)
@@ -139,6 +142,16 @@ def _warnings(run: Run, version: Manifest) -> Iterator[str]:
         )
 
 
+def _made_from(registry: Registry, version: Manifest) -> Iterator[str]:
+    for other in based_on(registry):
+        yield (
+            f"The model {other} has {version.name} as its base, so it may hold words of the text. Once {version.label} "
+            f'is in production, refresh it with --forget --new-space --set base={version.name} --set base_revision="".'
+        )
+    for other in extensions_of(registry):
+        yield f"The model {other} extends {version.name}, so it may hold words of the text. Make it again, and gc it."
+
+
 def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> RunSummary:
     """Move the aliases, forget if that was asked for, and sum up."""
     runner, registry = run.runner, run.registry
@@ -151,7 +164,8 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
     if run.mode == "forget":
         runner.lease.check()
         gone = cleanup.forget(runner.cache.work, registry, version.version, runner.log.entries, watcher.get().waiting)
-        forgotten = Forgotten(folders=len(gone.folders), bytes=gone.bytes, remains=gone.remains)
+        remains = [*gone.remains, *_made_from(registry, version)]
+        forgotten = Forgotten(folders=len(gone.folders), bytes=gone.bytes, remains=remains)
         older = [number for number in registry.versions() if number != version.version]
     # The receipt of `forget` has what remains, so it is not said twice.
     warnings = [*_warnings(run, version), *(forgotten.remains if forgotten and not run.request.exclusion else [])]

@@ -115,4 +115,4 @@ def report_outcome(summary: object) -> None:
         if isinstance(summary, messages.Receipt):
             run.report(messages.of_receipt(summary, run.progress.promotion, store, work))
         elif isinstance(summary, messages.Release):
-            run.report(messages.of_release(summary, run.progress.promotion, store))
+            run.report(messages.of_release(summary, run.progress.promotion, store, work))

@@ -63,8 +63,12 @@ def _held_back(release: Release, store: str) -> str:
     return f"{label} was held back: {reason}\nTo see its gates: {_command(f'lexloom show {label}', store)}"
 
 
-def of_release(release: Release, move: Move | None, store: str) -> Message | None:
+def of_release(release: Release, move: Move | None, store: str, work: str) -> Message | None:
     """A run has news only if it moved production, or published a version that is held back."""
+    if move and getattr(release, "older_versions", None):  # A rollback would bring forgotten text back.
+        command = f"{_command(f'lexloom gc {release.name} --keep 0', store)} --work {shlex.quote(work)}"
+        body = f"Older versions may still hold forgotten text. To delete them: {command}"
+        return Message("warning", f"{release.name}@{release.version} was promoted", body)
     if move:
         return of_move(release.name, move, store, "it passed its gates")
     if not (release.published and release.held_back):

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from lexloom.errors import InputError
 from lexloom.settings.fields import Section
 from lexloom.settings.resources import Resources
-from lexloom.settings.sections import HIDDEN, PRIVATE_KEYS, Settings
+from lexloom.settings.sections import PRIVATE_KEYS, Settings
 from lexloom.settings.steps import STEP_KEYS, load_step
 
 GivenSettings = Settings | Mapping[str, Any] | str | Path | None
@@ -57,11 +57,6 @@ def _read_config(file: Path) -> dict[str, Any]:
     return values
 
 
-def is_hidden(key: str, value: object) -> bool:
-    """Tell whether a version's setting only names the private record that has its value."""
-    return key in PRIVATE_KEYS and isinstance(value, str) and value.startswith(HIDDEN)
-
-
 def given_values(given: GivenSettings) -> dict[str, Any]:
     """Only what was given, by dotted key: in settings, a mapping (nested or not) or a TOML file."""
     if isinstance(given, str | Path):
@@ -79,8 +74,8 @@ def check_settings(given: GivenSettings, inherited: GivenSettings = None) -> Set
     keys, new = list(dict(all_keys())), given_values(given)
     check_resources(new)
     tree: dict[str, Any] = {}
-    # A version holds neither its private values nor its functions.
-    old = {key: v for key, v in given_values(inherited).items() if not (is_hidden(key, v) or key in STEP_KEYS)}
+    # A version holds neither its private values nor its functions, and is not trusted to.
+    old = {key: v for key, v in given_values(inherited).items() if key not in (*PRIVATE_KEYS, *STEP_KEYS)}
     # A revision belongs to one base. A version records its folder by the absolute path.
     base = new.get("base", old.get("base"))
     if old.get("base") not in (base, str(Path(str(base)).expanduser().absolute())):

@@ -4,12 +4,14 @@ import hashlib
 import inspect
 import json
 import marshal
+import re
 import runpy
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
+from types import FunctionType, MethodType, ModuleType
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -17,45 +19,59 @@ from pydantic import PlainSerializer, PlainValidator
 from lexloom.errors import InputError, LexloomError
 
 STEP_KEYS = "steps.filters", "steps.gates"
+DEPTH = 6  # of nested values. It reaches a helper's helper, and stops short of walking a whole library.
 
 
-def _plain(value: Any) -> Any:
-    """Stand in for what JSON lacks, without the memory address that would differ in every process."""
-    if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
-    return type(value).__qualname__ if " at 0x" in repr(value) else repr(value)
+def _file_digest(named: Any) -> str | None:
+    """Give a digest of the file that defines a module, class or function, if there is one."""
+    with suppress(OSError, TypeError):
+        return hashlib.sha256(Path(inspect.getfile(named)).read_bytes()).hexdigest()
+    return None
 
 
-def _code_of(function: Any, seen: frozenset[Any] = frozenset()) -> Any:
-    """Give what decides a function's result: its source, and the values and other functions that it names."""
-    if isinstance(function, partial):
-        return [_code_of(function.func), function.args, function.keywords]
-    if not inspect.isfunction(function):
-        owner = getattr(function, "__self__", function)
-        call = getattr(function, "__func__", type(function).__call__)
-        return [_code_of(call) if inspect.isfunction(call) else repr(function), repr(getattr(owner, "__dict__", ""))]
-    source = marshal.dumps(function.__code__, 2).hex()  # A function from an interactive shell has only this.
+def _described(value: Any, seen: frozenset[int] = frozenset()) -> Any:
+    """Describe what a step depends on as JSON, with no memory address, which would differ in every process."""
+    if id(value) in seen:
+        return None
+    inner = partial(_described, seen=seen | {id(value)})
+    match value:
+        case None | str() | int() | float():
+            return value
+        case list() | tuple():
+            return list(map(inner, value))
+        case set() | frozenset():
+            return sorted(map(repr, value))
+        case dict():
+            return [[repr(key), inner(part)] for key, part in value.items()]
+        case re.Pattern():
+            return [repr(value.pattern), value.flags]
+        case partial():
+            return inner([value.func, value.args, value.keywords])
+        case MethodType():
+            return inner([value.__func__, value.__self__])
+        case FunctionType():
+            return [_file_digest(value), _source(value), inner(_named_by(value, len(seen) < DEPTH))]
+        case ModuleType() | type():
+            return [value.__name__, _file_digest(value)]
+    if wrapped := getattr(value, "__wrapped__", None):
+        return inner(wrapped)
+    state = inner(getattr(value, "__dict__", None)) if len(seen) < DEPTH else None
+    return [inner(type(value)), re.sub(r" at 0x\w+", "", repr(value)), state]
+
+
+def _source(function: FunctionType) -> str:
     with suppress(OSError):
-        source = inspect.getsource(function)
-    named, values = inspect.getclosurevars(function), dict[str, Any]()
+        return inspect.getsource(function)
+    return marshal.dumps(function.__code__, 2).hex()  # A function from an interactive shell has only this.
+
+
+def _named_by(function: FunctionType, with_globals: bool) -> list[Any]:
     codes, names = [function.__code__], set[str]()
     for code in codes:  # A generator expression has code, and names, of its own.
         codes += filter(inspect.iscode, code.co_consts)
         names.update(code.co_names)
-    used = {name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())}
-    for name, value in {**used, **named.nonlocals}.items():
-        if not inspect.isfunction(value):
-            values[name] = name if inspect.ismodule(value) else value
-        elif value.__globals__ is not function.__globals__:
-            values[name] = _source_file_digest(value)
-        elif value not in seen:
-            values[name] = _code_of(value, seen | {function, value})
-    return [source, function.__defaults__, function.__kwdefaults__, values]
-
-
-def _source_file_digest(function: Callable[..., Any]) -> str:
-    file = Path(function.__code__.co_filename)
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else function.__qualname__
+    used = {name: function.__globals__[name] for name in sorted(names & function.__globals__.keys()) if with_globals}
+    return [function.__defaults__, function.__kwdefaults__, inspect.getclosurevars(function).nonlocals, used]
 
 
 class Step:
@@ -65,7 +81,7 @@ class Step:
         self.function, self.reference = function, reference
         inner = function.func if isinstance(function, partial) else function
         self.name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
-        code = json.dumps(_code_of(function), default=_plain, skipkeys=True)
+        code = json.dumps(_described(function))
         self.digest = hashlib.sha256(code.encode()).hexdigest()[:12]
 
     def __repr__(self) -> str:

@@ -32,6 +32,14 @@ def based_on(registry: Registry) -> Iterator[str]:
             yield name
 
 
+def extensions_of(registry: Registry) -> Iterator[str]:
+    """Name the store's other models that have a version which extends one of this model's."""
+    for name in model_names(registry.store):
+        extended = {(manifest.extends or "").partition("@")[0] for manifest in manifests(registry.sibling(name))}
+        if name != registry.name and registry.name in extended:
+            yield name
+
+
 def inherited_settings(manifest: Manifest) -> dict[str, Any]:
     """By dotted key. That leaves out what this release does not know, and what format 1 should not have stored.
 

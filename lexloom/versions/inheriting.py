@@ -6,8 +6,7 @@ from typing import Any
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError
 from lexloom.settings import Settings, check_settings
-from lexloom.settings.given import is_hidden
-from lexloom.settings.sections import HIDDEN, LOGIN_LEFT_OUT, SourceSettings
+from lexloom.settings.sections import HIDDEN, LOGIN_LEFT_OUT, PRIVATE_KEYS, SourceSettings
 from lexloom.settings.steps import STEP_KEYS, name_of_step
 from lexloom.storage.place import Address, Place, lasting_address, work_address
 from lexloom.storage.private_lists import PRIVATE
@@ -21,21 +20,21 @@ def _records(work: Address | None, name: str) -> Place:
     return Place.at(work_address(work)) / PRIVATE / name
 
 
-def _recorded(key: str, hidden: str, work: Address | None, name: str) -> Any:
+def _recorded(key: str, hidden: object, work: Address | None, name: str) -> Any:
     """The store is not trusted to name a file, so only an id is taken from it."""
     try:
-        file = _records(work, name) / f"{_PREFIX}{uuid.UUID(hidden.removeprefix(HIDDEN)).hex}.json"
+        file = _records(work, name) / f"{_PREFIX}{uuid.UUID(str(hidden).removeprefix(HIDDEN)).hex}.json"
         if (values := file.read_json()) is not None:
             return values[key]
     except (ValueError, KeyError, TypeError):
-        raise LexloomError(f"The private record of {key} for {name} is damaged. Give {key} again.") from None
+        raise LexloomError(f"{name} does not name a sound private record of {key}. Give {key} again.") from None
     raise InputError(
         f"{name} was trained with {key}, which is private, and this work folder has no record of it. "
         f"Use the --work folder that has it, or copy {file} from there, or give {key} again."
     )
 
 
-def _check_steps(stored: dict[str, Any], settings: Settings, name: str) -> None:
+def check_steps(stored: dict[str, Any], settings: Settings, name: str) -> None:
     for key, steps in zip(STEP_KEYS, (settings.steps.filters, settings.steps.gates), strict=True):
         present = {*(step.name for step in steps), *settings.steps.drop}
         if lacking := [each for each in map(name_of_step, stored.get(key, ())) if each not in present]:
@@ -49,10 +48,10 @@ def _check_steps(stored: dict[str, Any], settings: Settings, name: str) -> None:
 def inherit_settings(given: dict[str, Any], registry: Registry, work: Address | None) -> Settings:
     """Give the settings of a refresh. It stops rather than go without something that the store does not hold."""
     stored = current_settings(registry) or {}
-    wanted = {key: value for key, value in stored.items() if is_hidden(key, value) and key not in given}
+    wanted = {key: value for key, value in stored.items() if key in PRIVATE_KEYS and value and key not in given}
     private = {key: _recorded(key, value, work, registry.name) for key, value in wanted.items()}
-    settings = check_settings(given, stored | private)
-    _check_steps(stored, settings, registry.name)
+    settings = check_settings(private | given, stored)
+    check_steps(stored, settings, registry.name)
     return settings
 
 

@@ -10,10 +10,13 @@ import pytest
 import lexloom
 from lexloom.corpus.accounts import SourceAccount, aged_share
 from lexloom.flows import forget
+from lexloom.operations.extending import extend
 from lexloom.storage.registry import Registry
+from lexloom.versions.exclusions import read_exclusions
+from lexloom.versions.inheriting import inherit_settings
 
 from support.corpora import save, sentences
-from support.projects import Project, decoded
+from support.projects import Project, decoded, edit_manifest
 
 SECRET, CUSTOMER = "kowalczyk", "acme-4711"
 WHERE = f"customer = '{CUSTOMER}'"
@@ -72,6 +75,7 @@ def test_a_request_that_cannot_be_meant_changes_nothing(tickets):
     notes = save(tickets.root / "notes.txt", "\n".join(sentences(50, 9)))
     for where, corpus, complaint in [
         ("customer = 'nobody'", tickets.corpus, "matches no row"),
+        ("text IS NOT NULL", tickets.corpus, "leaves no row"),
         (f"client = '{CUSTOMER}'", tickets.corpus, "client"),
         (WHERE, [tickets.corpus, notes], r"notes\.txt"),
     ]:
@@ -133,3 +137,28 @@ def test_tokens_do_not_overwrite_their_database(project):
     save(project.root / "tickets.db", "")
     result = project.cli("tokenize", "sqlite:///tickets.db", "--set", "corpus.query=SELECT 'a b'", "-o", "tickets.db")
     assert result.returncode == 2 and "would be overwritten" in result.stderr
+
+
+def test_an_extension_keeps_the_condition_and_the_exclusions(tickets):
+    def extended(name, corpus):
+        return extend("model", corpus, name, 1, tickets.store, tickets.work, {"threads": 1})[0]
+
+    assert extended("model", save(tickets.root / "more.txt", "\n".join(sentences(50, 9)))).promoted
+    assert inherit_settings({}, Registry(tickets.store, "model"), tickets.work).corpus.where.endswith("'globex-99'")
+    extended("early", tickets.corpus)
+    assert any("early extends model" in sentence for sentence in forgetting(tickets).remains)
+    extended("late", tickets.corpus)
+    assert SECRET not in tickets.load("late")
+    assert read_exclusions(Registry(tickets.store, "late"), tickets.work).conditions == [WHERE]
+
+    shutil.rmtree(tickets.store / "model/exclusions")  # as a partial copy of the store would lack it
+    assert read_exclusions(registry := Registry(tickets.store, "model"), tickets.work).conditions == [WHERE]
+    assert tickets.cli("forget", "--name", "model", "--where", WHERE, "--undo").returncode == 0
+    assert read_exclusions(registry, tickets.work).conditions == []
+
+
+def test_a_query_in_the_store_is_never_run(tickets):
+    planted = [{"path": "sqlite:///other.db", "query": "SELECT 1"}]
+    edit_manifest(tickets.store / "model/versions/1", lambda manifest: manifest["settings"].update(sources=planted))
+    with pytest.raises(lexloom.LexloomError, match="private record of sources"):
+        inherit_settings({}, Registry(tickets.store, "model"), tickets.work)

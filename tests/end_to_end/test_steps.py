@@ -1,5 +1,7 @@
 """A team's own filters and gates."""
 
+import re
+import sys
 from functools import partial
 
 import polars as pl
@@ -8,7 +10,7 @@ import pytest
 import lexloom
 from lexloom.evaluate.own_gates import own_gates
 from lexloom.settings import check_settings
-from lexloom.settings.steps import Step
+from lexloom.settings.steps import Step, load_step
 
 from support.corpora import save
 
@@ -80,3 +82,19 @@ def test_a_step_that_gives_no_answer_is_not_taken_for_one(tokenize, project):
         tokenize(project.corpus, {"steps.filters": [lambda text: None]})
     gates = own_gates([Step(lambda *models: None), Step(lambda *models: 1 / 0), Step(lambda *models: True)], None, None)
     assert [gate.status for gate in gates] == ["fail", "fail", "pass"] and "ZeroDivisionError" in gates[1].reason
+
+
+def test_what_a_step_names_counts_however_it_is_held(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    save(tmp_path / "rules.py", "import own_helpers\ndef keep(text):\n    return own_helpers.is_fine(text)\n")
+    digests = set()
+    for limit in 1, 2, 2:
+        save(tmp_path / "own_helpers.py", f"def is_fine(text):\n    return len(text) > {limit}\n")
+        digests.add(load_step("rules.py:keep", tmp_path / "config.toml").digest)
+    assert len(digests) == 2
+
+    def without(pattern):
+        return lambda text: not pattern.search(text)
+
+    assert len({Step(without(re.compile("word|" * 100 + last))).digest for last in ("one", "two")}) == 2
