@@ -6,7 +6,7 @@ IS_SUPPORTED := -c 'import sys; sys.exit(sys.version_info[:2] != (3, 13))'
 NEEDS := lexloom needs Python 3.13, because gensim cannot be installed on a later one
 PYTHON ?= python3 python3.13
 
-.PHONY: supported-python install demo test lint lock docs
+.PHONY: supported-python install demo compiled test test-slow lint lock docs
 
 install: .venv/installed
 
@@ -31,10 +31,18 @@ $(BIN)/lexloom: pyproject.toml requirements.lock | supported-python
 demo: $(BIN)/lexloom
 	$(BIN)/lexloom demo
 
+# These take whole runs, or start servers and clusters.
+SLOW := tests/end_to_end tests/runtime/test_prefect.py tests/runtime/test_server_faults.py tests/storage/test_s3.py
+
 # Many tests start a process, which would otherwise compile the source again where bytecode is not written.
-test: install
+compiled: install
 	$(BIN)/python -m compileall -q lexloom flows storage tasks
-	$(BIN)/pytest
+
+test: compiled
+	$(BIN)/pytest $(addprefix --ignore ,$(SLOW))
+
+test-slow: compiled
+	$(BIN)/pytest $(SLOW)
 
 lint: install
 	$(BIN)/ruff check .

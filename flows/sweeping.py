@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from lexloom._utils.redaction import describe_error
 from lexloom._utils.tables import as_csv
 from lexloom.corpus.blocking import without_blocked
 from lexloom.errors import InputError
@@ -21,7 +22,7 @@ from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import given_values
 from lexloom.settings.sections import PRIVATE_KEYS
 from lexloom.storage.place import Place, work_address
-from lexloom.storage.runlog import SWEEPS, describe_error
+from lexloom.storage.runlog import SWEEPS
 from lexloom.tasks.bases import open_base
 from lexloom.tasks.preparing import prepare_corpus
 

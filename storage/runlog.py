@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from lexloom._utils.redaction import redact
+from lexloom._utils.redaction import describe_error
 from lexloom.errors import LexloomError
 from lexloom.storage.lease import Lease, lease
 from lexloom.storage.place import Place, now
@@ -17,11 +17,6 @@ NO_MODEL = "+"  # owns the work of commands that train nothing. No model can hav
 SWEEPS = "+sweep"
 CLEANUP = "+cleanup"  # the lease that is held while cache entries are deleted
 _RECORD = re.compile(r"\d{4}-\d\d-\d\dT\d{6}-[0-9a-f]{8}\.json")
-
-
-def describe_error(error: BaseException) -> str:
-    text = str(error) if isinstance(error, LexloomError) else f"{type(error).__name__}: {error}".removesuffix(": ")
-    return redact(text).encode(errors="replace").decode()
 
 
 def _marked(marks: Place) -> list[str]:

@@ -26,6 +26,11 @@ def redact(text: str) -> str:
     return _QUERY.sub(r"\1", _LOGIN.sub(_without_login, _DATABASE_LOGIN.sub(r"\1", text)))
 
 
+def describe_error(error: BaseException) -> str:
+    text = str(error) if isinstance(error, LexloomError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    return redact(text).encode(errors="replace").decode()
+
+
 @contextmanager
 def redacting_errors() -> Iterator[None]:
     """Replace an error that quotes a URL's credentials, or whose causes do, with one that does not."""

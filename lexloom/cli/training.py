@@ -45,9 +45,10 @@ def _run_flow(
     verbose: bool,
     **options: object,
 ) -> "RunSummary":
+    from lexloom._utils.redaction import describe_error
     from lexloom.storage.place import Place, work_address
     from lexloom.storage.registry import Registry, check_name
-    from lexloom.storage.runlog import RunLog, describe_error
+    from lexloom.storage.runlog import RunLog
 
     check_name(name)
     settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None, work)

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lexloom._utils.redaction import redact
+from lexloom._utils.redaction import describe_error, redact
 from lexloom.runtime import messages
 from lexloom.runtime.notifying import Message, notify
 from lexloom.storage.aliases import Move
 from lexloom.storage.place import lasting_address, store_address, work_address
-from lexloom.storage.runlog import describe_error
 
 URL_KEY, URL_VARIABLE = "alert_url", "LEXLOOM_ALERT_URL"
 _PRIVATE_KEYS = URL_KEY, "where", "query"
