@@ -14,6 +14,7 @@ from lexloom.corpus.documents import count_documents
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import (
+    BREAKS,
     DOCUMENT_LENGTHS,
     FILES,
     HELD_OUT,
@@ -113,16 +114,17 @@ def list_removals(
     templates.write_parquet(context.out / TEMPLATES)
 
 
-@stage("tokenize", version=4, libraries=("polars", "rjieba"), per_shard=True)
+@stage("tokenize", version=5, libraries=("polars", "rjieba"), per_shard=True)
 def tokenize(context: Context, text: TextShard, dropped: Output[None], settings: Settings, revision: int) -> Tokens:
     texts = read_table(text.folder.path / shards.SEGMENTS)["text"]
     kept = np.delete(np.arange(len(texts)), np.load(dropped.path))
-    tokenized = Tokenizer(settings.text, revision).encode(texts.gather(kept))
+    tokenized, breaks = Tokenizer(settings.text, revision).encode_with_breaks(texts.gather(kept))
     lengths, frequencies = count_documents(tokenized, np.load(text.folder.path / shards.OWNERS)[kept])
     shard = TokenShard.of(tokenized)
     shard.save(context.out, **frequencies)
     save_segment_files(context.out, np.load(text.folder.path / FILES)[kept], tokenized)
     np.save(context.out / DOCUMENT_LENGTHS, lengths)
+    np.save(context.out / BREAKS, np.packbits(breaks))
     return Tokens(len(shard.segments.tokens), len(lengths), int(shard.hashes.sum()))
 
 

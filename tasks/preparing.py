@@ -20,7 +20,7 @@ from lexloom.corpus.revisions import REVISION
 from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS, Written
 from lexloom.corpus.snapshots import fetch_tables
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import DOCUMENT_LENGTHS, FILES
+from lexloom.corpus.tokens import BREAKS, DOCUMENT_LENGTHS, FILES
 from lexloom.errors import InputError
 from lexloom.model.folder import VOCABULARY
 from lexloom.runtime.runner import current_runner
@@ -66,6 +66,7 @@ class Corpus(TokenizedCorpus):
     vocabulary: Output[Vocabulary]
     document_unit: Unit
     document_lengths: list[Output[None]]  # of each shard
+    breaks: list[Output[None]]  # likewise
 
     @property
     def size(self) -> Size:
@@ -230,10 +231,8 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
 
 def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> Corpus:
     tokenized = tokenize_corpus(listing, settings, revision)
-    # Only the text table needs the documents' lengths, so the rest is reused when they change.
-    parts = [
-        (shard.only(lambda name: name != DOCUMENT_LENGTHS), shard / DOCUMENT_LENGTHS) for shard in tokenized.shards
-    ]
+    # Only the text table and the phrases need to know of documents and punctuation, so the rest is reused without.
+    parts = [(shard.only(lambda name: name not in (DOCUMENT_LENGTHS, BREAKS)), shard) for shard in tokenized.shards]
     parts.sort(key=lambda part: part[0].ref.digest)  # so names make no difference
     shards = [shard for shard, _ in parts]
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
@@ -248,5 +247,6 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
         index,
         vocabulary,
         unit,
-        [lengths for _, lengths in parts],
+        [whole / DOCUMENT_LENGTHS for _, whole in parts],
+        [whole / BREAKS for _, whole in parts],
     )

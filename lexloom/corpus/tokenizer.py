@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Integers, offsets_of
+from lexloom._utils.arrays import Flags, Integers, offsets_of
+from lexloom.corpus.breaks import Pieces, breaks_of
 from lexloom.corpus.chinese import segmenter, with_spaces
 from lexloom.corpus.cleaning import fold, mask, normalize_characters, single_spaced, strip_markup
 from lexloom.corpus.columns import HAN, numbered, take_runs, text_column
@@ -200,17 +201,26 @@ class Tokenizer:
 
     def encode(self, segments: pl.Series) -> Tokenized:
         """Tokenise cleaned segments."""
+        return self._encode(segments)[0]
+
+    def encode_with_breaks(self, segments: pl.Series) -> tuple[Tokenized, Flags]:
+        """`encode`, with a flag for each token that follows punctuation. In pretokenised text that is a token too."""
+        tokenized, pieces, text = self._encode(segments)
+        is_unknowable = self.settings.pretokenized or not len(tokenized.tokens)
+        return tokenized, np.zeros(len(tokenized.tokens), bool) if is_unknowable else breaks_of(pieces, text)
+
+    def _encode(self, segments: pl.Series) -> tuple[Tokenized, Pieces, Integers]:
         segments = self._fenced(segments)
         if self.settings.replace:
             segments = self._replaced(segments)
         # No token has a space in it, and most of what lies between spaces recurs.
         spaced = segments.str.split(" ")
-        pieces, ids = numbered(spaced.explode(empty_as_null=False))
-        words, tokens, offsets = self._encode_pieces(pieces)
-        tokens, offsets = take_runs(tokens, offsets, ids)
-        return Tokenized(words, tokens, offsets[offsets_of(spaced.list.len().to_numpy())])
+        strings, ids = numbered(spaced.explode(empty_as_null=False))
+        words, tokens, pieces = self._encode_pieces(strings)
+        tokens, offsets = take_runs(tokens, pieces.offsets, ids)
+        return Tokenized(words, tokens, offsets[offsets_of(spaced.list.len().to_numpy())]), pieces, ids
 
-    def _encode_pieces(self, pieces: pl.Series) -> Tokenized:
+    def _encode_pieces(self, pieces: pl.Series) -> tuple[pl.Series, Integers, Pieces]:
         found = pieces.str.extract_all(self._candidate)
         candidates, ids = numbered(found.explode(empty_as_null=False))
         if self.settings.pretokenized:
@@ -224,7 +234,8 @@ class Tokenizer:
         sizes = np.concatenate([np.ones(len(candidates) - len(parts)), parts.list.len()]).astype(np.int32)
         rank = np.argsort(np.argsort(doubtful, kind="stable")).astype(np.int32)
         tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[ids])
-        return Tokenized(words, tokens, offsets[offsets_of(found.list.len().to_numpy())])
+        starts = offsets[offsets_of(found.list.len().to_numpy())]
+        return words, tokens, Pieces(pieces, self._candidate, candidates, ids, np.diff(offsets), starts)
 
     def _plain_tokens(self, text: str) -> list[str] | None:
         """Tokenise a plain text in Python, which spares a short query Polars's overhead. Return None for any other."""
