@@ -1,8 +1,10 @@
 """The `train` and `refresh` flows, which share one body:
 
                                       ┌─ count ─ merge ─ SVD ─┐
-read, clean ─ deduplicate ─ tokenise ─┼─ train CBOW ──────────┼─ fuse ─ align ─ stabilise ─ evaluate ─ gate ─ publish
-                                      └─ encode with a base ──┘
+read, clean ─ deduplicate ─ tokenise ─┼─ train CBOW ──────────┼─ fuse ─ phrases ─┐
+                                      └─ encode with a base ──┘                  │
+   ┌─────────────────────────────────────────────────────────────────────────────┘
+   └─ align ─ stabilise ─ evaluate ─ gate ─ publish
 """
 
 from pathlib import Path
@@ -24,6 +26,7 @@ from lexloom.tasks.delivery import check_delivery
 from lexloom.tasks.encoding import consult_base
 from lexloom.tasks.fusing import fuse_base
 from lexloom.tasks.learning import WarmStart, factorize, fit_tables, learn_texts, train_word2vec
+from lexloom.tasks.phrases import add_phrases
 from lexloom.tasks.preparing import Corpus, prepare_corpus
 from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
 from lexloom.tasks.release import EvaluationSets, baselines, evaluate, gate, report
@@ -76,6 +79,8 @@ def learn(corpus: Corpus, settings: Settings, base: Base | None, start: WarmStar
     if knowledge := consult_base(corpus, base, settings) if base else None:
         vectors = texts = fuse_base(corpus, corpus.document_lengths, vectors, texts, knowledge)
     files = fit_tables(corpus, vectors, texts)  # for unseen words, and words in context
+    if settings.phrases.max_size:
+        files = add_phrases(corpus, corpus.document_lengths, corpus.breaks, files, settings)
     return Learned.of(files, counts, svd, cbow, knowledge)
 
 

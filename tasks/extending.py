@@ -58,6 +58,8 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
     if FIRST_VECTORS in manifest.files:
         first = first_version(base)
         save_first_version(first, may_keep(first), folder)
+    if base.phrases:
+        base.phrase_table.take(~blocked.inside(base.phrases)).save(folder)
     is_kept = may_keep(base)
     model = open_version(folder, manifest, (base.vocabulary.filter(is_kept), base.vectors[is_kept]))
     if not is_kept.all():

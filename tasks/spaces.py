@@ -20,6 +20,8 @@ from lexloom.model.folder import (
     LENGTHS,
     NGRAM_VECTORS,
     NGRAMS,
+    PHRASE_VECTORS,
+    PHRASES,
     PROJECTION,
     TEXT_VECTORS,
     VECTORS,
@@ -63,7 +65,7 @@ def open_production(registry: Registry) -> Production | None:
     return Production(model, find_state(model.manifest))
 
 
-@stage("align", version=5)
+@stage("align", version=6)
 def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None], target: Embeddings) -> Rotation:
     """Rotate the model's files into the target's space. This writes nothing if there is an obstacle."""
     # Only the corpus's words count, which come before any that a base added.
@@ -73,12 +75,12 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
         return Rotation(obstacle)
     rotation = alignment.rotation(ours, theirs)
     for file in files.path.iterdir():
-        if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS):
+        if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS, PHRASE_VECTORS):
             rows = np.load(file, mmap_mode="r")
             scale = target.manifest.length if file.name == VECTORS else 1
             rotated = product(rows, scale * rotation, context.threads, np.empty(rows.shape, rows.dtype))
             np.save(context.out / file.name, rotated)
-        elif file.name in (NGRAMS, LENGTHS, VOCABULARY, HISTORY):
+        elif file.name in (NGRAMS, LENGTHS, VOCABULARY, HISTORY, PHRASES):
             shutil.copyfile(file, context.out / file.name)
     # A space's default pooling never changes, so one that has no text table gains none.
     if target.text_vectors is not None:

@@ -15,6 +15,8 @@ from lexloom.corpus.vocabulary import least_documents, total_counts
 from lexloom.evaluate.consumers import PROBE_TOKENS, Consumers, Loss
 from lexloom.learn import context_map
 from lexloom.learn.holding import Holding, Terms
+from lexloom.learn.phrase_holding import PhraseTerms, hold_phrases
+from lexloom.learn.phrases import may_publish
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import CONTEXT_MAP, PROJECTION
 from lexloom.model.history import first_version, history_of, save_first_version
@@ -82,12 +84,23 @@ def _refit_context_map(context: Context, model: Embeddings, corpus: Corpus) -> N
     np.save(context.out / CONTEXT_MAP, fitted)
 
 
+def _phrase_terms(production: Embeddings, carrying: Carrying, settings: Settings) -> PhraseTerms:
+    """A phrase that the training did not find stays only if it was published under rules as strict as today's."""
+    is_trusted = carrying.trusts_absent_words and not (carrying.is_forgetting or carrying.recounts_documents)
+    absences = production.phrase_table.table["absent"] + int(carrying.is_retraining)
+    may_stay = (absences <= settings.refresh.keep_absent_words) & may_publish(production.phrases, settings)
+    most_absent = settings.phrases.max_size // 2 if is_trusted else 0
+    return PhraseTerms(
+        may_stay.to_numpy(), most_absent, carrying.is_retraining, carrying.is_forgetting, carrying.renewed
+    )
+
+
 def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSets) -> Consumers:
     text = some_tokens((TokenShard.load(shard.path) for shard in corpus.shards), PROBE_TOKENS, corpus.summary.tokens)
     return Consumers(first, sets.all, text)
 
 
-@stage("stabilise", version=8, libraries=("scikit-learn",))
+@stage("stabilise", version=9, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,
@@ -125,6 +138,10 @@ def stabilise(
 
     pace = choose_pace(lambda pace: max(loss.at_worst for loss in losses_at(pace)), is_bearable, limit)
     model = holding.save(pace, context.out)
+    if settings.phrases.max_size:
+        hold_phrases(production, learned.phrase_table, _phrase_terms(production, carrying, settings), pace).save(
+            context.out
+        )
     shutil.copyfile(production.folder / PROJECTION, context.out / PROJECTION)
     if carrying.is_forgetting:
         _refit_context_map(context, model, corpus)

@@ -35,6 +35,7 @@ def export(
     words: Words = None,
     infer: Annotated[bool, Option("--infer", help="Infer vectors for the listed words that the model lacks.")] = False,
     top: Top = None,
+    phrases: Annotated[bool, Option("--phrases", help="Add the phrases after the words. --top limits each.")] = False,
     dim: Annotated[
         int | None, Option(min=1, help="Reduce the vectors to this many dimensions, by the model's own projection.")
     ] = None,
@@ -48,7 +49,7 @@ def export(
     from lexloom.loading import load
 
     embeddings = load(model, store)
-    chosen = select(embeddings, _listed(words), top, dim, float16, infer)
+    chosen = select(embeddings, _listed(words), top, dim, float16, infer, phrases)
     if kind == "projector":
         with folder_written(output) as folder:
             write_projector(folder, chosen.words, chosen.vectors)

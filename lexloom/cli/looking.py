@@ -12,17 +12,22 @@ def neighbors(
     words: Annotated[list[str], Argument(metavar="WORD...")],
     context: Annotated[str | None, Option(help="Choose the word's sense by this sentence, in which it stands.")] = None,
     k: HowMany = 10,
+    phrases: Annotated[
+        bool | None, Option("--phrases/--no-phrases", help="List phrases too. Unset: only for a query that is one.")
+    ] = None,
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the nearest words, with their cosines."""
+    """List the nearest words to each word or phrase, with their cosines."""
     from lexloom.loading import load
 
     embeddings = load(model, store)
     near = (
-        embeddings.neighbors_of(words, k) if context is None else [embeddings.neighbors(w, k, context) for w in words]
+        embeddings.neighbors_of(words, k, phrases)
+        if context is None
+        else [embeddings.neighbors(w, k, context, phrases) for w in words]
     )
-    found = list(zip(words, (embeddings.places(words) >= 0).tolist(), near, strict=True))
+    found = list(zip(words, (origin == "known" for origin in embeddings.origins(words)), near, strict=True))
     if as_json:
         rows = [
             {"word": word, "known": known, "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest]}

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import chain, combinations
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ DIGEST = "sha256:"  # starts an entry from a format 1 version, which holds only 
 MIN_PLURAL = 4  # letters of a word that is also blocked with an s
 MIN_INSIDE = 8  # characters
 _LETTERS = re.compile(r"[^\W\d_]{2,}")
+_PHRASE_PART = re.compile("[\u3400-\u9fff]+|[^ \u3400-\u9fff]+")
 
 
 def _digest(word: str) -> str:
@@ -47,6 +49,11 @@ def _folded(words: list[str]) -> list[str]:
 def _is_telling(word: str) -> bool:
     """Whether it could hardly stand inside another word by chance, and so is blocked there too."""
     return len(word) >= MIN_INSIDE or (len(word) > 1 and ("_" in word or bool(HAN_RUN.search(word))))
+
+
+def _joined_runs(parts: list[str]) -> set[str]:
+    runs = (parts[first:end] for first, end in combinations(range(len(parts) + 1), 2))
+    return {joiner.join(run) for run in runs for joiner in ("_", "-", "")}
 
 
 def _respelled(words: set[str], pairs: Sequence[Pair]) -> set[str]:
@@ -116,6 +123,15 @@ class BlockList:
     def mentions(self, texts: Sequence[str]) -> list[bool]:
         """Whether each of these strings, which would be published as they are, has a blocked word."""
         return list(self.covers(self._as_tokens(texts))) if self else [False] * len(texts)
+
+    def inside(self, phrases: Sequence[str]) -> Flags:
+        """Whether each phrase holds a blocked word, or a blocked name with its parts joined in any way."""
+        found = np.zeros(len(phrases), bool)
+        if self and phrases:
+            forms = [_joined_runs(_PHRASE_PART.findall(phrase)) | {phrase} for phrase in phrases]
+            owners = np.repeat(np.arange(len(phrases)), list(map(len, forms)))
+            found[owners[self.covers(chain(*forms))]] = True
+        return found
 
     def unnamed(self, pairs: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
         """Give the pairs of `text.replace` that name no blocked word on either side, however a pattern spells it."""

@@ -19,6 +19,17 @@ whether can could may might must shall should i me my we us our you your he him 
 any some all each other 哪些 怎样 是否 怎么办 我 你 可以 有
 """
 OF_QUERIES = QUESTION_WORDS.union(f"{ENGLISH} {CHINESE} {_ASKING}".split())  # which a keyword search passes over
+_BETWEEN_TERMS = """
+no not nor never cannot neither either both because although though while whereas however thus therefore then unless
+until since after before during between among against without within through throughout upon onto via per versus vs
+toward towards despite including him them us mine itself themselves himself herself myself here now just only even
+still already always often usually yet too more most less least much many several such same another every own
+having doing done get gets got please
+很 太 挺 更 最 还 又 再 才 但 但是 而且 因为 所以 如果 虽然 就是 还是 不是 不 没 没有 非常 比较 真的 有点 一个 一些 个
+这个 那个 这样 这种 我们 你们 他们 他 她 它 自己 得 地 给 让 到 会 能 要 来 去 说 过 一 已经 以及 或者 其中 将 向 则
+"""
+OUTSIDE_PHRASES = OF_QUERIES.union(_BETWEEN_TERMS.split())  # which neither start nor end one
+LINKS = {"of", "the", "and", "in", "on", "to", "for", "at"}  # which may stand inside one, as in "quality of life"
 
 
 def stopwords(listed: Sequence[str] | None, tokenizer: Tokenizer) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import IO, NamedTuple
 from urllib.parse import quote
@@ -10,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, filled_rows, row_slices
+from lexloom._utils.arrays import Floats, row_slices
 from lexloom.errors import InputError
 from lexloom.model.lookup import Lookup, keyed_vectors
 
@@ -33,21 +34,33 @@ def select(
     dim: int | None = None,
     float16: bool = False,
     infer: bool = False,
+    phrases: bool = False,
 ) -> Selection:
-    """Choose words to export, in vocabulary order. With `infer`, unseen `words` follow, embedded by their form."""
+    """Choose words to export, in vocabulary order, and then `phrases` if those are wanted.
+
+    Listed `words` that are phrases follow the rest, and with `infer` so do the unseen ones, embedded by their form.
+    """
     chosen, vectors, missing = model.words[:top], np.asarray(model.vectors[:top]), []
     if words is not None:
         words = list(dict.fromkeys(words))
         ids = model.places(words)
         rows = np.unique(ids[ids >= 0])[:top]
         unseen = [word for word, row in zip(words, ids, strict=True) if row < 0]
-        inferred = model.embed(unseen) if infer else np.zeros((len(unseen), model.dim), np.float32)
-        is_added = filled_rows(inferred)
-        chosen = [model.words[row] for row in rows] + [
-            word for word, kept in zip(unseen, is_added, strict=True) if kept
-        ]
+        wanted = ("known", "inferred") if infer else ("known",)
+        is_added = [origin in wanted for origin in model.origins(unseen)] if unseen else []
+        added = list(compress(unseen, is_added))
         missing = [word for word, kept in zip(unseen, is_added, strict=True) if not kept]
-        vectors = np.concatenate([model.vectors[rows], inferred[is_added]])
+        chosen, vectors = (
+            [model.words[row] for row in rows] + added,
+            np.concatenate([model.vectors[rows], model.embed(added)]),
+        )
+    if phrases:
+        written = set(chosen)
+        more = [row for row, phrase in enumerate(model.phrases[:top]) if phrase not in written]
+        chosen, vectors = (
+            chosen + [model.phrases[row] for row in more],
+            np.concatenate([vectors, model.phrase_vectors[more]]),
+        )
     if not chosen:
         raise InputError(f"{model.label} has none of those words. List one a line, in UTF-8.")
     if dim is not None and dim != model.dim:

@@ -77,7 +77,7 @@ class Embeddings(Lookup):
         """`in_context` for each of many tokenised texts, which is faster than one at a time."""
         m, places = _check_share(self.default_share if m is None else m), dict[str, int]()
         numbers = [np.array([places.setdefault(token, len(places)) for token in text], np.int64) for text in texts]
-        found = self._find(list(places))
+        found = self._compose(self._parts(list(places)))
         for used, tokens in (np.unique(text, return_inverse=True) for text in numbers):
             yield self._in_context(Found(found.vectors[used], found.places[used]), tokens, m, pooled)
 
@@ -119,12 +119,16 @@ class Embeddings(Lookup):
         induced: Floats = mixed(FORM_SHARE, self.embed([word or ""]), self._summed_context(contexts, word))[0]
         return induced
 
-    def neighbors(self, word: str, k: int = 10, context: str | None = None) -> Neighbors:
-        """The nearest other words and their cosines: to the word itself, or as it is used in a `context`."""
+    def neighbors(self, word: str, k: int = 10, context: str | None = None, phrases: bool | None = None) -> Neighbors:
+        """The nearest other words and their cosines: to the word itself, or as it is used in a `context`.
+
+        They include `phrases` if that is true, or if it is unset and the query is one.
+        """
         if context is None:
-            return self.neighbors_of([word], k)[0]
-        vectors = mixed(self.default_share, self.embed([word]), self._summed_context(context, word))
-        return self.nearest(vectors[0], k, [word])
+            return self.neighbors_of([word], k, phrases)[0]
+        own, places = self._find([word])
+        vectors = mixed(self.default_share, own, self._summed_context(context, word))
+        return self.nearest(vectors[0], k, [word], self._wants_phrases(places, phrases)[0])
 
     def encode(self, texts: Iterable[str] | str, pooling: Pooling | None = None) -> Floats:
         """A row for each text, or one vector for one string. A text with no usable word gives zeros.

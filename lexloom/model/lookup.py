@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, repeat
 from pathlib import Path
@@ -16,7 +16,18 @@ from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
 from lexloom.model.context import sums_by_word
-from lexloom.model.folder import HISTORY, NGRAM_VECTORS, NGRAMS, PROJECTION, TEXT_VECTORS, VECTORS, VOCABULARY, WORDS
+from lexloom.model.folder import (
+    HISTORY,
+    NGRAM_VECTORS,
+    NGRAMS,
+    PHRASES,
+    PROJECTION,
+    TEXT_VECTORS,
+    VECTORS,
+    VOCABULARY,
+    WORDS,
+)
+from lexloom.model.phrases import Phrases, spelled
 from lexloom.model.sentences import word_weights
 from lexloom.versions.manifest import Manifest
 
@@ -26,6 +37,7 @@ if TYPE_CHECKING:  # these are imported at their first use, which a known word d
     from lexloom.model.stems import Stems
 
 STEM_WEIGHT = 2.5
+LONGEST_QUERY = 20  # tokens of a string that may be a phrase, which the segmenter may cut more finely in a query
 Origin = Literal["known", "inferred", "none"]
 type Rows = tuple[pl.DataFrame, Floats]
 Neighbors = list[tuple[str, float]]
@@ -33,11 +45,19 @@ Neighbors = list[tuple[str, float]]
 
 class Found(NamedTuple):
     vectors: Floats
-    places: Integers  # in the vocabulary, or -1
+    places: Integers  # in the vocabulary, or -1. Where phrases were looked for, theirs follow the words'
 
 
 def _loosely(word: str) -> str:
     return word.lower().replace("_", " ")
+
+
+def _best(queries: Floats, names: list[str], table: Floats, k: int, lengths: Floats | None = None) -> list[Neighbors]:
+    rows, cosines = largest_products(queries, table, k, lengths)
+    return [
+        [(names[row], cosine) for row, cosine in zip(*best, strict=True)]
+        for best in zip(rows.tolist(), cosines.tolist(), strict=True)
+    ]
 
 
 def keyed_vectors(words: list[str], vectors: Floats) -> Any:
@@ -158,6 +178,38 @@ class Lookup:
             rows[~has_row] = self.embed_tokens(list(compress(tokens, ~has_row)))
         return rows
 
+    @cached_property
+    def phrase_table(self) -> Phrases:
+        """The phrases as they are stored. They are read at their first use, which a known word does not need."""
+        return Phrases.load(self.folder) if PHRASES in self.manifest.files else Phrases.none(self.dim)
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        """The learned phrases, commonest first, spelled as people write them."""
+        return self.phrase_table.table["phrase"].to_list()
+
+    @cached_property
+    def _phrase_rows(self) -> dict[str, int]:
+        return {phrase: row for row, phrase in enumerate(self.phrases)}
+
+    @cached_property
+    def phrase_vectors(self) -> Floats:
+        """A row for each of `phrases`. One that is a word too, as the segmenter may leave it whole, has the word's."""
+        vectors, places = self._stored_phrases(slice(None)), self._token_places(self.phrases)
+        vectors[places >= 0] = self.vectors[places[places >= 0]]
+        return vectors
+
+    def _stored_phrases(self, rows: Integers | slice) -> Floats:
+        return self._length * unit_rows(np.asarray(self.phrase_table.vectors)[rows].astype(np.float32))
+
+    def _rows_of_phrases(self, parts: Sequence[list[str]]) -> Integers:
+        """Each tokenised string's row in `phrases`, or -1. Only Chinese can be a phrase and yet be one token."""
+        rows = np.full(len(parts), -1)
+        for at, tokens in enumerate(parts):
+            if 1 < len(tokens) <= LONGEST_QUERY or (len(tokens) == 1 and not tokens[0].isascii()):
+                rows[at] = self._phrase_rows.get(spelled(tokens), -1)
+        return rows
+
     def with_manifest(self, manifest: Manifest) -> Self:
         return type(self)(self.folder, manifest, self._rows)
 
@@ -211,17 +263,28 @@ class Lookup:
         return Found(vectors, places)
 
     def _find(self, strings: list[str]) -> Found:
+        """Each string's vector: a word's own, or else a phrase's, or else one from its form or parts."""
         parts = self._parts(strings)
+        vectors, places = self._compose(parts)
+        if others := np.flatnonzero(places < 0).tolist():
+            rows = self._rows_of_phrases([parts[at] for at in others])
+            if (is_phrase := rows >= 0).any():
+                at, rows = np.array(others)[is_phrase], rows[is_phrase]
+                vectors[at], places[at] = self._stored_phrases(rows), len(self) + rows
+        return Found(vectors, places)
+
+    def _compose(self, parts: list[list[str]]) -> Found:
+        """Give tokenised strings their vectors from words alone."""
         flat = [token for part in parts for token in part]
         found, sizes = self._find_tokens(flat), np.array([len(part) for part in parts], np.int64)
         if (sizes == 1).all():
             return found
-        owners = np.repeat(np.arange(len(strings)), sizes)
+        owners = np.repeat(np.arange(len(parts)), sizes)
         is_alone = sizes[owners] == 1
         weighted = found.vectors * word_weights(flat, self._shares[found.places])[:, None]
         vectors, places = (
-            self._length * unit_rows(sums_by_word(weighted, owners, len(strings))),
-            np.full(len(strings), -1),
+            self._length * unit_rows(sums_by_word(weighted, owners, len(parts))),
+            np.full(len(parts), -1),
         )
         vectors[sizes == 1], places[sizes == 1] = found.vectors[is_alone], found.places[is_alone]
         return Found(vectors, places)
@@ -229,8 +292,8 @@ class Lookup:
     def embed(self, words: Iterable[str] | str) -> Floats:
         """A row for each word, or one vector for one string.
 
-        An unseen word gets a vector from its form, a phrase from its words, and a string with nothing to go
-        on gets zeros.
+        Each of `phrases` has its own. An unseen word gets a vector from its form, other strings from their words,
+        and one with nothing to go on gets zeros.
         """
         return self._find([words]).vectors[0] if isinstance(words, str) else self._find(list(words)).vectors
 
@@ -239,35 +302,54 @@ class Lookup:
         return self._find_tokens(tokens).vectors
 
     def origins(self, words: Iterable[str]) -> list[Origin]:
-        """Where `embed` gets each vector: a `known` word's own, one `inferred` from its form or parts, or `none`."""
+        """Where `embed` gets each vector: it is `known`, `inferred` from the string's form or parts, or `none`."""
         vectors, places = self._find([words] if isinstance(words, str) else list(words))
         return [
             "known" if place >= 0 else "inferred" if is_filled else "none"
             for place, is_filled in zip(places, filled_rows(vectors), strict=True)
         ]
 
-    def _nearest(self, vectors: Floats, k: int, without: Sequence[Sequence[int]]) -> list[Neighbors]:
+    @cached_property
+    def _only_phrases(self) -> tuple[list[str], Floats]:
+        """The phrases that are no words, and their directions."""
+        is_own = self._token_places(self.phrases) < 0
+        return list(compress(self.phrases, is_own)), unit_rows(self.phrase_vectors[is_own])
+
+    def _nearest(
+        self, vectors: Floats, k: int, without: Sequence[Collection[str]], with_phrases: Sequence[bool]
+    ) -> list[Neighbors]:
         if k < 0:
             raise InputError(f"k is how many neighbours to give, so it cannot be {k}.")
         lengths = self._lengths if self.manifest.imported or self._length != 1 else None
-        most = k + max(map(len, without), default=0)
-        rows, cosines = largest_products(unit_rows(vectors.astype(np.float32)), np.asarray(self.vectors), most, lengths)
-        found = []
-        for *best, excluded, is_filled in zip(
-            rows.tolist(), cosines.tolist(), without, filled_rows(vectors), strict=True
-        ):
-            nearest = [(self.words[row], cosine) for row, cosine in zip(*best, strict=True) if row not in excluded]
-            found.append(nearest[:k] if is_filled else [])
-        return found
+        queries, most = unit_rows(vectors.astype(np.float32)), k + max(map(len, without), default=0)
+        found = _best(queries, self.words, np.asarray(self.vectors), most, lengths)
+        if wider := np.flatnonzero(with_phrases).tolist():
+            for at, phrases in zip(wider, _best(queries[wider], *self._only_phrases, most), strict=True):
+                found[at] = sorted(found[at] + phrases, key=lambda neighbour: -neighbour[1])
+        return [
+            [neighbour for neighbour in nearest if neighbour[0] not in excluded][:k] if is_filled else []
+            for nearest, excluded, is_filled in zip(found, without, filled_rows(vectors), strict=True)
+        ]
 
-    def nearest(self, vector: Floats, k: int = 10, without: Iterable[str] = ()) -> Neighbors:
-        """The words nearest to any vector, and their cosines. Empty for zeros."""
-        return self._nearest(np.asarray(vector)[None], k, [self.places(list(without)).tolist()])[0]
+    def _names(self, places: Integers) -> list[str]:
+        """The word or phrase at each of `_find`'s places, or an empty string."""
+        words, size = self.words, len(self)
+        return ["" if at < 0 else words[at] if at < size else self.phrases[at - size] for at in places.tolist()]
 
-    def neighbors_of(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
+    def _wants_phrases(self, places: Integers, asked: bool | None) -> list[bool]:
+        """Unless the caller has said, a query gets phrases among its neighbours if it is one. A word never does."""
+        return [place >= len(self) if asked is None else asked for place in places.tolist()]
+
+    def nearest(self, vector: Floats, k: int = 10, without: Iterable[str] = (), phrases: bool = False) -> Neighbors:
+        """The words nearest to any vector, with the `phrases` if asked, and their cosines. Empty for zeros."""
+        listed = list(without)
+        excluded = self._names(self._find(listed).places if phrases and listed else self.places(listed))
+        return self._nearest(np.asarray(vector)[None], k, [excluded], [phrases])[0]
+
+    def neighbors_of(self, words: Iterable[str], k: int = 10, phrases: bool | None = None) -> list[Neighbors]:
         """`neighbors` for each of many words, which is many times faster than one at a time."""
         vectors, places = self._find(list(words))
-        return self._nearest(vectors, k, places[:, None].tolist())
+        return self._nearest(vectors, k, [[name] for name in self._names(places)], self._wants_phrases(places, phrases))
 
     def similarity(self, a: str, b: str) -> float:
         """The cosine of two words, or 0 if there is nothing to go on for either."""

@@ -95,7 +95,7 @@ def extend(
         # The corpus is read by the newest rules, whatever the base's queries are, since those mask the most.
         corpus = tokenize_corpus(listing, settings)
         allowed = _publishable_words(corpus, settings)
-        inputs = digest_of([cache_key(base), base.words, corpus.content, allowed.to_list(), m])
+        inputs = digest_of([cache_key(base), base.words, base.phrases, corpus.content, allowed.to_list(), m])
         fingerprint = origin_of(inputs, settings, sets.digests, "extend")
         version = earlier = find_version(registry, fingerprint)
         warnings: list[str] = []

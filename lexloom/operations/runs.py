@@ -158,10 +158,11 @@ def _check_columns(corpus: Corpus, production: Embeddings) -> None:
 
 
 def holds_blocked_words(model: Embeddings, settings: Settings) -> bool:
-    """Among its own words, or among those that it keeps of its space's first version."""
+    """Among its own words and phrases, or among the words that it keeps of its space's first version."""
     if not (blocked := BlockList(settings.vocabulary.block, settings.text)):
         return False
-    return bool(blocked.covers({*model.words, *first_version(model).words} - set(settings.vocabulary.keep)).any())
+    words = {*model.words, *first_version(model).words} - set(settings.vocabulary.keep)
+    return bool(blocked.covers(words).any() or blocked.inside(model.phrases).any())
 
 
 def _situation(run: Run, corpus: Corpus) -> Situation:

@@ -50,6 +50,7 @@ class EmbeddingsRequest(Pinnable):
 class NeighborsRequest(Pinnable):
     word: str = Field(min_length=1, max_length=MAX_WORD)
     k: int = Field(10, ge=1, le=MAX_K)
+    phrases: bool | None = Field(None, description="List phrases too. Unset: only if the query is one.")
 
 
 class SearchRequest(Pinnable):
@@ -73,8 +74,8 @@ def _encode(model: Embeddings, requests: list[list[str]]) -> list[tuple[Floats, 
     return list(zip(np.split(model.pool(found), edges[1:-1]), np.diff(found.offsets[edges]).tolist(), strict=True))
 
 
-def _neighbors(key: tuple[Embeddings, int], words: list[str]) -> list[tuple[str, Neighbors]]:
-    return list(zip(key[0].origins(words), key[0].neighbors_of(words, key[1]), strict=True))
+def _neighbors(key: tuple[Embeddings, int, bool | None], words: list[str]) -> list[tuple[str, Neighbors]]:
+    return list(zip(key[0].origins(words), key[0].neighbors_of(words, *key[1:]), strict=True))
 
 
 def _search(key: tuple[Index, int, Method], queries: list[str]) -> list[Answer]:
@@ -161,7 +162,7 @@ def create_app(
     @app.post("/neighbors")
     async def neighbors(request: NeighborsRequest) -> JSONResponse:
         model = await _chosen(loaded, request)
-        origin, nearest = await find_neighbors((model, request.k), request.word, len(request.word))
+        origin, nearest = await find_neighbors((model, request.k, request.phrases), request.word, len(request.word))
         found = [{"word": word, "cosine": cosine} for word, cosine in nearest]
         return JSONResponse({"word": request.word, "origin": origin, "neighbors": found} | _origin(model))
 

@@ -25,7 +25,7 @@ _log = logging.getLogger("lexloom.serve")
 
 def _warm(model: Embeddings) -> Embeddings:
     """Encode once, so that no request pays to load the tables, and a version that cannot encode is never served."""
-    model.nearest(model.pool(model.tokenizer.encode_texts([f"{model.words[0]} unseenish 苹果"]))[0])
+    model.nearest(model.pool(model.tokenizer.encode_texts([f"{model.words[0]} unseenish 苹果"]))[0], phrases=True)
     return model
 
 

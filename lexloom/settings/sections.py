@@ -19,7 +19,8 @@ from lexloom.settings.fields import (
 from lexloom.settings.steps import Steps
 
 # Reading only cleans, so a new word list or way of splitting does not repeat it.
-_TOKENS = "tokenize", "vocabulary", "stabilise", "base_words", "passages"
+_TOKENS = "tokenize", "vocabulary", "stabilise", "base_words", "passages", "phrases"
+_CHOICE = "vocabulary", "stabilise", "base_words", "phrases"  # They decide what is published.
 # These can name customers. A version has HIDDEN and the name of a private record in their place.
 PRIVATE_KEYS, HIDDEN = ("corpus.query", "corpus.where", "sources"), "private:"
 LOGIN_LEFT_OUT = "?login=left-out"  # It ends the URL of a source in that record, if the URL had credentials.
@@ -121,10 +122,15 @@ class VocabularySettings(Section):
     """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
     keep: Annotated[WordList, Reaches(Effect.WORDS, "vocabulary")] = ()
     """Words to keep whatever their count, and in however few documents they stand."""
-    block: Annotated[WordList, Reaches(Effect.TEXT, "vocabulary", "stabilise", "base_words", "passages")] = ()
+    block: Annotated[WordList, Reaches(Effect.TEXT, *_CHOICE, "passages")] = ()
     """Words or names to add to the model's block list, which is private. They stay out of all its later versions."""
     unblock: Annotated[WordList, Reaches(Effect.TEXT)] = ()
     """Words to take off the model's block list. `["*"]` empties it."""
+
+
+class PhraseSettings(Section):
+    max_size: int = Field(20_000, ge=0)
+    """The most phrases of two to five tokens to learn. 0 turns them off."""
 
 
 class CountSettings(Section):
@@ -273,8 +279,11 @@ class Settings(Section):
     steps: Annotated[StepSettings, Reaches(Effect.RELEASE)] = Field(default_factory=StepSettings)
     text: Annotated[TextSettings, Reaches(Effect.LEARNING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
     dedup: Annotated[DedupSettings, Reaches(Effect.TEXT, "deduplicate")] = Field(default_factory=DedupSettings)
-    vocabulary: Annotated[VocabularySettings, Reaches(Effect.RETRAINING, "vocabulary", "stabilise", "base_words")] = (
-        Field(default_factory=VocabularySettings)
+    vocabulary: Annotated[VocabularySettings, Reaches(Effect.RETRAINING, *_CHOICE)] = Field(
+        default_factory=VocabularySettings
+    )
+    phrases: Annotated[PhraseSettings, Reaches(Effect.WORDS, "phrases", "stabilise")] = Field(
+        default_factory=PhraseSettings
     )
     count: Annotated[CountSettings, Reaches(Effect.LEARNING, "count")] = Field(default_factory=CountSettings)
     train: Annotated[TrainSettings, Reaches(Effect.LEARNING, "train")] = Field(default_factory=TrainSettings)

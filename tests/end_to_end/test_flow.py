@@ -13,7 +13,7 @@ from lexloom.learn import counting
 from support.corpora import WORDS, sentences, topic_purity
 from support.projects import SMALL, recomputed
 
-LAST = {"texts", "tables", "evaluate", "align", "stabilise", "gate", "delivery", "report", "publish"}
+LAST = {"texts", "tables", "phrases", "evaluate", "align", "stabilise", "gate", "delivery", "report", "publish"}
 
 
 @pytest.mark.parametrize(
