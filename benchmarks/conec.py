@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import arguments, conll, lexloom, print_row, print_table, scratch
+from harness import arguments, conll, english_quality, lexloom, print_row, print_table, scratch
 from matplotlib.figure import Figure
 
 from lexloom import load
@@ -12,10 +12,13 @@ from lexloom import load
 PUBLISHED = {"train.negatives": 13, "train.window": 5, "train.epochs": 10, "train.sample": 1e-3}
 PUBLISHED |= {"train.position_weights": "false", "train.learning_rate": 0.025}
 SHARES, SEEDS = [0, 0.2, 0.4, 0.6, 0.8, 1], [3, 4, 5]
+COMMONEST = 30_000
 TYPES = "PER", "LOC", "ORG", "MISC"
 
 parser = arguments(__doc__)
 parser.add_argument("--plot", type=Path, default=Path("conec.png"))
+parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
+parser.add_argument("--parts", nargs="*", default=["analogies", "schedules", "tagging"])
 options = parser.parse_args()
 
 
@@ -27,6 +30,18 @@ def analogies(folder):
         score = run.summary["metrics"]["analogy"]
         columns[name] = {part: each["value"] for part, each in (score["parts"] | {"All": score}).items()}
     print_table("Analogies", columns)
+
+
+def schedules(folder):
+    """Horn trains with no subsampling, mostly at a tenth of the rate, and scores on the 30,000 commonest words."""
+    print_row("Epochs", "Subsampling", "CBOW", "conec", "CBOW, semantic", "conec, semantic")
+    for epochs, sample in (1, 0), (3, 0), (10, 1e-3):
+        given = PUBLISHED | {"recipe": "conec", "seed": 3, "train.epochs": epochs, "train.sample": sample}
+        run = lexloom(["run", options.data / "corpora/enwiki", "--name", f"horn{epochs}"], folder, given)
+        model = load(run.summary["path"])
+        tables = np.load(model.folder / "base_vectors.npy"), model.vectors
+        scores = [english_quality(options.data, model.words[:COMMONEST], table[:COMMONEST]) for table in tables]
+        print_row(epochs, str(sample), *(each[key] for key in ("analogy", "analogy_semantic") for each in scores))
 
 
 def tagging(folder):
@@ -51,6 +66,6 @@ def tagging(folder):
     figure.savefig(options.plot, dpi=90)
 
 
-with scratch() as folder:
-    analogies(folder)
-    tagging(folder)
+with scratch() as temporary:
+    for part in options.parts:
+        globals()[part](options.keep or temporary)

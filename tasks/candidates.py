@@ -24,6 +24,7 @@ def open_candidate(
     digests = (corpus.vocabulary / VOCABULARY).ref.files | files.ref.files
     manifest = new_manifest(settings, len(words), digests, corpus.summary, space, length)
     manifest = replace(manifest, word_order=corpus.index.facts.word_order, document_unit=corpus.document_unit)
+    manifest = replace(manifest, corrects_spelling=peer.manifest.corrects_spelling if peer else True)
     return open_version(files.path, manifest, (words, np.load(files.path / VECTORS, "r")))
 
 

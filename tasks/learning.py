@@ -172,7 +172,7 @@ def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: 
     return Trained(losses)
 
 
-@stage("fuse", version=6)
+@stage("fuse", version=7)
 def fuse(
     context: Context,
     vocabulary: Output[Vocabulary],
@@ -187,11 +187,12 @@ def fuse(
     np.save(context.out / VECTORS, fusion.fuse(words, *views, counts.path, context.threads))
 
 
-@stage("conec", version=1)
+@stage("conec", version=2)
 def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Trained]) -> None:
     """Give each word the mean of its contexts' CBOW vectors."""
     base = unit_rows(np.load(trained.path / VECTORS))
-    means = fusion.context_means(counts.path, base, context.threads)
+    occurrences = read_table(counts.path / cells.WORDS)["count"].to_numpy().astype(np.float32)
+    means = fusion.context_means(counts.path, base, occurrences, context.threads)
     np.save(context.out / VECTORS, means)
     np.save(context.out / BASE_VECTORS, base)
     np.save(context.out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
@@ -215,7 +216,7 @@ def learn_texts(
     np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
 
 
-@stage("tables", version=6)
+@stage("tables", version=7)
 def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
     """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
     rows, out = words_of(learned, corpus.vocabulary), context.out

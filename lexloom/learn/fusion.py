@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import Flags, Floats, filled_rows, row_lengths
+from lexloom._utils.arrays import Flags, Floats, filled_rows, row_lengths, unit_rows
 from lexloom.corpus.columns import HAN
+from lexloom.learn.affixes import with_affixes
 from lexloom.learn.cells import row_blocks
 from lexloom.learn.linalg import centred, product, reduced, ridge_map
-from lexloom.learn.sparse_products import blocked_product
+from lexloom.learn.sparse_products import blocked_product, sparse_product
 from lexloom.learn.subwords import FormRidge
 
 OUTPUT_WEIGHT = 0.5
@@ -25,9 +27,12 @@ TRUSTED_CORPUS, MAX_DOUBT = 2e7, 100
 
 FORM_SIZES = range(3, 8)
 FORM_RIDGE, FORM_STEPS = 60.0, 8
-FORM_COUNT = 300  # form matters less for a word that was seen much more often than this
-FORM_WEIGHT = (1.25, 1.55)  # for alphabets, and for Han characters, which carry more meaning apiece
+# Each pair is for alphabets, whose words are mostly joined by their affixes, and for Han characters.
+FORM_COUNT = (1.5, 300)  # form matters less for a word that was seen much more often than this
+FORM_WEIGHT = (1.25, 1.55)
 FORM_AGREEMENT = 1.5
+CHARACTER_WEIGHT, CHARACTER_COUNT = 3, 40
+FORM_OF_PAIRS = 0.6  # of its weight, for a word of two Han characters, which has their view too
 _NGRAM = pl.col("ngram")
 # A word's start is mostly its stem, and its end its inflection. Three letters elsewhere say nothing.
 FORM_FEATURES = pl.col("len") ** -0.1 * (
@@ -41,9 +46,15 @@ FORM_FEATURES = pl.col("len") ** -0.1 * (
 )
 
 
-def context_means(counts: Path, vectors: Floats, threads: int) -> Floats:
-    """The mean of each word's contexts' vectors."""
-    sums = blocked_product(row_blocks(counts, threads), np.pad(vectors, ((0, 0), (0, 1)), constant_values=1), threads)
+def context_means(counts: Path, vectors: Floats, occurrences: Floats, threads: int) -> Floats:
+    """The mean of each word's contexts' vectors. As in Horn's code, each occurrence is once its own context."""
+
+    def with_diagonal(first: int, block: sparse.csr_array) -> tuple[int, sparse.csr_array]:
+        missing = occurrences[first : first + block.shape[0]] - block.diagonal(first)
+        return first, block + sparse.diags_array(missing, offsets=first, shape=block.shape, dtype=np.float32)
+
+    with_ones = np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)
+    sums = blocked_product(row_blocks(counts, threads, with_diagonal), with_ones, threads)
     means: Floats = sums[:, :-1] / sums[:, -1:].clip(min=1e-30)
     return means
 
@@ -59,6 +70,27 @@ def context_view(counts: Path, vectors: Floats, emphasis: Floats, threads: int, 
     return centred(view, seen, threads)
 
 
+def _are_pairs(words: pl.Series) -> Flags:
+    """Flag the words of two Han characters. One with a negation must not be drawn toward its opposite."""
+    return (words.str.contains(f"^{HAN}{{2}}$") & ~words.str.contains("[不没沒无無非未]")).to_numpy()
+
+
+def add_character_view(fused: Floats, vocabulary: pl.DataFrame, meaning: Floats, threads: int) -> None:
+    """Add to each word of two Han characters what those mean in all the short words that have them."""
+    words, counts = vocabulary
+    is_pair = _are_pairs(words)
+    short = vocabulary.with_row_index().filter(is_pair | words.str.contains(f"^{HAN}$").to_numpy())
+    if not is_pair.any():
+        return
+    cells = short.select("index", character=pl.col("word").str.split("")).explode("character")
+    places = cells["index"].to_numpy(), cells["character"].rank("dense").to_numpy() - 1
+    having = sparse.csr_array((np.ones(len(cells), np.float32), places), (len(words), places[1].max() + 1))
+    characters = unit_rows(sparse_product(having.T.tocsr(), meaning, threads))
+    view = sparse_product(having[is_pair], characters, threads)
+    weights = CHARACTER_WEIGHT * CHARACTER_COUNT / (CHARACTER_COUNT + counts.to_numpy()[is_pair])
+    fused[is_pair] += weights[:, None] * centred(view, filled_rows(view), threads)
+
+
 def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
     """Predict each word's `meaning` from its n-grams. A row is longer where the prediction deserves more weight."""
     words, counts = vocabulary
@@ -67,12 +99,22 @@ def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: i
     # A compound is much like the other words of its form, and a transliterated name is not.
     agreement = np.einsum("ij,ij->i", centred(ridge.relatives(duals, slice(None)), seen, threads), meaning)
     weights = np.clip(1 + FORM_AGREEMENT * (agreement - np.median(agreement)), 0.2, 2)
-    weights *= np.take(FORM_WEIGHT, words.str.contains(HAN).to_numpy()) * np.sqrt(
-        FORM_COUNT / (FORM_COUNT + counts.to_numpy())
-    )
+    is_han = words.str.contains(HAN).to_numpy()
+    enough = np.take(FORM_COUNT, is_han)
+    weights *= np.take(FORM_WEIGHT, is_han) * np.sqrt(enough / (enough + counts.to_numpy()))
+    weights[_are_pairs(words)] *= FORM_OF_PAIRS
     form = centred(ridge.predict(duals), seen, threads)
     form *= weights[:, None]
     return form
+
+
+def with_forms(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
+    """Add to the unit vectors of `meaning` what each word's n-grams, characters and affixes tell."""
+    fused = form_view(vocabulary, meaning, seen, threads)
+    fused += meaning
+    add_character_view(fused, vocabulary, meaning, threads)
+    fused /= row_lengths(fused)[:, None]
+    return with_affixes(vocabulary["word"], vocabulary["count"].to_numpy(), meaning, fused, threads)
 
 
 def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, counts: Path, threads: int) -> Floats:
@@ -93,8 +135,7 @@ def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, count
     weighted(centred(fused[:, dim:], counted, threads), SVD_WEIGHT)
     trust = times / (times + min(TRUSTED_CORPUS / times.sum(), MAX_DOUBT))
     fused = centred(reduced(fused, dim, MEANING_POWER, threads, trust)[0], seen, threads)
-    fused += form_view(vocabulary, fused, seen, threads)
-    fused /= row_lengths(fused)[:, None]
+    fused = with_forms(vocabulary, fused, seen, threads)
     centred(fused, seen, threads)
     reduced(fused, dim, FINAL_POWER, threads, out=fused)
     return centred(fused, seen, threads)

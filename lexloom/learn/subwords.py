@@ -13,6 +13,7 @@ from scipy import sparse
 from lexloom._utils import progress
 from lexloom._utils.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
 from lexloom._utils.parallel import for_each
+from lexloom.corpus.hashing import random_signs
 from lexloom.errors import DivergedError
 from lexloom.learn.linalg import conjugate_gradients, product, spread
 from lexloom.learn.panels import PANEL
@@ -128,4 +129,7 @@ def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, N
     vectors[is_blank] = table.embed(words.filter(is_blank))
     if is_blank.all() or not (np.isfinite(learned).all() and np.isfinite(table.vectors).all()):
         raise DivergedError("The vectors came out empty or not finite, and nothing was published.")
+    # A word with no context and no form still gets a direction of its own, which is near no other word's.
+    is_blank = ~filled_rows(vectors)
+    vectors[is_blank] = unit_rows(random_signs(words.filter(is_blank), 0, vectors.shape[1]))
     return vectors, table

@@ -102,6 +102,13 @@ class NgramTable:
         """Which n-grams two or more of some words have. Any other would hint at a word that is no longer published."""
         return self.words_having(found) > 1
 
+    def coverage(self, words: pl.Series) -> Floats:
+        """Give the share of each word's n-grams that the table has."""
+        wanted = Ngrams(words)
+        found = np.bincount(wanted.owners, among(wanted.hashes, self._index[0])[wanted.numbers], len(words))
+        shares: Floats = found / np.bincount(wanted.owners, minlength=len(words)).clip(min=1)
+        return shares
+
     def embed(self, words: pl.Series) -> Floats:
         """Give the sum of each word's n-grams at unit length, or zeros if the table has none of them."""
         if not (len(self.ngrams) and len(words)):

@@ -104,6 +104,7 @@ class Manifest:
     files: dict[str, FileRecord]
     space: str
     length: float
+    corrects_spelling: bool = False  # It belongs to the space, and those of format 1 and of imports do not.
     words: int
     dim: int
     tokenizer: TokenizerRecord

@@ -149,17 +149,19 @@ def test_conec_follows_its_definition(project, tokenize):
     model = project.load()
     base = dict(zip(model.words, np.load(model.folder / "base_vectors.npy"), strict=True))
 
-    def mean_context(texts, word, decay):
+    def mean_context(texts, word, decay, own=False):
         near = [
-            (abs(other - at) ** -decay, base[text[other]])
+            (max(abs(other - at), 1) ** -decay, base[text[other]])
             for text in texts
             for at in range(len(text))
             for other in range(max(at - 5, 0), min(at + 6, len(text)))
-            if text[at] == word and other != at and text[other] in base
+            if text[at] == word
+            and text[other] in base
+            and (other == at if own and text[other] == word else other != at)
         ]
         return sum(weight * vector for weight, vector in near) / sum(weight for weight, _ in near)
 
-    everywhere = mean_context([line.split() for line in tokenize(project.corpus)], "fruit", 0)
+    everywhere = mean_context([line.split() for line in tokenize(project.corpus)], "fruit", 0, own=True)
     text = about("metal", "fruit qqq fruit").split()
     expected = np.array([0.6 * everywhere + 0.4 * mean_context([text], "fruit", 1), mean_context([text], "qqq", 1)])
     np.testing.assert_allclose(model.in_context(text)[4:6], unit_rows(expected), atol=0.01)  # 1% is held out
