@@ -56,7 +56,14 @@ def _by_files(model: Embeddings) -> Any:
     about = model.manifest
     files = {name: file.xxh3_128 for name, file in about.files.items()}
     windows = [source for source in about.sources if source.first_day]
-    return [files, cache_key(about.tokenizer), about.tokens, about.word_order, cache_key(windows)]
+    return [
+        files,
+        cache_key(about.tokenizer),
+        about.tokens,
+        about.word_order,
+        cache_key(windows),
+        about.corrects_spelling,
+    ]
 
 
 @dataclass(frozen=True)

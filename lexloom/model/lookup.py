@@ -34,9 +34,11 @@ from lexloom.versions.manifest import Manifest
 if TYPE_CHECKING:  # these are imported at their first use, which a known word does not need
     from lexloom.corpus.tokenizer import Tokenizer
     from lexloom.model.ngrams import NgramTable
+    from lexloom.model.slips import Guesses, Slips
     from lexloom.model.stems import Stems
 
 STEM_WEIGHT = 2.5
+FORM_CONFIDENCE = 0.8  # of a word whose n-grams are all known
 LONGEST_QUERY = 20  # tokens of a string that may be a phrase, which the segmenter may cut more finely in a query
 Origin = Literal["known", "inferred", "none"]
 type Rows = tuple[pl.DataFrame, Floats]
@@ -138,6 +140,22 @@ class Lookup:
         return self._length * unit_rows(
             self.ngram_table.embed(words) + STEM_WEIGHT / self._length * self._stems.embed(words)
         )
+
+    @cached_property
+    def _slips(self) -> Slips:
+        from lexloom.model.slips import Slips
+
+        return Slips(self.words, self.frequencies, self.manifest.tokens or 0)
+
+    def _guesses(self, unseen: list[str]) -> Guesses | None:
+        return self._slips.guesses(unseen) if self.manifest.corrects_spelling else None
+
+    def _of_unseen(self, words: list[str]) -> Floats:
+        """Give each the vector of its form or, as far as it is likely a misspelling, that of the word that was meant."""
+        vectors = self._from_form(pl.Series(words))
+        if (guesses := self._guesses(words)) and len(guesses.rows):
+            guesses.correct(vectors, np.asarray(self.vectors)[guesses.rows])
+        return vectors
 
     @cached_property
     def _lengths(self) -> Floats:
@@ -259,7 +277,7 @@ class Lookup:
         places = self._token_places(tokens)
         vectors = np.asarray(self.vectors)[places]
         if unseen := [tokens[at] for at in np.flatnonzero(places < 0).tolist()]:
-            vectors[places < 0] = self._from_form(pl.Series(unseen))
+            vectors[places < 0] = self._of_unseen(unseen)
         return Found(vectors, places)
 
     def _find(self, strings: list[str]) -> Found:
@@ -308,6 +326,24 @@ class Lookup:
             "known" if place >= 0 else "inferred" if is_filled else "none"
             for place, is_filled in zip(places, filled_rows(vectors), strict=True)
         ]
+
+    def confidence(self, words: Iterable[str]) -> Floats:
+        """How far each of `embed`'s vectors can be trusted, from 1 for a known word or phrase to 0 for no vector.
+
+        An unseen word has the chance that it is a misspelling, or else a share that says how familiar its form is.
+        Any other string has the mean of its tokens'.
+        """
+        strings = [words] if isinstance(words, str) else list(words)
+        parts = self._parts(strings)
+        tokens = list({token for part in parts for token in part})
+        sure = dict.fromkeys(tokens, 1.0)
+        if unseen := list(compress(tokens, self._token_places(tokens) < 0)):
+            shares = FORM_CONFIDENCE * self.ngram_table.coverage(pl.Series(unseen))
+            if guesses := self._guesses(unseen):
+                shares = np.maximum(shares, guesses.of_best(len(unseen)))
+            sure.update(zip(unseen, shares.tolist(), strict=True))
+        means = [sum(map(sure.__getitem__, part)) / max(len(part), 1) for part in parts]
+        return np.where(self._find(strings).places >= 0, 1, means).astype(np.float32)
 
     @cached_property
     def _only_phrases(self) -> tuple[list[str], Floats]:

@@ -11,17 +11,7 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from lexloom._utils.arrays import (
-    Flags,
-    Floats,
-    Hashes,
-    Integers,
-    offsets_of,
-    ranges,
-    row_lengths,
-    unit_rows,
-    weighted_sums,
-)
+from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, offsets_of, ranges, unit_rows, weighted_sums
 
 LETTERS = 20
 _PLAIN = re.compile(f"[a-z']{{2,{LETTERS}}}")  # A code, or a word of another script, is never corrected.
@@ -67,23 +57,20 @@ class Guesses(NamedTuple):
     rows: Integers  # of the vocabulary
     chances: Floats
 
-    def of_any(self, words: int) -> Floats:
-        """Give each word's chance of being a slip at all."""
-        return np.bincount(self.owners, self.chances, words).astype(np.float32)
+    def of_best(self, words: int) -> Floats:
+        """Give each word's chance of being a slip of its likeliest common word."""
+        best = np.zeros(words, np.float32)
+        np.maximum.at(best, self.owners, self.chances)
+        return best
 
     def correct(self, vectors: Floats, meant: Floats) -> None:
-        """Mix the rows of the words that were `meant` into the unseen words' `vectors`, in place."""
+        """Mix the rows of the words that were `meant` into the unseen words' unit `vectors`, in place."""
         slips, owners = np.unique(self.owners, return_inverse=True)
         chances, shares = np.bincount(owners, self.chances), self.chances**SHARPNESS
         shares /= np.bincount(owners, shares)[owners]
         corrected = weighted_sums(meant, np.arange(len(meant)), shares, offsets_of(np.bincount(owners)))
-        lengths = (1 - chances) * np.linalg.norm(vectors[slips], axis=1) + chances * np.bincount(
-            owners, shares * row_lengths(meant)
-        )
-        mixed = FORM_WEIGHT * (1 - chances)[:, None] * unit_rows(vectors[slips]) + chances[:, None] * unit_rows(
-            corrected
-        )
-        vectors[slips] = lengths[:, None] * unit_rows(mixed)
+        forms = FORM_WEIGHT * (1 - chances[:, None]) * vectors[slips]
+        vectors[slips] = unit_rows(forms + chances[:, None] * unit_rows(corrected))
 
 
 def _forms(words: Sequence[str]) -> list[np.ndarray]:
