@@ -128,7 +128,10 @@ class BlockList:
         """Whether each phrase holds a blocked word, or a blocked name with its parts joined in any way."""
         found = np.zeros(len(phrases), bool)
         if self and phrases:
-            forms = [_joined_runs(_PHRASE_PART.findall(phrase)) | {phrase} for phrase in phrases]
+            forms = [
+                _joined_runs(_PHRASE_PART.findall(phrase)) | {phrase, *"".join(HAN_RUN.findall(phrase))}
+                for phrase in phrases
+            ]
             owners = np.repeat(np.arange(len(phrases)), list(map(len, forms)))
             found[owners[self.covers(chain(*forms))]] = True
         return found

@@ -19,6 +19,7 @@ from lexloom.learn.clauses import GAP, UNKNOWN, Clauses, per_token
 LONGEST = 5
 LEAST_USES = 4  # occurrences that differ in the words around them
 REACH = 3  # tokens on each side that tell one use from another
+FRAME = 6  # places on each side in which the fixed words of a template are looked for
 COHESION, LINKED_COHESION = 0.35, 0.5  # the least normalised PMI; a phrase with a function word in it needs more
 BOUND = 0.85  # the share of its uses from which a word or a run belongs to its neighbour
 _SCHEMA = pl.Schema(
@@ -179,8 +180,22 @@ def _tallies(owners: Integers, values: Integers) -> tuple[Integers, Integers]:
     return pairs >> 32, counts
 
 
+def _fixed_words(tokens: Integers, uses: Runs, length: int, roles: _Roles) -> Integers:
+    """Count the places near each run that nearly always hold the same word, even beyond a slot or punctuation."""
+    edges, fixed = offsets_of(uses.counts), np.zeros(len(uses.counts), np.int64)
+    for step in *range(-FRAME, 0), *range(length, length + FRAME):
+        found = tokens[uses.positions + step]
+        # A word that most uses have is all but sure to be in the first or the last.
+        guesses = found[edges[:-1]], found[edges[1:] - 1]
+        times = (
+            roles.is_content[word] * np.add.reduceat(found == word.repeat(uses.counts), edges[:-1]) for word in guesses
+        )
+        fixed += np.maximum(*times) > BOUND * uses.counts
+    return fixed
+
+
 def _standing_alone(text: Clauses, runs: Runs, length: int, roles: _Roles) -> tuple[Runs, Flags]:
-    """Keep one occurrence of each use, and flag the runs that have enough uses and are bound to neither side."""
+    """Keep one occurrence of each use, and flag the runs that have enough uses and belong to nothing longer."""
     owners, size = runs.owners, len(runs.counts)
     before, left = _side(text.tokens, runs.positions - 1, -1, roles)
     after, right = _side(text.tokens, runs.positions + length, 1, roles)
@@ -193,7 +208,9 @@ def _standing_alone(text: Clauses, runs: Runs, length: int, roles: _Roles) -> tu
     commonest = np.zeros(size, np.int64)
     for anchors in left[chosen], right[chosen]:
         np.maximum.at(commonest, *_tallies(owners[chosen][anchors >= 0], anchors[anchors >= 0]))
-    return uses, (uses.counts >= LEAST_USES) & (commonest <= BOUND * uses.counts)
+    # One fixed word may be an abbreviation in brackets, but two are a template.
+    is_bound = (commonest > BOUND * uses.counts) | (_fixed_words(text.tokens, uses, length, roles) > 1)
+    return uses, (uses.counts >= LEAST_USES) & ~is_bound
 
 
 def find_candidates(text: Clauses, words: pl.Series, min_count: int, min_documents: int) -> Candidates:

@@ -110,6 +110,14 @@ def test_phrases_stay_in_place_as_they_come_and_go(copied):
     assert cosine(first, versions[2], RARE) == pytest.approx(1, abs=1e-5)
 
 
+def test_a_refresh_republishes_phrases_and_follows_their_limit(copied):
+    before = copied.load()
+    copied.refresh({"gates.max_loss": 0.5})
+    np.testing.assert_array_equal(copied.load("model@2").phrase_vectors, before.phrase_vectors)
+    assert copied.refresh({"phrases.max_size": 1}).warm
+    assert len(copied.load("model@3").phrases) == 1
+
+
 def test_forgetting_leaves_only_what_many_documents_say(copied):
     from lexloom.learn.phrase_holding import PhraseTerms, hold_phrases
     from lexloom.versions.stabilising import Pace

@@ -69,8 +69,9 @@ def test_terms_are_found_whole_and_counted_as_a_plain_search_counts_them():
         scattered(". kindly delete unwanted mail straight away, dear customer.", 30),
         scattered("kindly delete unwanted mail from the company server straight away", 30),
         [text for number in range(30) for text in scattered(f". parcel {number} left central depot {number}.", 1)],
+        [f"customer {name} opened support ticket {name} yesterday" for name in list(TOPIC_OF)[:30]],
     ],
-    ids=["punctuation", "masked", "article", "numbers", "two documents", "template", "unpunctuated", "slots"],
+    ids=["punctuation", "masked", "article", "numbers", "two documents", "template", "unpunctuated", "slots", "names"],
 )
 def test_what_is_no_phrase(documents):
     assert found_in([*documents, *scattered("", 300)]) == {}
@@ -83,6 +84,6 @@ def test_a_large_corpus_is_sampled(monkeypatch):
 
 
 def test_a_block_list_finds_its_entries_inside_phrases():
-    blocked = BlockList(["Ann", "Epstein-Barr", "johnsmith", "如家"], Settings().text)
-    held = ["dear ann", "ann's shop", "epstein barr virus", "john smith", "如家酒店"]
-    assert blocked.inside([*held, "annual fee", "barr body", "这家酒店"]).tolist() == [True] * 5 + [False] * 3
+    blocked = BlockList(["Ann", "Epstein-Barr", "johnsmith", "如家", "李"], Settings().text)
+    held = ["dear ann", "ann's shop", "epstein barr virus", "john smith", "如家酒店", "李先生"]
+    assert blocked.inside([*held, "annual fee", "barr body", "这家酒店"]).tolist() == [True] * 6 + [False] * 3
