@@ -3,6 +3,7 @@
 The affixes are found in the vocabulary itself, after Soricut and Och (2015), so they need no list for any language.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -108,9 +109,12 @@ def with_affixes(words: pl.Series, counts: Floats, meaning: Floats, vectors: Flo
     chances = relatedness(pairs, meaning, counts)
     support = np.bincount(pairs.affix, chances)
     weights = chances * (support / (support + PRIOR_PAIRS))[pairs.affix]
-    derived, source, affix, weights = (column[weights > 0.1] for column in (*pairs[:3], weights))
+    derived, source, affix = (column[weights > 0.1] for column in pairs[:3])
+    weights = weights[weights > 0.1]
 
-    def matrix(values: list[Floats], rows: list[Integers], columns: list[Integers], *shape: int) -> sparse.csr_array:
+    def matrix(
+        values: Sequence[Floats], rows: list[Integers], columns: list[Integers], *shape: int
+    ) -> sparse.csr_array:
         cells = np.concatenate(rows), np.concatenate(columns)
         return sparse.csr_array((np.concatenate(values).astype(np.float32), cells), shape)
 

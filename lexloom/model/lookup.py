@@ -151,7 +151,7 @@ class Lookup:
         return self._slips.guesses(unseen) if self.manifest.corrects_spelling else None
 
     def _of_unseen(self, words: list[str]) -> Floats:
-        """Give each the vector of its form or, as far as it is likely a misspelling, that of the word that was meant."""
+        """Give each its form's vector or, as far as it is likely a misspelling, that of the word that was meant."""
         vectors = self._from_form(pl.Series(words))
         if (guesses := self._guesses(words)) and len(guesses.rows):
             guesses.correct(vectors, np.asarray(self.vectors)[guesses.rows])
