@@ -4,7 +4,8 @@ This is a noisy channel (Kernighan, Church and Gale 1990): a slip of a common wo
 """
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, offsets_of, r
 LETTERS = 20
 _PLAIN = re.compile(f"[a-z']{{2,{LETTERS}}}")  # A code, or a word of another script, is never corrected.
 LEAST_TO_SPARE = 1, 5, 5  # letters of each form, since a shorter one says too little without one
+LEAST_STEM, LONGEST_AFFIX = 4, 5
+AFFIXES, AFFIX_SAMPLE = 60, 10_000  # The commonest affixes are found in so many words.
 MOST_WORDS, LEAST_COUNT = 30_000, 10
 _SOUNDS = [
     (re.compile(pattern), sound)
@@ -34,17 +37,18 @@ _POWERS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, LETTERS + 1, dtype=np.ui
 # What each sign adds to the log odds that a word is a slip of a common one, and not a word of its own.
 WEIGHTS = {
     "frequency": 0.5,
-    "edits a letter": -7.8,
+    "edits a letter": -8.4,
     "edits of consonants": -1.4,
     "same sounds": 0.4,
     "another first letter": -1.7,
     "another last letter": -0.7,
-    "letters changed places": 0.7,
-    "letters doubled": 1.1,
+    "letters changed places": 0.6,
+    "letters doubled": 1.0,
     "length of the common word": 0.9,
-    "length": -3.0,
-    "under four letters": -1.5,
-    "any": 7.2,
+    "length": -2.2,
+    "under four letters": -1.3,
+    "a known word with an affix": -3.0,
+    "any": 6.3,
 }
 # The fewer common words a model has, the more of the unseen ones are real.
 SMALL_VOCABULARY = 0.7
@@ -120,6 +124,15 @@ def _keys(forms: list[np.ndarray]) -> tuple[Hashes, Integers]:
     return np.concatenate(keys), np.concatenate(owners)
 
 
+def _affixes(word: str, stems: Container[str]) -> Iterator[str]:
+    """Yield each suffix or prefix whose removal leaves a known word, as `ness>` does of `baseness`."""
+    for size in range(1, min(len(word) - LEAST_STEM, LONGEST_AFFIX) + 1):
+        if (stem := word[:-size]) in stems or (size > 1 and stem + "e" in stems):
+            yield word[-size:] + ">"
+        if size > 1 and word[size:] in stems:
+            yield "<" + word[:size]
+
+
 class Slips:
     def __init__(self, words: Sequence[str], frequencies: Floats, tokens: int) -> None:
         """`frequencies` are the words' shares of a corpus of so many `tokens`."""
@@ -128,6 +141,11 @@ class Slips:
         self._rows = np.array([row for row in common if _PLAIN.fullmatch(words[row])], np.int64)
         self._log_frequencies = np.log(frequencies[self._rows])
         self._forms = _forms([words[row] for row in self._rows] or [""])
+        self._stems = set(words)
+        found = Counter(affix for row in self._rows[-AFFIX_SAMPLE:] for affix in _affixes(words[row], self._stems))
+        self._affixes = {
+            affix for affix, count in found.most_common(AFFIXES) if count > 2 and (affix == "s>" or affix[2:])
+        }
         keys, owners = _keys(self._forms)
         order = np.argsort(keys)
         self._keys, self._owners = keys[order], owners[order]
@@ -143,6 +161,7 @@ class Slips:
         owners, found, length, edits = (column[2 * edits <= length + 1] for column in (owners, found, length, edits))
         typed, meant = _letters(forms[0])[owners], _letters(self._forms[0])[found]
         meant_length, pair = np.count_nonzero(meant, axis=1), np.arange(len(owners))
+        is_derived = np.array([not self._affixes.isdisjoint(_affixes(word, self._stems)) for word in words])
         signs = {
             "frequency": self._log_frequencies[found],
             "edits a letter": edits / length,
@@ -155,6 +174,7 @@ class Slips:
             "length of the common word": meant_length,
             "length": np.log(length),
             "under four letters": length < 4,
+            "a known word with an affix": is_derived[owners],
             "any": np.ones(len(owners)),
         }
         return owners, found, signs

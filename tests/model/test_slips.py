@@ -46,3 +46,12 @@ def test_a_space_corrects_or_does_not_and_says_how_sure_it_is(published):
     assert plain.similarity(slip, word) < model.similarity(slip, word)
     known, corrected, unknown, nothing = model.confidence([word, slip, "qwhjqx", "?!"])
     assert known == 1 > corrected > 0.5 > unknown >= nothing == 0
+
+
+def test_a_known_word_with_a_common_affix_is_no_slip():
+    words = ["base", "business", *WORDS["river"], *(word + "ness" for word in WORDS["river"])]
+
+    def chance(known):
+        return Slips(known, np.full(len(known), 1e-2), 10**6).guesses(["baseness"]).of_best(1)[0]
+
+    assert chance(words) < 0.2 < chance(words[1:])
