@@ -21,7 +21,7 @@ MOST_USES = 100  # More make a vector no better.
 EXAMPLES, EXAMPLE_USES = 10_000, 60  # the commonest words teach the regression, each by so many occurrences
 RIDGE, FEW_EXAMPLES_RIDGE = 0.01, 0.1  # the second applies in full when there are as many features as examples
 SPREAD = -1.25  # A regression leans towards the strong directions, which many words share. This undoes that.
-PARTS_USES = 3  # the uses that a phrase's own words are worth
+PARTS_USES = 2  # the uses that a phrase's own words are worth
 AT_ONCE = 10_000  # phrases
 
 

@@ -282,6 +282,8 @@ class Lookup:
 
     def _find(self, strings: list[str]) -> Found:
         """Each string's vector: a word's own, or else a phrase's, or else one from its form or parts."""
+        if (places := self._token_places(strings)).min(initial=0) >= 0:  # Known words need no tokenising.
+            return Found(np.asarray(self.vectors)[places], places)
         parts = self._parts(strings)
         vectors, places = self._compose(parts)
         if others := np.flatnonzero(places < 0).tolist():
