@@ -26,7 +26,7 @@ from support.servers import free_port
 PASSWORD = "hunter2secret"
 TICKETS = """
     CREATE TABLE tickets (id INTEGER, customer TEXT, body TEXT);
-    INSERT INTO tickets VALUES (2, 'c17', 'The parcel came late'), (1, 'c4', 'My card was refused'), (3, 'c4', NULL);
+    INSERT INTO tickets VALUES (2, 'acme17', 'The parcel came late'), (1, 'c4', 'My card was refused'), (3, 'c4', NULL);
 """
 
 
@@ -85,7 +85,7 @@ def test_a_query_is_read_in_the_order_of_its_ids(url, tokenize, tmp_path):
     assert (tokenize.summary.documents.removed, tokenize.summary.columns) == ({"empty": 1}, {"body": 1})
     assert tokenize.stages["fetch"].tasks == 1
     assert not [file for file in (tmp_path / "work/drafts").rglob("*") if file.is_file()]
-    assert not any(secret.encode() in decoded(tmp_path / "work") for secret in (PASSWORD, "LIKE", "c17"))
+    assert not any(secret.encode() in decoded(tmp_path / "work") for secret in (PASSWORD, "LIKE", "acme17"))
 
 
 def test_without_a_query_the_tables_are_listed(url, tokenize):
@@ -96,22 +96,22 @@ def test_without_a_query_the_tables_are_listed(url, tokenize):
 def test_a_query_cannot_write_and_is_never_quoted(url, tmp_path):
     for number, query in enumerate(
         [
-            "DELETE FROM tickets WHERE customer = 'c17' RETURNING body",
-            "WITH gone AS (DELETE FROM tickets RETURNING body) SELECT body AS c17 FROM gone",
-            "SELECT body AS c17 FROM tickets; COMMIT; DELETE FROM tickets",
-            "SELECT wipe() AS c17",
-            f"VACUUM INTO '{tmp_path}/c17.db'",
-            f"ATTACH '{tmp_path}/c17.db' AS other",
-            "SELECT c17 FROM tickets",
-            "SELECT body FROM tickets WHERE 'c17",
+            "DELETE FROM tickets WHERE customer = 'acme17' RETURNING body",
+            "WITH gone AS (DELETE FROM tickets RETURNING body) SELECT body AS acme17 FROM gone",
+            "SELECT body AS acme17 FROM tickets; COMMIT; DELETE FROM tickets",
+            "SELECT wipe() AS acme17",
+            f"VACUUM INTO '{tmp_path}/acme17.db'",
+            f"ATTACH '{tmp_path}/acme17.db' AS other",
+            "SELECT acme17 FROM tickets",
+            "SELECT body FROM tickets WHERE 'acme17",
         ]
     ):
         with pytest.raises(InputError, match="must be one SELECT") as caught:
             fetched(url, query, tmp_path / str(number))
         assert caught.value.__context__ is None
-        assert not any(secret in "".join(traceback.format_exception(caught.value)) for secret in ("c17", PASSWORD))
+        assert not any(secret in "".join(traceback.format_exception(caught.value)) for secret in ("acme17", PASSWORD))
     assert len(fetched(url, "SELECT * FROM tickets", tmp_path)) == 3
-    assert not (tmp_path / "c17.db").exists()
+    assert not (tmp_path / "acme17.db").exists()
 
 
 def test_a_wrong_login_is_refused_and_a_server_that_is_down_is_retried(postgres, tmp_path):

@@ -60,15 +60,20 @@ def test_a_command_reports_a_failure_once_however_early_it_is(project, hook):
 
 
 def test_an_unfinished_request_to_forget_alerts_and_no_condition_is_sent(published, hook):
-    arguments = {"name": "model", "store": "/a store", "where": "customer = 'c17'", "settings": {"alert_url": hook.url}}
+    arguments = {
+        "name": "model",
+        "store": "/a store",
+        "where": "customer = 'acme17'",
+        "settings": {"alert_url": hook.url},
+    }
     facts = {"name": "model", "dry_run": False, "rows": {}, "versions": [], "work_folders": 0, "bytes": 0}
     with alerts.alerting("forget", arguments):
         alerts.report_outcome(Receipt(**facts, pinned={"search": 1}, run=published.summary))
     with pytest.raises(ValueError), alerts.alerting("forget", arguments):
-        raise ValueError("cannot run customer = 'c17'")
+        raise ValueError("cannot run customer = 'acme17'")
     pinned, failed = (each["message"] for each in hook.taken())
     assert "lexloom alias model@1 search --store '/a store' && lexloom gc model --keep 0 --store" in pinned
-    assert "cannot run" in failed and "c17" not in failed
+    assert "cannot run" in failed and "acme17" not in failed
 
 
 def test_text_stays_text(hook):

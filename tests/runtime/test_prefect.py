@@ -39,7 +39,7 @@ alert_url = "{url}"
 steps.filters = ["rules.py:is_wanted"]
 sources = [
     {{ path = "corpus" }},
-    {{ path = "sqlite:///tickets.db", query = "SELECT body FROM tickets WHERE customer != 'c17'" }},
+    {{ path = "sqlite:///tickets.db", query = "SELECT body FROM tickets WHERE customer != 'acme17'" }},
 ]
 """
 
@@ -244,7 +244,7 @@ def test_schedule_serves_both_deployments_and_keeps_their_settings_private(train
         recorded = "".join(
             httpx.post(f"{address}/api/{kind}/filter").text for kind in ("deployments", "flow_runs", "logs")
         )
-        assert not [secret for secret in (TOKEN, "c17", "tickets.db", "rules.py") if secret in recorded]
+        assert not [secret for secret in (TOKEN, "acme17", "tickets.db", "rules.py") if secret in recorded]
         assert (trained.load().dim, manifest_of(trained, 2)["parent"]) == (12, None)
         assert "fruits" not in trained.load()
 
