@@ -49,10 +49,12 @@ def write_sets(folder):
 
 
 @pytest.fixture(scope="module")
-def scored(tmp_path_factory):
+def scored(tmp_path_factory, published):
     project = Project(tmp_path_factory.mktemp("scored"))
     project.sets = write_sets(project.root / "sets")
-    opposites = ["fruit fruits", "fruit metal", "fruit qqq"]
+    # All the words of a topic are used alike, so the same training has to say which is nearest.
+    [(project.nearest, _)] = published.load().neighbors("fruit", 1)
+    opposites = [f"fruit {project.nearest}", "fruit metal", "fruit qqq"]
     project.settings = {f"evaluate.{kind}": path for kind, path in project.sets.items()}
     project.summary = project.train(project.settings | {"evaluate.opposites": opposites, "evaluate.seeds": 2})
     return project
@@ -98,7 +100,8 @@ def test_the_base_is_scored_too_unless_it_is_out_of_reach(scored, trained):
 
 
 def test_close_opposites_are_flagged_and_seeds_compared(scored):
-    assert [warning.split(" are ")[0] for warning in scored.summary.warnings] == ["The opposites fruit and fruits"]
+    flagged = [warning.split(" are ")[0] for warning in scored.summary.warnings]
+    assert flagged == [f"The opposites fruit and {scored.nearest}"]
     stability = scored.summary.stability
     spread = stability["scores"]["held_out"]
     assert stability["seeds"] == 2 and 0.2 < stability["neighbor_overlap"] < 1 and spread["lowest"] < spread["highest"]
@@ -106,7 +109,7 @@ def test_close_opposites_are_flagged_and_seeds_compared(scored):
 
 def test_eval_gives_the_flows_scores(scored, published):
     options = [part for kind, path in scored.sets.items() for part in (f"--{kind.replace('_', '-')}", path)]
-    found = published.json("eval", "model", *options, "--probe", "Fruit", "--opposites", "fruit,fruits")
+    found = published.json("eval", "model", *options, "--probe", "Fruit", "--opposites", f"fruit,{scored.nearest}")
     assert {name: score["value"] for name, score in found["metrics"].items()} == pytest.approx(
         {name: score.value for name, score in scored.summary.metrics.items()}
     )
