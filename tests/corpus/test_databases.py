@@ -80,7 +80,7 @@ def url(request, tmp_path):
 
 
 def test_a_query_is_read_in_the_order_of_its_ids(url, tokenize, tmp_path):
-    query = "SELECT * FROM tickets WHERE customer LIKE 'c%' AND customer <> ':x?';"
+    query = "SELECT * FROM tickets WHERE customer LIKE '%c%' AND customer <> ':x?';"
     assert tokenize(url, {"corpus.query": query}) == ["my card was refused", "the parcel came late"]
     assert (tokenize.summary.documents.removed, tokenize.summary.columns) == ({"empty": 1}, {"body": 1})
     assert tokenize.stages["fetch"].tasks == 1
