@@ -79,9 +79,9 @@ def add_character_view(fused: Floats, vocabulary: pl.DataFrame, meaning: Floats,
     """Add to each word of two Han characters what those mean in all the short words that have them."""
     words, counts = vocabulary
     is_pair = _are_pairs(words)
-    short = vocabulary.with_row_index().filter(is_pair | words.str.contains(f"^{HAN}$").to_numpy())
     if not is_pair.any():
         return
+    short = vocabulary.with_row_index().filter(is_pair | words.str.contains(f"^{HAN}$").to_numpy())
     cells = short.select("index", character=pl.col("word").str.split("")).explode("character")
     places = cells["index"].to_numpy(), cells["character"].rank("dense").to_numpy() - 1
     having = sparse.csr_array((np.ones(len(cells), np.float32), places), (len(words), places[1].max() + 1))

@@ -335,8 +335,7 @@ class Lookup:
         An unseen word has the chance that it is a misspelling, or else a share that says how familiar its form is.
         Any other string has the mean of its tokens'.
         """
-        strings = [words] if isinstance(words, str) else list(words)
-        parts = self._parts(strings)
+        parts = self._parts([words] if isinstance(words, str) else list(words))
         tokens = list({token for part in parts for token in part})
         sure = dict.fromkeys(tokens, 1.0)
         if unseen := list(compress(tokens, self._token_places(tokens) < 0)):
@@ -345,7 +344,7 @@ class Lookup:
                 shares = np.maximum(shares, guesses.of_best(len(unseen)))
             sure.update(zip(unseen, shares.tolist(), strict=True))
         means = [sum(map(sure.__getitem__, part)) / max(len(part), 1) for part in parts]
-        return np.where(self._find(strings).places >= 0, 1, means).astype(np.float32)
+        return np.where(self._rows_of_phrases(parts) >= 0, 1, means).astype(np.float32)
 
     @cached_property
     def _only_phrases(self) -> tuple[list[str], Floats]:

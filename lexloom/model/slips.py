@@ -13,8 +13,8 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
 from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, offsets_of, ranges, unit_rows, weighted_sums
+from lexloom.model.stems import LETTERS, letters_of
 
-LETTERS = 20
 _PLAIN = re.compile(f"[a-z']{{2,{LETTERS}}}")  # A code, or a word of another script, is never corrected.
 LEAST_TO_SPARE = 1, 5, 5  # letters of each form, since a shorter one says too little without one
 LEAST_STEM, LONGEST_AFFIX = 4, 5
@@ -86,10 +86,6 @@ def _forms(words: Sequence[str]) -> list[np.ndarray]:
     return [np.array(form, f"U{LETTERS}") for form in forms]
 
 
-def _letters(spelled: np.ndarray) -> Integers:
-    return spelled.view(np.uint32).reshape(-1, LETTERS)
-
-
 def _have_same_letters(first: Integers, second: Integers) -> Flags:
     alike: Flags = (np.sort(first) == np.sort(second)).all(axis=1)
     return alike
@@ -111,7 +107,7 @@ def _keys(forms: list[np.ndarray]) -> tuple[Hashes, Integers]:
     """
     keys, owners = [], []
     for number, (form, least) in enumerate(zip(forms, LEAST_TO_SPARE, strict=True)):
-        letters = _letters(form)
+        letters = letters_of(form)
         terms = letters * _POWERS
         keys.append(terms.sum(axis=1) + np.uint64(number))
         owners.append(np.arange(len(form)))
@@ -159,7 +155,7 @@ class Slips:
         length = np.strings.str_len(forms[0])[owners]
         edits = _edits(forms[0][owners], self._forms[0][found])
         owners, found, length, edits = (column[2 * edits <= length + 1] for column in (owners, found, length, edits))
-        typed, meant = _letters(forms[0])[owners], _letters(self._forms[0])[found]
+        typed, meant = letters_of(forms[0])[owners], letters_of(self._forms[0])[found]
         meant_length, pair = np.count_nonzero(meant, axis=1), np.arange(len(owners))
         is_derived = np.array([not self._affixes.isdisjoint(_affixes(word, self._stems)) for word in words])
         signs = {

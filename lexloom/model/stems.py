@@ -18,7 +18,7 @@ def _spelled(words: pl.Series) -> np.ndarray:
     return np.array(words.to_list(), f"U{LETTERS}")
 
 
-def _letters(spelled: np.ndarray) -> Integers:
+def letters_of(spelled: np.ndarray) -> Integers:
     return spelled.view(np.uint32).reshape(*spelled.shape, LETTERS)
 
 
@@ -30,7 +30,7 @@ class Stems:
     def _without_endings(self, spelled: np.ndarray, lengths: Integers) -> Integers:
         """Give each word's index among the sorted words once its last letters are cut, or -1 if that is unknown."""
         kept = np.arange(LETTERS) < (lengths[:, None] - np.arange(1, MAX_ENDING + 1))[:, :, None]
-        cut = np.where(kept, _letters(spelled)[:, None], 0).view(spelled.dtype)[:, :, 0]
+        cut = np.where(kept, letters_of(spelled)[:, None], 0).view(spelled.dtype)[:, :, 0]
         indices = np.searchsorted(self._sorted, cut).clip(max=len(self._order) - 1)
         return np.where(self._sorted[indices] == cut, indices, -1)
 
@@ -46,7 +46,7 @@ class Stems:
         candidates = np.hstack([beside, np.where(bare < beside[:, :1], bare, -1)])
         rest, column = np.nonzero((candidates >= 0) & (candidates < len(self._order)))
         owners, indices = owners[rest], candidates[rest, column]
-        differs = _letters(self._sorted[indices]) != _letters(rests[rest])
+        differs = letters_of(self._sorted[indices]) != letters_of(rests[rest])
         differs[:, -1] = True
         stems = np.minimum(differs.argmax(axis=1), lengths[owners] - skipped[rest])
         owners, relatives, stems = (column[stems >= MIN_STEM] for column in (owners, self._order[indices], stems))

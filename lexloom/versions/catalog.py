@@ -1,6 +1,6 @@
 """A registry's versions as manifests and settings, where the registry itself sees only JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from lexloom.storage.registry import Registry, model_names
@@ -23,21 +23,22 @@ def find_version(registry: Registry, fingerprint: str) -> Manifest | None:
     return Manifest.from_json(stored) if stored else None
 
 
+def _others_with(registry: Registry, is_wanted: Callable[[Manifest], bool]) -> Iterator[str]:
+    others = (name for name in model_names(registry.store) if name != registry.name)
+    return (name for name in others if any(map(is_wanted, manifests(registry.sibling(name)))))
+
+
 def based_on(registry: Registry) -> Iterator[str]:
     """Name the store's other models that have a version whose base is one of this model's, by name or by folder."""
     folders = {str(registry.folder(version)) for version in registry.versions()}
-    for name in model_names(registry.store):
-        bases = {manifest.base or "" for manifest in manifests(registry.sibling(name))}
-        if name != registry.name and any(base.partition("@")[0] == registry.name or base in folders for base in bases):
-            yield name
+    return _others_with(
+        registry, lambda each: (each.base or "").partition("@")[0] == registry.name or each.base in folders
+    )
 
 
 def extensions_of(registry: Registry) -> Iterator[str]:
     """Name the store's other models that have a version which extends one of this model's."""
-    for name in model_names(registry.store):
-        extended = {(manifest.extends or "").partition("@")[0] for manifest in manifests(registry.sibling(name))}
-        if name != registry.name and registry.name in extended:
-            yield name
+    return _others_with(registry, lambda each: (each.extends or "").partition("@")[0] == registry.name)
 
 
 def inherited_settings(manifest: Manifest) -> dict[str, Any]:
