@@ -11,6 +11,7 @@ import polars as pl
 
 from lexloom._utils.arrays import Flags
 from lexloom.corpus.chinese import HAN_RUN, simplify
+from lexloom.corpus.columns import HAN_RANGES
 from lexloom.corpus.placeholders import PRIVATE
 from lexloom.corpus.replacing import Pair
 from lexloom.corpus.tokenizer import Tokenizer
@@ -22,7 +23,7 @@ DIGEST = "sha256:"  # starts an entry from a format 1 version, which holds only 
 MIN_PLURAL = 4  # letters of a word that is also blocked with an s
 MIN_INSIDE = 8  # characters
 _LETTERS = re.compile(r"[^\W\d_]{2,}")
-_PHRASE_PART = re.compile("[\u3400-\u9fff]+|[^ \u3400-\u9fff]+")
+_PHRASE_PART = re.compile(f"[{HAN_RANGES}]+|[^ {HAN_RANGES}]+")
 
 
 def _digest(word: str) -> str:

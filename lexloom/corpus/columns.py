@@ -10,6 +10,7 @@ from lexloom._utils.arrays import Integers
 from lexloom._utils.lazy import pl
 
 HAN = r"\p{Han}"
+HAN_RANGES = "\u3400-\u9fff\U00020000-\U0003ffff"  # for Python's `re`, which knows no scripts
 
 
 def read_table(file: Path, columns: list[str] | None = None) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +11,10 @@ import numpy as np
 
 from lexloom._utils.arrays import Flags, Floats, Integers
 from lexloom._utils.lazy import pl
-from lexloom.corpus.columns import read_table
+from lexloom.corpus.columns import HAN_RANGES, read_table
 from lexloom.model.folder import PHRASE_VECTORS, PHRASES
 
-
-def _is_han(character: str) -> bool:
-    return "\u3400" <= character <= "\u9fff" or "\U00020000" <= character <= "\U0003ffff"
+_is_han = re.compile(f"[{HAN_RANGES}]").match
 
 
 def spelled(tokens: Sequence[str]) -> str:
