@@ -84,6 +84,7 @@ class BlockList:
         small = [word.lower() for word in _folded(sorted(self._spellings | _respelled(self._spellings, pairs)))]
         # People also run a name's parts together, as in an account's name.
         self._words = {word.replace("_", joiner) for word in small for joiner in ("_", "-", ".", "")}
+        self._unpunctuated = [" ".join(found) for found in tokens if "_".join(found).lower() not in self._words]
 
     def __bool__(self) -> bool:
         return bool(self._words or self._digests)
@@ -134,7 +135,9 @@ class BlockList:
                 for phrase in phrases
             ]
             owners = np.repeat(np.arange(len(phrases)), list(map(len, forms)))
-            found[owners[self.covers(chain(*forms))]] = True
+            # A phrase has no punctuation, so "Acme, Inc." must find "acme inc".
+            for blocked in filter(None, [self, BlockList(self._unpunctuated, self._tokenizer.settings)]):
+                found[owners[blocked.covers(chain(*forms))]] = True
         return found
 
     def unnamed(self, pairs: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:

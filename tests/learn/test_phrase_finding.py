@@ -87,3 +87,9 @@ def test_a_block_list_finds_its_entries_inside_phrases():
     blocked = BlockList(["Ann", "Epstein-Barr", "johnsmith", "如家", "李"], Settings().text)
     held = ["dear ann", "ann's shop", "epstein barr virus", "john smith", "如家酒店", "李先生"]
     assert blocked.inside([*held, "annual fee", "barr body", "这家酒店"]).tolist() == [True] * 6 + [False] * 3
+
+
+def test_a_blocked_name_is_found_without_its_punctuation():
+    blocked = BlockList(["Acme, Inc.", "J. Smith", "ann.lee", "约翰·史密斯", "?!"], Settings().text)
+    held = ["acme inc", "j smith's shop", "dear ann lee", "约翰史密斯先生"]
+    assert blocked.inside([*held, "acme anvil", "smith street"]).tolist() == [True] * 4 + [False] * 2
