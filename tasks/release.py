@@ -143,7 +143,7 @@ def gate(
     return Verdict(gates.judge(model, rival.model if rival else None, evidence, settings.gates))
 
 
-@stage("report", version=2, libraries=("matplotlib",))
+@stage("report", version=3, libraries=("matplotlib",))
 def report(
     context: Context, model: Embeddings, production: Embeddings | None, curves: dict[str, Any], settings: Settings
 ) -> None:

@@ -36,7 +36,7 @@ def some_words(model: Embeddings) -> list[str]:
 
 
 def _opposites(model: Embeddings, a: str, b: str) -> dict[str, Any]:
-    nearest = dict(zip((a, b), model.neighbors_of([a, b], CLOSE), strict=True))
+    nearest = dict(zip((a, b), model.neighbors_of([a, b], CLOSE, phrases=False), strict=True))
 
     def rank_of(word: str, other: str) -> int | None:
         rows = [model.index(near) for near, _ in nearest[word]]

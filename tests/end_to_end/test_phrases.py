@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
+from lexloom.evaluate.spot_checks import spot_checks
 from lexloom.formats.writing import select
 from lexloom.learn.phrase_holding import LEAST_COSINE
 from lexloom.operations.extending import extend
@@ -84,6 +85,14 @@ def test_the_command_line_the_server_and_exports_take_phrases(original):
     listed = select(model, [COMMON, word, "attack heart"])
     assert (listed.words, listed.missing) == ([word, COMMON], ["attack heart"])
     np.testing.assert_allclose(listed.vectors, model.embed(listed.words))
+
+
+def test_opposite_phrases_are_not_close_because_another_phrase_is(original):
+    model = original.load()
+    vectors = model.phrase_table.vectors.copy()
+    vectors[model.phrases.index(CHINESE)] = model.embed(COMMON)
+    model.phrase_table = model.phrase_table._replace(vectors=vectors)
+    assert not spot_checks(model, [], [(COMMON, RARE)])["opposites"][0]["close"]
 
 
 def test_words_and_texts_are_the_same_without_phrases(copied):
