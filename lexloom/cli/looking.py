@@ -27,18 +27,23 @@ def neighbors(
         if context is None
         else [embeddings.neighbors(w, k, context, phrases) for w in words]
     )
-    found = list(zip(words, (origin == "known" for origin in embeddings.origins(words)), near, strict=True))
+    is_known = embeddings.places(words) >= 0
+    found = list(zip(words, is_known.tolist(), embeddings.is_phrase(words).tolist(), near, strict=True))
     if as_json:
         rows = [
-            {"word": word, "known": known, "neighbors": [{"word": w, "cosine": cosine} for w, cosine in nearest]}
-            for word, known, nearest in found
+            {
+                "word": word,
+                "known": known,
+                "phrase": phrase,
+                "neighbors": [{"word": w, "cosine": c} for w, c in nearest],
+            }
+            for word, known, phrase, nearest in found
         ]
         print_json(rows)
         return
-    for word, known, nearest in found:
-        print(
-            word if known else f"{word} (not in the vocabulary{': inferred' if nearest else ', nor is any part of it'})"
-        )
+    for word, known, phrase, nearest in found:
+        remark = f" (not in the vocabulary{': inferred' if nearest else ', nor is any part of it'})"
+        print(word if known or phrase else word + remark)
         for other, cosine in nearest:
             print(f"  {cosine:.3f}  {other}")
 

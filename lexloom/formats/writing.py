@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, row_slices
+from lexloom._utils.arrays import Floats, filled_rows, row_slices
 from lexloom.errors import InputError
 from lexloom.model.lookup import Lookup, keyed_vectors
 
@@ -46,14 +46,13 @@ def select(
         ids = model.places(words)
         rows = np.unique(ids[ids >= 0])[:top]
         unseen = [word for word, row in zip(words, ids, strict=True) if row < 0]
-        wanted = ("known", "inferred") if infer else ("known",)
-        is_added = [origin in wanted for origin in model.origins(unseen)] if unseen else []
-        added = list(compress(unseen, is_added))
-        missing = [word for word, kept in zip(unseen, is_added, strict=True) if not kept]
-        chosen, vectors = (
-            [model.words[row] for row in rows] + added,
-            np.concatenate([model.vectors[rows], model.embed(added)]),
-        )
+        tried = unseen if infer else list(compress(unseen, model.is_phrase(unseen)))
+        embedded = model.embed(tried)
+        is_filled = filled_rows(embedded)
+        added = dict.fromkeys(compress(tried, is_filled))
+        missing = [word for word in unseen if word not in added]
+        chosen = [*(model.words[row] for row in rows), *added]
+        vectors = np.concatenate([model.vectors[rows], embedded[is_filled]])
     if phrases:
         written = set(chosen)
         more = [row for row, phrase in enumerate(model.phrases[:top]) if phrase not in written]

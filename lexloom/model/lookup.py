@@ -260,6 +260,10 @@ class Lookup:
         """Each word's row in `vectors`, or -1."""
         return self._token_places([parts[0] if len(parts) == 1 else "" for parts in self._parts(words)])
 
+    def is_phrase(self, strings: Sequence[str]) -> Flags:
+        """Whether each string is no word, but has a vector of its own among `phrase_vectors`."""
+        return (self._rows_of_phrases(self._parts(strings)) >= 0) & (self.places(strings) < 0)
+
     def index(self, word: str) -> int | None:
         """The word's row in `vectors`, if it has one."""
         place = self._places[word] if word in self._places else int(self.places([word])[0])
@@ -322,10 +326,13 @@ class Lookup:
         return self._find_tokens(tokens).vectors
 
     def origins(self, words: Iterable[str]) -> list[Origin]:
-        """Where `embed` gets each vector: it is `known`, `inferred` from the string's form or parts, or `none`."""
+        """Where `embed` gets each vector: it is a `known` word's, or else `inferred`, or there is `none`.
+
+        A phrase's counts as inferred, since callers take `known` to mean that the string has a row in `vectors`.
+        """
         vectors, places = self._find([words] if isinstance(words, str) else list(words))
         return [
-            "known" if place >= 0 else "inferred" if is_filled else "none"
+            "known" if 0 <= place < len(self) else "inferred" if is_filled else "none"
             for place, is_filled in zip(places, filled_rows(vectors), strict=True)
         ]
 

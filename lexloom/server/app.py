@@ -74,8 +74,11 @@ def _encode(model: Embeddings, requests: list[list[str]]) -> list[tuple[Floats, 
     return list(zip(np.split(model.pool(found), edges[1:-1]), np.diff(found.offsets[edges]).tolist(), strict=True))
 
 
-def _neighbors(key: tuple[Embeddings, int, bool | None], words: list[str]) -> list[tuple[str, Neighbors]]:
-    return list(zip(key[0].origins(words), key[0].neighbors_of(words, *key[1:]), strict=True))
+def _neighbors(key: tuple[Embeddings, int, bool | None], words: list[str]) -> list[tuple[dict[str, Any], Neighbors]]:
+    model, k, phrases = key
+    kinds = zip(model.origins(words), model.is_phrase(words).tolist(), strict=True)
+    about = [{"origin": origin, "phrase": is_phrase} for origin, is_phrase in kinds]
+    return list(zip(about, model.neighbors_of(words, k, phrases), strict=True))
 
 
 def _search(key: tuple[Index, int, Method], queries: list[str]) -> list[Answer]:
@@ -162,9 +165,9 @@ def create_app(
     @app.post("/neighbors")
     async def neighbors(request: NeighborsRequest) -> JSONResponse:
         model = await _chosen(loaded, request)
-        origin, nearest = await find_neighbors((model, request.k, request.phrases), request.word, len(request.word))
+        about, nearest = await find_neighbors((model, request.k, request.phrases), request.word, len(request.word))
         found = [{"word": word, "cosine": cosine} for word, cosine in nearest]
-        return JSONResponse({"word": request.word, "origin": origin, "neighbors": found} | _origin(model))
+        return JSONResponse({"word": request.word, **about, "neighbors": found} | _origin(model))
 
     @app.post("/search")
     async def passages(request: SearchRequest) -> JSONResponse:

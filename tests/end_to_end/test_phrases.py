@@ -51,7 +51,9 @@ def test_a_phrase_has_the_meaning_of_its_contexts(original):
     assert {TOPIC_OF.get(word) for word, _ in model.neighbors(COMMON, 5, phrases=False)} == {"sport"}
     row = model.phrase_vectors[model.phrases.index(COMMON)]
     np.testing.assert_allclose(model.embed(["Heart-Attack", COMMON]), [row, row], atol=1e-6)
-    assert model.origins([COMMON, CHINESE, "attack heart"]) == ["known", "known", "inferred"]
+    strings = [COMMON, CHINESE, "attack heart", "heart"]
+    assert model.is_phrase(strings).tolist() == [True, True, False, False]
+    assert model.origins(strings) == ["inferred"] * 3 + ["known"]  # Only what is known has an index.
     assert COMMON not in model
 
 
@@ -74,10 +76,10 @@ def test_the_command_line_the_server_and_exports_take_phrases(original):
 
     model, word = original.load(), WORDS["sport"][0]
     of_phrase, of_word = original.json("neighbors", "model", COMMON, word, "--phrases", "-k", 100)
-    assert of_phrase["known"]
+    assert [(each["known"], each["phrase"]) for each in (of_phrase, of_word)] == [(False, True), (True, False)]
     assert COMMON in [each["word"] for each in of_word["neighbors"]]
     with TestClient(create_app(Loaded("model", original.store, None), None), "http://localhost") as client:
-        assert client.get("/neighbors", params={"word": COMMON}).json()["origin"] == "known"
+        assert client.get("/neighbors", params={"word": COMMON}).json()["phrase"] is True
         reply = client.post("/neighbors", json={"word": word, "k": 100, "phrases": True}).json()
     assert COMMON in [each["word"] for each in reply["neighbors"]]
     assert select(model).words == model.words
