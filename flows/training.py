@@ -20,6 +20,7 @@ from lexloom.operations.summary import RunSummary
 from lexloom.runtime.served import served_flow
 from lexloom.runtime.watching import watcher
 from lexloom.settings import Settings
+from lexloom.settings.sections import PhraseSettings
 from lexloom.tasks.bases import Base
 from lexloom.tasks.candidates import open_candidate
 from lexloom.tasks.delivery import check_delivery
@@ -87,7 +88,8 @@ def learn(corpus: Corpus, settings: Settings, base: Base | None, start: WarmStar
 def trial(
     corpus: Corpus, settings: Settings, sets: EvaluationSets, base: Base | None
 ) -> tuple[Embeddings, dict[str, Score]]:
-    """Train from scratch and score, with nothing to publish."""
+    """Train from scratch and score, with nothing to publish. It learns no phrases, since nothing scores them."""
+    settings = settings.model_copy(update={"phrases": PhraseSettings(max_size=0)})
     model = open_candidate(learn(corpus, settings, base).files, corpus, settings)
     return model, evaluate(model, sets, corpus.index).facts.scores
 
