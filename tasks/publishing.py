@@ -96,6 +96,7 @@ def publish_draft(runner: Runner, registry: Registry, draft: Draft, settings: Se
             lexloom=version("lexloom"),
             exports=tuple(exports),
             words=len(draft.model),
+            phrases=len(draft.model.phrases),
             gates=[*draft.manifest.gates, *format_gates(production)],
             checks=draft.findings["checks"],
             stages=dict(runner.stages),

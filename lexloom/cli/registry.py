@@ -46,7 +46,7 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(stored | {"path": str(folder)})
     from lexloom.model.differences import unusual_settings
-    from lexloom.operations.summary import describe_scores, gate_lines
+    from lexloom.operations.summary import describe_scores, describe_size, gate_lines
     from lexloom.versions.catalog import inherited_settings
     from lexloom.versions.manifest import Manifest
 
@@ -55,7 +55,7 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     start = f"from version {manifest.parent}" if manifest.parent else "from scratch"
     print(
         f"{manifest.label}, published {manifest.created}",
-        f"  size     {manifest.words:,} words × {manifest.dim} dimensions{corpus}",
+        f"  size     {describe_size(manifest.words, manifest.phrases, manifest.dim)}{corpus}",
         f"  space    {manifest.space}",
         f"  imported {manifest.imported.file}" if manifest.imported else f"  trained  {start}",
         f"  scores   {describe_scores(manifest.metrics)}",

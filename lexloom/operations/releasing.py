@@ -176,6 +176,7 @@ def finish_run(run: Run, plan: RunPlan, corpus: Corpus, version: Manifest) -> Ru
         path=str(registry.folder(version.version)),
         why_cold=plan.refresh.why_cold,
         words_in_too_few_documents=corpus.vocabulary.facts.too_few_documents,
+        phrases=version.phrases,
         dim=version.dim,
         bytes=sum(file.size for file in version.files.values()),
         metrics=version.metrics,

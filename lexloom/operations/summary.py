@@ -36,6 +36,10 @@ def describe_scores(metrics: Mapping[str, Score]) -> str:
     return (", ".join(scores) or "none") + (f"; {TOO_LITTLE} for {', '.join(unscored)}" if unscored else "")
 
 
+def describe_size(words: int, phrases: int, dim: int) -> str:
+    return f"{words:,} words × {dim} dimensions" + (f", {phrases:,} phrase{'s' * (phrases > 1)}" if phrases else "")
+
+
 def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
     return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in gates)
 
@@ -60,6 +64,7 @@ class RunSummary(CorpusSummary):
     warm: bool
     why_cold: str | None  # why a refresh trained from scratch
     words: int
+    phrases: int
     words_in_too_few_documents: int  # which were common enough, but are not published
     dim: int
     bytes: int
@@ -81,7 +86,7 @@ class RunSummary(CorpusSummary):
         yield self.headline
         if self.why_cold or self.warm:
             yield f"  trained  {f'from scratch, because {self.why_cold}' if self.why_cold else 'by a warm refresh'}"
-        yield f"  size     {self.words:,} words × {self.dim} dimensions, {decimal(self.bytes)}"
+        yield f"  size     {describe_size(self.words, self.phrases, self.dim)}, {decimal(self.bytes)}"
         yield from self.corpus_lines()
         if self.words_in_too_few_documents:
             yield f"  withheld {self.words_in_too_few_documents:,} words, by vocabulary.min_documents"

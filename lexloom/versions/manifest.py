@@ -106,6 +106,7 @@ class Manifest:
     length: float
     corrects_spelling: bool = False  # It belongs to the space, and those of format 1 and of imports do not.
     words: int
+    phrases: int = 0
     dim: int
     tokenizer: TokenizerRecord
     settings: dict[str, Any]

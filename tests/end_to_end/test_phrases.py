@@ -125,7 +125,8 @@ def test_a_refresh_republishes_phrases_and_follows_their_limit(copied):
     before = copied.load()
     copied.refresh({"gates.max_loss": 0.5})
     np.testing.assert_array_equal(copied.load("model@2").phrase_vectors, before.phrase_vectors)
-    assert copied.refresh({"phrases.max_size": 1}).warm
+    summary = copied.refresh({"phrases.max_size": 1})
+    assert summary.warm and "dimensions, 1 phrase, " in "".join(summary.lines())
     assert len(copied.load("model@3").phrases) == 1
 
 
@@ -151,6 +152,7 @@ def test_blocking_takes_phrases_out_of_extensions_and_refreshes(copied):
     wide = copied.load("wide")
     np.testing.assert_array_equal(wide.embed(COMMON), copied.load().embed(COMMON))
     assert b"zinc" not in decoded(wide.folder)
+    assert wide.manifest.phrases == len(wide.phrases) < copied.load().manifest.phrases
     # No token changes for this entry, so only the phrases show that there is something to do.
     (copied.corpus / "added-7.txt").unlink()
     copied.refresh({"vocabulary.block": ["heartattack"]})
