@@ -256,13 +256,17 @@ class Lookup:
         tokens = dict(zip(others, self.tokenizer.tokenize_all(others), strict=True)) if others else {}
         return [tokens.get(string, [string]) for string in strings]
 
+    def _word_places(self, parts: list[list[str]]) -> Integers:
+        return self._token_places([tokens[0] if len(tokens) == 1 else "" for tokens in parts])
+
     def places(self, words: Sequence[str]) -> Integers:
         """Each word's row in `vectors`, or -1."""
-        return self._token_places([parts[0] if len(parts) == 1 else "" for parts in self._parts(words)])
+        return self._word_places(self._parts(words))
 
-    def is_phrase(self, strings: Sequence[str]) -> Flags:
+    def is_phrase(self, strings: Iterable[str]) -> Flags:
         """Whether each string is no word, but has a vector of its own among `phrase_vectors`."""
-        return (self._rows_of_phrases(self._parts(strings)) >= 0) & (self.places(strings) < 0)
+        parts = self._parts([strings] if isinstance(strings, str) else list(strings))
+        return (self._rows_of_phrases(parts) >= 0) & (self._word_places(parts) < 0)
 
     def index(self, word: str) -> int | None:
         """The word's row in `vectors`, if it has one."""
