@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, repeat
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, row_lengths, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, row_lengths, row_slices, unit_rows
 from lexloom._utils.lazy import pl
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
@@ -39,6 +39,7 @@ if TYPE_CHECKING:  # these are imported at their first use, which a known word d
 
 STEM_WEIGHT = 2.5
 FORM_CONFIDENCE = 0.8  # of a word whose n-grams are all known
+GUESSES_AT_ONCE = 10_000  # unseen words, since weighing each one's candidates takes several kilobytes
 LONGEST_QUERY = 20  # tokens of a string that may be a phrase, which the segmenter may cut more finely in a query
 Origin = Literal["known", "inferred", "none"]
 type Rows = tuple[pl.DataFrame, Floats]
@@ -147,14 +148,17 @@ class Lookup:
 
         return Slips(self.words, self.frequencies, self.manifest.tokens or 0)
 
-    def _guesses(self, unseen: list[str]) -> Guesses | None:
-        return self._slips.guesses(unseen) if self.manifest.corrects_spelling else None
+    def _guesses(self, unseen: list[str]) -> Iterator[tuple[slice, Guesses]]:
+        if self.manifest.corrects_spelling:
+            for some in row_slices(len(unseen), GUESSES_AT_ONCE):
+                yield some, self._slips.guesses(unseen[some])
 
     def _of_unseen(self, words: list[str]) -> Floats:
         """Give each its form's vector or, as far as it is likely a misspelling, that of the word that was meant."""
         vectors = self._from_form(pl.Series(words))
-        if (guesses := self._guesses(words)) and len(guesses.rows):
-            guesses.correct(vectors, np.asarray(self.vectors)[guesses.rows])
+        for some, guesses in self._guesses(words):
+            if len(guesses.rows):
+                guesses.correct(vectors[some], np.asarray(self.vectors)[guesses.rows])
         return vectors
 
     @cached_property
@@ -351,8 +355,8 @@ class Lookup:
         sure = dict.fromkeys(tokens, 1.0)
         if unseen := list(compress(tokens, self._token_places(tokens) < 0)):
             shares = FORM_CONFIDENCE * self.ngram_table.coverage(pl.Series(unseen))
-            if guesses := self._guesses(unseen):
-                shares = np.maximum(shares, guesses.of_best(len(unseen)))
+            for some, guesses in self._guesses(unseen):
+                shares[some] = np.maximum(shares[some], guesses.of_best(some.stop - some.start))
             sure.update(zip(unseen, shares.tolist(), strict=True))
         means = [sum(map(sure.__getitem__, part)) / max(len(part), 1) for part in parts]
         return np.where(self._rows_of_phrases(parts) >= 0, 1, means).astype(np.float32)

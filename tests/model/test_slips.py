@@ -48,6 +48,14 @@ def test_a_space_corrects_or_does_not_and_says_how_sure_it_is(published):
     assert known == 1 > corrected > 0.5 > unknown >= nothing == 0
 
 
+def test_many_slips_are_corrected_a_few_at_a_time(published, monkeypatch):
+    model, slips = published.load(), ["qqq", *(word[:3] + word[2:] for word in WORDS["metal"][:4])]
+    vectors, sure = model.embed(slips), model.confidence(slips)
+    monkeypatch.setattr("lexloom.model.lookup.GUESSES_AT_ONCE", 2)
+    np.testing.assert_allclose(model.embed(slips), vectors, atol=1e-6)
+    np.testing.assert_allclose(model.confidence(slips), sure, atol=1e-6)
+
+
 def test_a_known_word_with_a_common_affix_is_no_slip():
     words = ["base", "business", *WORDS["river"], *(word + "ness" for word in WORDS["river"])]
 
