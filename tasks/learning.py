@@ -172,7 +172,7 @@ def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: 
     return Trained(losses)
 
 
-@stage("fuse", version=7)
+@stage("fuse", version=8)
 def fuse(
     context: Context,
     vocabulary: Output[Vocabulary],

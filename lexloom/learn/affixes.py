@@ -26,7 +26,7 @@ TRUSTED_COUNT = 20
 STEPS = 3
 # An affix's vector is this share of its pairs' mean difference, and a step of fixed length in that direction.
 # A prefix changes a meaning more than a suffix does, so its step is longer.
-DIFFERENCE_SHARE, SUFFIX_STEP, PREFIX_STEP = 0.5, 0.55, 1.0
+DIFFERENCE_SHARE, SUFFIX_STEP, PREFIX_STEP = 0.5, 0.55, 1.6
 
 
 class Pairs(NamedTuple):

@@ -27,11 +27,13 @@ TRUSTED_CORPUS, MAX_DOUBT = 2e7, 100
 
 FORM_SIZES = range(3, 8)
 FORM_RIDGE, FORM_STEPS = 60.0, 8
-# Each pair is for alphabets, whose words are mostly joined by their affixes, and for Han characters.
-FORM_COUNT = (1.5, 300)  # form matters less for a word that was seen much more often than this
-FORM_WEIGHT = (1.25, 1.55)
-FORM_AGREEMENT = 1.5
-CHARACTER_WEIGHT, CHARACTER_COUNT = 3, 40
+FORM_WEIGHT, HAN_FORM_WEIGHT = 1.25, 1.55
+# Form matters less for a word that was seen much more often than a count. In an alphabet that count doubles with
+# each letter, since short words look alike by chance and long ones because they share a root.
+FORM_COUNTS, HAN_FORM_COUNT = (0.4, 100), 300
+LETTERS_AT_ONE = 7
+FORM_AGREEMENT, CHARACTER_AGREEMENT = 1.5, 3
+CHARACTER_WEIGHT, CHARACTER_COUNT = 4, 40
 FORM_OF_PAIRS = 0.6  # of its weight, for a word of two Han characters, which has their view too
 _NGRAM = pl.col("ngram")
 # A word's start is mostly its stem, and its end its inflection. Three letters elsewhere say nothing.
@@ -75,6 +77,13 @@ def _are_pairs(words: pl.Series) -> Flags:
     return (words.str.contains(f"^{HAN}{{2}}$") & ~words.str.contains("[不没沒无無非未]")).to_numpy()
 
 
+def _by_agreement(view: Floats, meaning: Floats, slope: float) -> Floats:
+    """Weigh each row of a view by its cosine to the word's meaning, which is high for a compound and low for a name."""
+    agreement = np.einsum("ij,ij->i", view, meaning)
+    weights: Floats = np.clip(1 + slope * (agreement - np.median(agreement)), 0.2, 2)
+    return weights
+
+
 def add_character_view(fused: Floats, vocabulary: pl.DataFrame, meaning: Floats, threads: int) -> None:
     """Add to each word of two Han characters what those mean in all the short words that have them."""
     words, counts = vocabulary
@@ -87,8 +96,9 @@ def add_character_view(fused: Floats, vocabulary: pl.DataFrame, meaning: Floats,
     having = sparse.csr_array((np.ones(len(cells), np.float32), places), (len(words), places[1].max() + 1))
     characters = unit_rows(sparse_product(having.T.tocsr(), meaning, threads))
     view = sparse_product(having[is_pair], characters, threads)
-    weights = CHARACTER_WEIGHT * CHARACTER_COUNT / (CHARACTER_COUNT + counts.to_numpy()[is_pair])
-    fused[is_pair] += weights[:, None] * centred(view, filled_rows(view), threads)
+    weights = _by_agreement(centred(view, filled_rows(view), threads), meaning[is_pair], CHARACTER_AGREEMENT)
+    weights *= CHARACTER_WEIGHT * CHARACTER_COUNT / (CHARACTER_COUNT + counts.to_numpy()[is_pair])
+    fused[is_pair] += weights[:, None] * view
 
 
 def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: int) -> Floats:
@@ -96,12 +106,11 @@ def form_view(vocabulary: pl.DataFrame, meaning: Floats, seen: Flags, threads: i
     words, counts = vocabulary
     ridge = FormRidge(words, FORM_SIZES, FORM_FEATURES, threads)
     duals = ridge.solve(meaning, FORM_RIDGE, seen, FORM_STEPS)
-    # A compound is much like the other words of its form, and a transliterated name is not.
-    agreement = np.einsum("ij,ij->i", centred(ridge.relatives(duals, slice(None)), seen, threads), meaning)
-    weights = np.clip(1 + FORM_AGREEMENT * (agreement - np.median(agreement)), 0.2, 2)
+    weights = _by_agreement(centred(ridge.relatives(duals, slice(None)), seen, threads), meaning, FORM_AGREEMENT)
     is_han = words.str.contains(HAN).to_numpy()
-    enough = np.take(FORM_COUNT, is_han)
-    weights *= np.take(FORM_WEIGHT, is_han) * np.sqrt(enough / (enough + counts.to_numpy()))
+    by_length = 2 ** np.clip(words.str.len_chars().to_numpy() - float(LETTERS_AT_ONE), *np.log2(FORM_COUNTS))
+    enough = np.where(is_han, HAN_FORM_COUNT, by_length)
+    weights *= np.where(is_han, HAN_FORM_WEIGHT, FORM_WEIGHT) * np.sqrt(enough / (enough + counts.to_numpy()))
     weights[_are_pairs(words)] *= FORM_OF_PAIRS
     form = centred(ridge.predict(duals), seen, threads)
     form *= weights[:, None]
