@@ -413,11 +413,15 @@ class Lookup:
         vectors = unit_rows(self.embed([a, b, c]))
         return self.nearest(vectors[1] - vectors[0] + vectors[2], k, [a, b, c]) if filled_rows(vectors).all() else []
 
+    @cached_property
+    def _projection(self) -> Floats:
+        return self._array(PROJECTION)
+
     def projection(self, dim: int) -> Floats:
         """`vectors @ projection(dim)` keeps the strongest directions. It is the same for every version of the space."""
         if not 0 < dim <= self.dim:
             raise InputError(f"{self.label} has {self.dim} dimensions, so it cannot be projected to {dim}.")
-        return np.array(self._array(PROJECTION)[:, :dim])
+        return np.array(self._projection[:, :dim])
 
     def to_gensim(self) -> Any:
         """A copy of the known words' vectors, as gensim's `KeyedVectors`."""

@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -108,10 +109,10 @@ class Index:
         about = self.about
         if not about["version"]:
             return Transformer.of_index(about["model"], about["revision"], about["space"])
-        try:
-            model = load(about["folder"])
-        except (LexloomError, OSError):
-            model = load(about["model"], store)
+        with suppress(LexloomError, OSError):  # The folder may be gone, or hold another version by now.
+            if (model := load(about["folder"])).manifest.digest == about["digest"]:
+                return model
+        model = load(about["model"], store)
         if model.manifest.digest != about["digest"]:
             raise LexloomError("another version of that name built the index")
         return model
