@@ -106,7 +106,7 @@ def serve(
     max_pending: Annotated[int, Option(min=1, help="Answer 503 once this many requests are in progress.")] = 256,
     store: Store = None,
 ) -> None:
-    """Serve embeddings, neighbours and search over HTTP, following the model's alias."""
+    """Serve embeddings, neighbours and search over HTTP, following the model's store."""
     import logging
     import socket
 

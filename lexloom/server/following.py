@@ -1,22 +1,23 @@
-"""Hold the server's models and index. Follow the alias and the index's folder, and drop deleted versions."""
+"""Hold the server's models and index. Follow the store and the index's folder, and drop deleted versions.
+
+A version is known by its manifest's digest, since a store that is restored or made again reuses the numbers.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError
-from lexloom.loading import load
+from lexloom.loading import load, open_stored
 from lexloom.model.embeddings import Embeddings
 from lexloom.search.index import Index, read_about
-from lexloom.storage.aliases import Alias
 from lexloom.storage.place import Address, Place
-from lexloom.storage.registry import split_model
-from lexloom.storage.versions import is_deleted
+from lexloom.storage.registry import locate, split_model
+from lexloom.storage.versions import read_manifest
 
 POLL_SECONDS, RETRY_SECONDS = 0.5, 5
 PINNED = 4
@@ -24,22 +25,31 @@ _log = logging.getLogger("lexloom.serve")
 
 
 def _warm(model: Embeddings) -> Embeddings:
-    """Encode once, so that no request pays to load the tables, and a version that cannot encode is never served."""
-    model.nearest(model.pool(model.tokenizer.encode_texts([f"{model.words[0]} unseenish 苹果"]))[0], phrases=True)
+    """Read every table now, so that no request waits for one, or reads it from a folder that has been replaced.
+
+    A version that cannot encode fails here, and so is never served.
+    """
+    found = model.tokenizer.encode_texts([f"{model.words[0]} unseenish 苹果"])
+    model.pool(found, "weighted")
+    model.projection(1)
+    model.nearest(model.pool(found)[0], phrases=True)
     return model
 
 
-def _version_of(alias: Alias) -> int:
-    if (version := alias.last().version) is None:
-        raise InputError("its alias was deleted")
-    return version
+def _lacks(folder: Place, digest: str) -> bool:
+    """Whether the store answers that the folder holds no version, or another. An outage is not such an answer."""
+    try:
+        stored = read_manifest(folder)
+    except Exception:
+        return False
+    return stored is None or stored["digest"] != digest
 
 
 class Loaded:
     def __init__(self, model: str, store: Address | None, index: Path | None) -> None:
-        self._address, self._store, self._named = model, store, split_model(model, store)
-        self.model = _warm(load(model, store))
-        self._refuse_deleted(self.model.version)
+        self._address, self._store = model, store
+        self.registry = named[0] if (named := split_model(model, store)) else None
+        self.model = self._open(model)
         self.index = Index(index, store) if index else None
         self.problems: dict[str, str] = {}  # why the newest model or index is not being served
         self.deleted: Embeddings | None = None  # `model`, if the store no longer has it
@@ -48,29 +58,36 @@ class Loaded:
         self._opening = threading.Lock()
         self._drop_deleted()
 
-    def _is_deleted(self, version: int) -> bool:
-        return is_deleted(self._named[0].folder(version) if self._named else Place.at(self._address))
+    def _folder(self, version: int) -> Place:
+        return self.registry.folder(version) if self.registry else Place.at(self._address)
 
-    def _refuse_deleted(self, version: int) -> None:
-        """Ask the store, since `load` would open this machine's download of a deleted version."""
-        if self._is_deleted(version):
-            raise InputError(f"{self.model.name}@{version} is not in the store. Serve another version.")
+    def _open(self, name: str) -> Embeddings:
+        model = load(name, self._store)
+        if self._is_gone(model):  # It is this machine's download of a version that was deleted or replaced.
+            if (stored := read_manifest(folder := self._folder(model.version))) is None:
+                raise InputError(f"{model.label} is not in the store. Serve another version.")
+            model = open_stored(folder, stored)
+        return _warm(model)
+
+    def _is_gone(self, model: Embeddings) -> bool:
+        return _lacks(self._folder(model.version), model.manifest.digest)
 
     def pinned(self, selector: str) -> Embeddings:
         """Return the version that a number or an alias names, and keep the last few open."""
-        if not self._named:
+        if not self.registry:
             raise InputError(f"Only {self.model.label} is served, from its folder.")
-        version = int(selector) if selector.isdecimal() else self._named[0].resolve(selector)[1]["version"]
+        version = int(selector) if selector.isdecimal() else self.registry.resolve(selector)[1]["version"]
         with self._opening:
             if version == self.model.version:
                 return self.model
-            if version not in self._pinned:
-                self._refuse_deleted(version)
-                self._pinned[version] = _warm(load(f"{self.model.name}@{version}", self._store))
-            model = self._pinned[version] = self._pinned.pop(version)
-            if len(self._pinned) > PINNED:
-                del self._pinned[next(iter(self._pinned))]
-            return model
+            return self._keep(self._pinned.get(version) or self._open(f"{self.registry.name}@{version}"))
+
+    def _keep(self, model: Embeddings) -> Embeddings:
+        self._pinned.pop(model.version, None)
+        self._pinned[model.version] = model
+        if len(self._pinned) > PINNED:
+            del self._pinned[next(iter(self._pinned))]
+        return model
 
     def _lost_its_model(self, index: Index) -> bool:
         """An index loads its model from where that was when it was built, or else from the store."""
@@ -81,20 +98,20 @@ class Loaded:
         folders = [named[0].folder(about["version"])] if named else []
         with suppress(InputError):  # this machine may lack the library for that kind of address
             folders.append(Place.at(about["folder"]))
-        return all(map(is_deleted, folders))
+        return all(_lacks(folder, about["digest"]) for folder in folders)
 
     def _drop_deleted(self) -> None:
         """Stop answering from versions that the store no longer has, since they may hold forgotten text."""
-        for version in filter(self._is_deleted, list(self._pinned)):
+        for model in filter(self._is_gone, list(self._pinned.values())):
             with self._opening:
-                self._pinned.pop(version, None)
-        model = self.model
-        deleted = model if self._is_deleted(model.version) else None
+                self._pinned.pop(model.version, None)
+        # With no problem, the store has just named this very model.
+        deleted = self.model if "model" in self.problems and self._is_gone(self.model) else None
         if deleted is not None and deleted is not self.deleted:
-            _log.warning("%s has been deleted, so it is no longer served.", model.label)
+            _log.warning("%s has been deleted or replaced, so it is no longer served.", deleted.label)
         self.deleted = deleted
         if (index := self.index) is not None and not index.failure and self._lost_its_model(index):
-            index.failure, index.encoder = f"{index.about['model']} has been deleted", None
+            index.failure, index.encoder = f"{index.about['model']} has been deleted or replaced", None
 
     def _follow(self, what: str, newest: Callable[[], object], current: object, take: Callable[[object], None]) -> None:
         wanted = None
@@ -108,17 +125,21 @@ class Loaded:
         except Exception as error:
             self._due[what] = time.monotonic() + RETRY_SECONDS, wanted
             if self.problems.get(what) != (problem := redact(str(error))):
-                _log.warning("Still serving the earlier %s: %s", what, problem)
+                _log.warning("Cannot bring the %s up to date: %s", what, problem)
             self.problems[what] = problem
 
-    def _take_model(self, version: object) -> None:
-        self.model = self.pinned(str(version))
-        _log.info("Serving %s", self.model.label)
+    def _wanted_digest(self) -> object:
+        """Identify the version that the server's alias, number or folder names now."""
+        return locate(self._address, self._store)[1]["digest"]
+
+    def _take_model(self, digest: object) -> None:
+        with self._opening:
+            kept = [model for model in self._pinned.values() if model.manifest.digest == digest]
+            self.model = self._keep(kept[0] if kept else self._open(self._address))
+        _log.info("Serving %s, in space %s", self.model.label, self.model.space)
 
     def check(self) -> None:
-        if self._named and not self._named[1].isdecimal():
-            alias = self._named[0].alias(self._named[1])
-            self._follow("model", partial(_version_of, alias), self.model.version, self._take_model)
+        self._follow("model", self._wanted_digest, self.model.manifest.digest, self._take_model)
         self._drop_deleted()
         if (index := self.index) is not None:
             current = None if index.failure else index.about["id"]  # its model may come back
@@ -127,7 +148,7 @@ class Loaded:
                 if (opened := Index(index.folder, self._store)).failure:
                     raise InputError(opened.failure)
                 if self._lost_its_model(opened):
-                    raise InputError(f"{opened.about['model']} has been deleted. Build the index again.")
+                    raise InputError(f"{opened.about['model']} has been deleted or replaced. Build the index again.")
                 self.index = opened
 
             self._follow("index", lambda: read_about(index.folder)["id"], current, take)

@@ -1,51 +1,24 @@
 """`lexloom serve`, over real HTTP."""
 
 import asyncio
-import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
-import httpx
 import numpy as np
-import openai
 import pytest
+from fastapi.testclient import TestClient
 
 import lexloom
+from lexloom.server import guards
+from lexloom.server.app import create_app
 from lexloom.server.batching import Batcher
+from lexloom.server.following import Loaded
 from lexloom.storage.registry import Registry
 
 from support.corpora import TOPIC_OF, sentences
 from support.servers import eventually
-
-
-@contextmanager
-def serving(project, *options, model="model", **environment):
-    with project.start("serve", model, "--port", 0, *options, **environment) as process:
-        address = re.search(r"http://\S+\d", process.stderr.readline())[0]
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-            yield client
-
-
-@pytest.fixture(scope="module")
-def server(published, tmp_path_factory):
-    index = lexloom.build_index("model", published.corpus, tmp_path_factory.mktemp("served") / "i", published.store)
-    with serving(published, "--index", index.folder) as client:
-        client.index = index
-        yield client
-
-
-def test_the_official_client(server, published):
-    client, model = openai.OpenAI(base_url=f"{server.base_url}/v1", api_key="none"), published.load()
-    texts = ["The fruit of the river", "", "metalish 苹果"]
-    for options in {}, {"encoding_format": "float"}:
-        reply = client.embeddings.create(model="model", input=texts, **options)
-        np.testing.assert_allclose([row.embedding for row in reply.data], model.encode(texts), atol=1e-6)
-    assert (reply.model, reply.space, reply.usage.total_tokens) == ("model@1", model.space, 7)
-    assert len(client.embeddings.create(model="model@1", input="fruit", dimensions=5).data[0].embedding) == 5
-    with pytest.raises(openai.NotFoundError):
-        client.embeddings.create(model="model@9", input="fruit")
+from support.serving import serving
 
 
 def test_neighbours_search_and_health_name_their_version(server, published):
@@ -69,8 +42,12 @@ def test_neighbours_search_and_health_name_their_version(server, published):
         ("/v1/embeddings", b'{"input": "a", "versoin": 2}', 422, "versoin"),
         ("/v1/embeddings", b'{"input": ', 422, "body"),
         pytest.param("/v1/embeddings", b'{"input": [%s""]}' % (b'"",' * 2048), 413, "input", id="many"),
-        pytest.param("/v1/embeddings", b" " * 2_000_001, 413, None, id="long"),
-        pytest.param("/v1/embeddings", [b" " * 1_000_001] * 2, 413, None, id="chunked"),
+        pytest.param("/v1/embeddings", b" " * 32_000_001, 413, None, id="long"),
+        pytest.param("/v1/embeddings", [b" " * 1_000_001] * 32, 413, None, id="chunked"),
+        pytest.param("/v1/embeddings", b'{"input": "%s"}' % (b"a" * 2_000_001), 413, "input", id="long text"),
+        ("/v1/embeddings", b'{"input": []}', 422, "input"),
+        ("/v1/embeddings", b'{"input": "a", "pooling": "cls"}', 422, "pooling"),
+        ("/v1/embeddings", b'{"input": "a", "on_empty": "skip"}', 422, "on_empty"),
         ("/neighbors", b'{"word": "a", "k": 0}', 422, "k"),
         ("/search", b'{"query": "a", "version": 2}', 409, "version"),
     ],
@@ -89,13 +66,22 @@ def test_only_loopback_does_without_a_token(server, published):
             client.get("/health", headers={"Authorization": f"Bearer {t}"}).status_code for t in ("no", "secret")
         ]
         assert statuses == [401, 200] and client.get("/neighbors?word=a").status_code == 401
+        assert client.get("/metrics").status_code == client.get("/v1/models").status_code == 401
         client.headers["Authorization"] = "Bearer secret"
         with socket.create_connection((client.base_url.host, client.base_url.port)) as slow:
             # The server asks for the body only once the request has its place.
             slow.sendall(b"POST /neighbors HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer secret\r\n")
             slow.sendall(b"Content-Length: 9\r\nExpect: 100-continue\r\n\r\n")
             assert b"100 Continue" in slow.recv(99) and client.get("/neighbors?word=a").status_code == 503
+            assert 'lexloom_requests_total{route="/neighbors",status="503"} 1' in client.get("/metrics").text
         assert eventually(lambda: client.get("/neighbors?word=a").is_success)
+
+
+def test_the_bodies_in_progress_have_a_limit_and_give_their_room_back(published, monkeypatch):
+    monkeypatch.setattr(guards, "MAX_HELD", 100)
+    with TestClient(create_app(Loaded("model", published.store, None), None), "http://localhost") as client:
+        replies = [client.post("/v1/embeddings", json={"input": "a" * size}) for size in (60, 120, 60, 60)]
+    assert [reply.status_code for reply in replies] == [200, 503, 200, 200]
 
 
 def test_it_follows_an_alias_with_no_request_dropped_and_past_a_damaged_version(trained):
@@ -140,6 +126,8 @@ def test_it_stops_answering_from_a_deleted_version(trained):
         assert following.get("/neighbors?word=fruit").json()["version"] == 2
         eventually(lambda: fixed.get("/health").status_code == 503)
         assert fixed.get("/neighbors?word=fruit").status_code == 503
+        assert "lexloom_model_deleted 1" in fixed.get("/metrics").text
+        assert {each["version"] for each in fixed.get("/v1/models").json()["data"]} == {2}
         assert fixed.post("/v1/embeddings", json={"input": "fruit", "version": 1}).status_code == 404
 
 

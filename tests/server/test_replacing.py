@@ -1,0 +1,111 @@
+"""A store is replaced by one that has other models under the same numbers."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import lexloom
+from lexloom.server import following
+from lexloom.server.following import Loaded
+
+from support.copies import copy_version
+from support.projects import Project
+from support.servers import eventually, web_server
+from support.serving import serving
+
+
+@pytest.fixture(scope="module")
+def other(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("other"))
+    project.train({"seed": 2, "dim": 8})
+    return project
+
+
+def replace(project, other):
+    shutil.copytree(other.store, project.root / "next")
+    project.store.rename(project.root / "earlier")
+    (project.root / "next").rename(project.store)
+
+
+def test_a_running_server_moves_to_the_new_model(trained, other):
+    old, new = trained.load(), other.load()
+    with serving(trained) as client:
+        replace(trained, other)
+        eventually(lambda: client.get("/health").json()["space"] == new.space)
+        reply = client.post("/v1/embeddings", json={"input": "fruit", "model": "model@1"}).json()
+        np.testing.assert_allclose(reply["data"][0]["embedding"], new.encode("fruit"), atol=1e-6)
+        assert client.post("/v1/embeddings", json={"input": "fruit", "space": old.space}).status_code == 409
+        metrics = client.get("/metrics").text
+        assert new.space in metrics and old.space not in metrics
+
+
+@pytest.mark.parametrize("name", ["model", "model@1", "{}/model/versions/1"])
+def test_it_does_so_however_the_model_was_named(trained, other, name):
+    loaded = Loaded(name.format(trained.store), trained.store, None)
+    replace(trained, other)
+    loaded.check()
+    assert (loaded.model.space, loaded.deleted, loaded.problems) == (other.load().space, None, {})
+
+
+def test_a_pinned_version_is_opened_again(trained, other):
+    loaded = Loaded(f"model@{copy_version(trained)}", trained.store, None)
+    assert loaded.pinned("1").space == trained.load().space
+    replace(trained, other)
+    loaded.check()
+    assert loaded.pinned("1").space == other.load().space and loaded.deleted is loaded.model
+
+
+def test_until_the_check_the_old_model_needs_nothing_from_its_folder(trained, published):
+    model, same = Loaded("model", trained.store, None).model, published.load()
+    trained.store.rename(trained.root / "earlier")
+    texts = ["fruit of the rivr", "metalish 苹果"]
+    for pooling in None, "weighted", "common", "max":
+        np.testing.assert_array_equal(model.encode(texts, pooling), same.encode(texts, pooling))
+    np.testing.assert_array_equal(model.projection(5), same.projection(5))
+    assert model.neighbors_of(texts, phrases=True) == same.neighbors_of(texts, phrases=True)
+
+
+def test_nothing_is_served_while_the_replacement_is_incomplete(trained, other, monkeypatch):
+    monkeypatch.setattr(following, "RETRY_SECONDS", 0)
+    loaded, vectors = Loaded("model", trained.store, None), "model/versions/1/vectors.npy"
+    replace(trained, other)
+    (trained.store / vectors).unlink()
+    loaded.check()
+    assert loaded.deleted is loaded.model and "damaged" in loaded.problems["model"]
+    shutil.copy(other.store / vectors, trained.store / vectors)
+    loaded.check()
+    assert (loaded.model.space, loaded.deleted, loaded.problems) == (other.load().space, None, {})
+
+
+def test_an_index_of_the_old_model_answers_by_keywords_until_it_is_built_again(trained, other):
+    def build():
+        return lexloom.build_index("model", trained.corpus, trained.root / "index", trained.store).folder
+
+    loaded = Loaded("model", trained.store, build())
+    replace(trained, other)
+    loaded.check()
+    assert loaded.index.search("river").method == "keywords" and list(loaded.problems) == ["index"]
+    build()
+    loaded.check()
+    answer = loaded.index.search("river")
+    assert (answer.method, answer.space, loaded.problems) == ("hybrid", other.load().space, {})
+
+
+def test_an_index_finds_its_model_in_the_store_it_is_given(trained, other):
+    folder = lexloom.build_index("model", trained.corpus, trained.root / "index", trained.store).folder
+    replace(trained, other)
+    assert "another version" in lexloom.Index(folder, trained.store).search("river").fallback
+    assert lexloom.Index(folder, trained.root / "earlier").search("river").method == "hybrid"
+
+
+def test_a_download_does_not_hide_the_replacement(trained, other, monkeypatch):
+    monkeypatch.setenv("LEXLOOM_CACHE", str(trained.root / "downloads"))
+    with web_server(trained.root) as address:
+        store = f"http://{address}/store"
+        running = Loaded("model@1", store, None)
+        replace(trained, other)
+        assert Loaded("model@1", store, None).model.space == other.load().space
+        running.check()
+        assert running.model.space == other.load().space
+    assert Loaded("model@1", store, None).model.space == other.load().space  # The store is out of reach now.
