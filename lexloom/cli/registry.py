@@ -46,7 +46,7 @@ def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(stored | {"path": str(folder)})
     from lexloom.model.differences import unusual_settings
-    from lexloom.operations.summary import describe_scores, describe_size, gate_lines
+    from lexloom.operations.describing import describe_scores, describe_size, gate_lines
     from lexloom.versions.catalog import inherited_settings
     from lexloom.versions.manifest import Manifest
 

@@ -10,16 +10,14 @@ from lexloom.corpus.tokens import segments_of
 from lexloom.evaluate.baselines import score_baselines, with_baselines
 from lexloom.evaluate.heldout import prediction
 from lexloom.evaluate.intrinsic import Scorer
-from lexloom.evaluate.scores import ENGLISH_ONLY, Outcomes
+from lexloom.evaluate.scores import COVERAGE, ENGLISH_ONLY, HALVES, HELD_OUT, Outcomes
 from lexloom.evaluate.sets import AnySet, Encode, Scored, WordSet
 from lexloom.evaluate.standard import is_chinese, standard_sets
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.probes import CheckedTokenizer
 from lexloom.versions.manifest import Score
 
-COVERAGE, HELD_OUT = "coverage", "held_out"
 WANTED_COVERAGE = 0.9
-HALVES = "analogy_semantic", "analogy_syntactic"
 
 
 def score_sets(model: Embeddings, sets: Sequence[AnySet]) -> Scored:

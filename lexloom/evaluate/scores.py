@@ -9,6 +9,8 @@ import numpy as np
 from lexloom._utils.arrays import Floats, Integers
 from lexloom.versions.manifest import Score
 
+COVERAGE, HELD_OUT = "coverage", "held_out"
+HALVES = "analogy_semantic", "analogy_syntactic"
 RANK = "median rank"
 Z = 1.96  # for 95%
 MIN_ITEMS, MIN_COVERAGE, LOW_COVERAGE = 10, 0.1, 0.5

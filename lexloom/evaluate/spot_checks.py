@@ -9,8 +9,7 @@ import polars as pl
 from lexloom._utils.arrays import unit_rows
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.stopwords import stopwords
-from lexloom.evaluate.evaluation import COVERAGE, HALVES
-from lexloom.evaluate.scores import RANK
+from lexloom.evaluate.scores import COVERAGE, HALVES, RANK
 from lexloom.model.embeddings import Embeddings
 from lexloom.versions.manifest import Score
 

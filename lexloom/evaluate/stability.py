@@ -6,7 +6,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from lexloom.evaluate.comparison import compare
-from lexloom.evaluate.evaluation import COVERAGE
+from lexloom.evaluate.scores import COVERAGE
 from lexloom.model.embeddings import Embeddings
 from lexloom.versions.manifest import Score
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from lexloom._utils.tables import Row
-from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
-from lexloom.evaluate.scores import RANK
+from lexloom.evaluate.scores import COVERAGE, HALVES, HELD_OUT, RANK
 from lexloom.versions.manifest import Score
 
 

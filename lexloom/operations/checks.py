@@ -13,7 +13,7 @@ from lexloom.corpus.sources import list_sources
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import with_canonical_keep
 from lexloom.errors import InputError
-from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
+from lexloom.evaluate.scores import COVERAGE, HALVES, HELD_OUT
 from lexloom.evaluate.set_files import files_of, read_sets
 from lexloom.evaluate.sets import names_of
 from lexloom.evaluate.standard import standard_sets

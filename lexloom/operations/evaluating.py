@@ -15,8 +15,8 @@ from lexloom.corpus.vocabulary import total_counts
 from lexloom.errors import InputError, LexloomError
 from lexloom.evaluate import evaluation
 from lexloom.evaluate.baselines import having_baselines, score_baselines, with_baselines
-from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT
 from lexloom.evaluate.intrinsic import Scorer
+from lexloom.evaluate.scores import COVERAGE, HELD_OUT
 from lexloom.evaluate.set_files import read_sets
 from lexloom.evaluate.sets import Scored, Similarity, TextSet
 from lexloom.evaluate.spot_checks import spot_checks, warnings_of

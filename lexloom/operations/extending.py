@@ -11,9 +11,10 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
-from lexloom.evaluate.evaluation import COVERAGE, HELD_OUT, standard_scores
+from lexloom.evaluate.evaluation import standard_scores
 from lexloom.evaluate.gates import consumers_gate
 from lexloom.evaluate.own_gates import own_gates
+from lexloom.evaluate.scores import COVERAGE, HELD_OUT
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import FIRST_VECTORS, SOURCES, VECTORS, VOCABULARY

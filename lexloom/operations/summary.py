@@ -1,17 +1,16 @@
 """What a run reports, as data and for a person."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
 from rich.filesize import decimal
 
 from lexloom._utils.tables import aligned
-from lexloom.evaluate.evaluation import COVERAGE, HALVES, HELD_OUT
-from lexloom.evaluate.scores import TOO_LITTLE
 from lexloom.evaluate.stability import stability_lines
 from lexloom.evaluate.sweeps import Point, sweep_rows
 from lexloom.model.folder import REPORT
+from lexloom.operations.describing import describe_scores, describe_size, gate_lines
 from lexloom.tasks.corpus_summary import CorpusSummary
 from lexloom.versions.manifest import Gate, Score
 
@@ -20,28 +19,6 @@ BASE_TIP = (
     "a small corpus gains from a pretrained model's words and meanings: --set base=sentence-transformers/"
     "all-MiniLM-L6-v2, or paraphrase-multilingual-MiniLM-L12-v2 there for Chinese"
 )
-
-
-def _remarks(score: Score) -> str:
-    return "; ".join(filter(None, [f"{score.coverage:.0%} known", score.baselines_in_words]))
-
-
-def describe_scores(metrics: Mapping[str, Score]) -> str:
-    scores = [
-        f"{name} {score.value:.1f}" + (f" ({_remarks(score)})" if name not in (COVERAGE, HELD_OUT) else "")
-        for name, score in metrics.items()
-        if score.value is not None and name not in HALVES
-    ]
-    unscored = [name for name, score in metrics.items() if TOO_LITTLE in score.notes and name not in HALVES]
-    return (", ".join(scores) or "none") + (f"; {TOO_LITTLE} for {', '.join(unscored)}" if unscored else "")
-
-
-def describe_size(words: int, phrases: int, dim: int) -> str:
-    return f"{words:,} words × {dim} dimensions" + (f", {phrases:,} phrase{'s' * (phrases > 1)}" if phrases else "")
-
-
-def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
-    return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in gates)
 
 
 class Forgotten(BaseModel):

@@ -11,10 +11,9 @@ from typing import Any
 from lexloom.corpus.accounts import SourceAccount
 from lexloom.corpus.filtering import OWN
 from lexloom.evaluate.comparison import describe_drift
-from lexloom.evaluate.evaluation import COVERAGE, HALVES
 from lexloom.evaluate.report import charts, word_map
 from lexloom.evaluate.report.pages import render
-from lexloom.evaluate.scores import RANK
+from lexloom.evaluate.scores import COVERAGE, HALVES, RANK
 from lexloom.evaluate.spot_checks import some_words, spot_checks, warnings_of
 from lexloom.evaluate.standard import is_chinese
 from lexloom.evaluate.sweeps import Point, curve, sweep_rows
