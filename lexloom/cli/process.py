@@ -11,6 +11,7 @@ from functools import wraps
 from pathlib import Path
 from typing import NoReturn
 
+from lexloom._utils.installation import explaining_missing_packages
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
 from lexloom.runtime.discovery import configured_url, may_be_configured
@@ -109,7 +110,8 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         signal.signal(signal.SIGINT, _on_interrupt)
         warnings.formatwarning = lambda message, *where: f"Warning: {message}\n"
         try:
-            command(**options)
+            with explaining_missing_packages():
+                command(**options)
         except KeyboardInterrupt:
             _exit_now(INTERRUPTED)
         except BrokenPipeError:  # The reader has gone, as `head` does.

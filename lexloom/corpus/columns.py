@@ -6,11 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from lexloom._utils.arrays import Integers
+import numpy as np
+
+from lexloom._utils.arrays import Integers, blocks, offsets_of, ranges
+from lexloom._utils.installation import is_installed
 from lexloom._utils.lazy import pl
 
 HAN = r"\p{Han}"
 HAN_RANGES = "\u3400-\u9fff\U00020000-\U0003ffff"  # for Python's `re`, which knows no scripts
+TAKEN_AT_ONCE = 50_000  # The indices of so many values stay in cache, and those of a corpus may not fit in memory.
 
 
 def read_table(file: Path, columns: list[str] | None = None) -> pl.DataFrame:
@@ -45,7 +49,10 @@ def as_arrow(strings: pl.Series) -> Any:
 
 def numbered(strings: pl.Series) -> tuple[pl.Series, Integers]:
     """Return the distinct strings in order of appearance, and each string's id among them."""
-    import pyarrow.compute  # not needed to look up a known word
+    if not is_installed("pyarrow"):  # The light install leaves it out for its size. Polars takes twice as long here.
+        distinct = strings.unique(maintain_order=True).rename("word")
+        return distinct, strings.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
+    import pyarrow.compute  # It is not needed to look up a known word.
 
     encoded = pyarrow.compute.dictionary_encode(as_arrow(strings))
     return pl.Series("word", encoded.dictionary), encoded.indices.to_numpy()
@@ -60,7 +67,10 @@ def numbers_in(vocabulary: pl.Series, words: pl.Series) -> Integers:
 
 def take_runs(values: Integers, offsets: Integers, chosen: Integers) -> tuple[Integers, Integers]:
     """Concatenate the chosen runs of `values`, and return them with their new offsets."""
-    import pyarrow
-
-    taken = pyarrow.LargeListArray.from_arrays(offsets, values).take(chosen)
-    return taken.values.to_numpy(zero_copy_only=False, writable=True), taken.offsets.to_numpy()
+    starts = offsets[chosen]
+    lengths = offsets[1:][chosen] - starts
+    ends = offsets_of(lengths)
+    taken = np.empty(ends[-1], values.dtype)
+    for first, last in blocks(ends, TAKEN_AT_ONCE):
+        taken[ends[first] : ends[last]] = values[ranges(starts[first:last], lengths[first:last])]
+    return taken, ends
