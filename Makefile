@@ -33,16 +33,19 @@ demo: $(BIN)/lexloom
 
 # These take whole runs, or start servers and clusters.
 SLOW := tests/end_to_end tests/runtime/test_prefect.py tests/runtime/test_server_faults.py tests/storage/test_s3.py
+# Keras has one backend in a process, and TensorFlow's libraries can clash with PyTorch's. So these run by themselves.
+TENSORFLOW := tests/model/test_tensorflow.py
 
 # Many tests start a process, which would otherwise compile the source again where bytecode is not written.
 compiled: install
 	$(BIN)/python -m compileall -q lexloom flows storage tasks
 
 test: compiled
-	$(BIN)/pytest $(addprefix --ignore ,$(SLOW))
+	$(BIN)/pytest $(addprefix --ignore ,$(SLOW) $(TENSORFLOW))
 
 test-slow: compiled
 	$(BIN)/pytest $(SLOW)
+	KERAS_BACKEND=tensorflow $(BIN)/pytest --numprocesses 0 $(TENSORFLOW)
 
 lint: install
 	$(BIN)/ruff check .

@@ -74,20 +74,52 @@ class Forgetting(keras.callbacks.Callback):  # type: ignore[misc]
             logs["embedding_cosine"] = cosine
 
 
-def _split(x: Any, y: Any, share: float, seed: int) -> list[Any]:
+def _lengths(data: Any) -> set[int | None]:
+    """How many rows each array in `data` has, with None for anything else. Sparse and ragged ones have no `len`."""
+    shapes = (list(getattr(part, "shape", [])) for part in keras.tree.flatten(data) if part is not None)
+    return {int(shape[0]) if shape else None for shape in shapes}
+
+
+def _strings_as_objects(part: Any) -> Any:
+    """Keras refuses NumPy's and pandas's own types of string."""
+    if getattr(getattr(part, "dtype", None), "kind", None) not in ("U", "O"):
+        return part
+    array = np.asarray(part)
+    return array.astype(object) if array.dtype.kind == "U" else array
+
+
+def _as_arrays(x: Any, y: Any = None, weights: Any = None) -> Any:
+    """Make an array of each list of examples. Keras would take a list for several inputs, and some lists are."""
+    examples = _lengths((x, y, weights))
+    if len(examples) > 1:
+        examples = {len(y)} if isinstance(y, list | tuple) else _lengths(y)
+
+    def stacked(part: Any) -> Any:
+        is_examples = isinstance(part, list | tuple) and (len(part) in examples or None in _lengths(part))
+        return np.asarray(part) if is_examples else part
+
+    return keras.tree.map_structure(_strings_as_objects, (stacked(x), stacked(y), stacked(weights)))
+
+
+def _split(data: Any, share: float, seed: int) -> list[Any]:
     """Split off validation data at random. Keras would take the last rows, and files are often sorted by label."""
-    if y is None:
-        raise InputError("Give validation_data with a dataset, to stop early by.")
-    inputs = [x] if isinstance(x, list) and np.ndim(x[0]) < 2 else keras.tree.flatten(x)
-    if {len(part) for part in inputs} != {len(y)}:
-        raise InputError(f"x and y must have a row for each example, and y has {len(y):,}.")
-    order = np.random.default_rng(seed).permutation(len(y))
+    # Keras has no public way to pick rows, and this is how its own `fit` does so for every kind of array.
+    from keras.src.trainers.data_adapters.array_slicing import can_slice_array, convert_to_sliceable
 
-    def rows(data: Any, chosen: Any) -> Any:
-        is_several = isinstance(data, dict) or (isinstance(data, list | tuple) and len(data) != len(y))
-        return keras.tree.map_structure(lambda part: part[chosen], data) if is_several else np.asarray(data)[chosen]
+    if not all(map(can_slice_array, keras.tree.flatten(data))):
+        raise InputError("Only arrays and tensors can be split. Give validation_data with a dataset, to stop early by.")
+    if len(lengths := _lengths(data)) != 1:
+        found = " and ".join(sorted(map(str, lengths)))
+        raise InputError(f"x, y and sample_weight must have a row for each example, but they have {found} rows.")
+    examples = lengths.pop() or 0
+    if not 0 < share < 1 or (held_out := max(round(share * examples), 1)) >= examples:
+        raise InputError(f"A validation_split of {share} cannot divide {examples:,} examples into two parts.")
+    sliceables = convert_to_sliceable(data)
 
-    return [(rows(x, chosen), rows(y, chosen)) for chosen in np.split(order, [max(round(share * len(y)), 1)])]
+    def rows(chosen: Any) -> Any:
+        return keras.tree.map_structure(lambda part: None if part is None else part[chosen], sliceables)
+
+    return [rows(chosen) for chosen in np.split(np.random.default_rng(seed).permutation(examples), [held_out])]
 
 
 def fit(
@@ -110,22 +142,24 @@ def fit(
     """Compile with Adam and train, leaving the model with its best weights by validation loss. Gives the history.
 
     `frozen` and `tuned` train at 1e-3. `two-stage` is `frozen`, and then goes on unfrozen at 1e-4. Each stage has
-    up to `epochs`. `options` go to `model.fit`.
+    up to `epochs`. `x` and `y` are whatever `model.fit` takes, or lists of examples. `options` go to `model.fit`.
     """
     if mode not in get_args(Mode):
         raise InputError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}.")
+    data = _as_arrays(x, y, options.pop("sample_weight", None))
     if validation_data is None:
-        if "sample_weight" in options:
-            raise InputError("Give validation_data with sample_weight, so that each weight stays with its row.")
-        validation_data, (x, y) = _split(x, y, validation_split, seed)
+        validation_data, data = _split(data, validation_split, seed)
+    elif isinstance(validation_data, list | tuple):
+        validation_data = _as_arrays(*validation_data)
+    x, y, options["sample_weight"] = data
+    if metrics is not None and not isinstance(metrics, dict):
+        metrics = [metrics] if isinstance(metrics, str) else list(metrics)
     layer = layer or _the_embedding(model)
     watching = [] if any(isinstance(each, Forgetting) for each in callbacks) else [Forgetting(layer)]
     history, lowest, best = dict[str, list[float]](), np.inf, list[Any]()
     for trainable, rate in _STAGES[mode]:
         layer.trainable = trainable
-        model.compile(
-            keras.optimizers.Adam(rate), loss, metrics=[metrics] if isinstance(metrics, str) else list(metrics)
-        )
+        model.compile(keras.optimizers.Adam(rate), loss, metrics=metrics)
         stopping = keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True)
         everyone = [*watching, *callbacks, stopping]
         logs = model.fit(x, y, validation_data=validation_data, epochs=epochs, callbacks=everyone, **options).history

@@ -16,7 +16,8 @@ from support.servers import answers, eventually, free_port
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "LEXLOOM_", "AWS_"))]:
     del os.environ[name]
 _home = tempfile.TemporaryDirectory()
-os.environ.update(PREFECT_HOME=_home.name, DO_NOT_TRACK="1", PREFECT_LOGGING_LEVEL="CRITICAL", KERAS_BACKEND="jax")
+os.environ.update(PREFECT_HOME=_home.name, DO_NOT_TRACK="1", PREFECT_LOGGING_LEVEL="CRITICAL")
+os.environ.setdefault("KERAS_BACKEND", "jax")
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")

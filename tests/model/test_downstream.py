@@ -2,15 +2,14 @@
 
 import json
 import pickle
-import re
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
-from types import SimpleNamespace
 
 import keras
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -21,11 +20,10 @@ from lexloom.keras import Forgetting, ForgettingWarning, embedding_layer, fit
 from lexloom.model.coverage import CoverageWarning
 from lexloom.sklearn import SentenceVectors
 
-from support.corpora import TOPIC_OF, TOPICS, WORDS, save, sentences
+from support.corpora import TOPIC_OF, WORDS, save
+from support.labelled import LABELS, TEXTS, run_guide
 
 KNOWN = list(TOPIC_OF)
-TEXTS = sorted(sentences(300, 11), key=lambda text: max(TOPIC_OF.get(word, "") for word in text.lower()[:-1].split()))
-LABELS = np.array([TOPICS.index(max(TOPIC_OF.get(word, "") for word in text.lower()[:-1].split())) for text in TEXTS])
 
 
 @pytest.fixture(scope="module")
@@ -33,24 +31,11 @@ def emb(published):
     return published.load()
 
 
-def legacy(words, **options):
-    """A legacy Keras Tokenizer's attributes, and its JSON. The class itself needs TensorFlow."""
-    tables = {
-        "word_index": {word: index for index, word in enumerate(words, 1)},
-        "index_word": dict(enumerate(words, 1)),
-        "word_counts": {word: 1000 - index for index, word in enumerate(words)},
-    }
-    config = options | {key: json.dumps(table) for key, table in tables.items()}
-    return SimpleNamespace(**tables, **options), json.dumps({"class_name": "Tokenizer", "config": config})
-
-
-def test_every_kind_of_vocabulary_gives_the_same_rows(emb, tmp_path):
-    words = ["?", "River", *KNOWN]
-    tokenizer, as_json = legacy([*words, "cut", "off"], num_words=len(words) + 1, oov_token="?")
-    listed = ["", "[UNK]", *words[1:]]
-    layer = SimpleNamespace(get_vocabulary=lambda: np.array(listed), get_config=lambda: {"output_mode": "int"})
-    mapping = {word: np.int64(index) for index, word in reversed(list(enumerate(["<unk>", *words[1:]], 1)))}
-    kinds = [tokenizer, as_json, json.loads(as_json), save(tmp_path / "t.json", json.dumps(as_json)), layer, mapping]
+def test_a_list_a_mapping_and_their_json_give_the_same_rows(emb, tmp_path):
+    listed = ["", "[UNK]", "River", *KNOWN]
+    mapping = {word: index for index, word in reversed(list(enumerate(["<unk>", *listed[2:]], 1)))}
+    of_numpy = {word: np.int64(index) for word, index in mapping.items()}
+    kinds = [np.array(listed), mapping, of_numpy, json.dumps(listed), save(tmp_path / "t.json", json.dumps(mapping))]
     weights = emb.matrix(listed).weights
     assert all(np.array_equal(emb.matrix(kind).weights, weights) for kind in kinds)
     assert not weights[0].any() and np.array_equal(weights[2:], emb.embed(["river", *KNOWN]))
@@ -66,7 +51,6 @@ def test_gaps_are_zeros_and_a_word_may_claim_row_0(emb):
     ("vocabulary", "message"),
     [
         ({"a": 1, "b": 1}, "index 1 to both"),
-        (SimpleNamespace(word_index={"a": 1, "b": 2}, index_word={1: "b", 2: "a"}), "contradict"),
         ({1: "a"}, "each word to an index"),
         ({"a": -1}, "each word to an index"),
         ({"a": 10**10}, "limit"),
@@ -138,6 +122,58 @@ def test_frozen_stays_put_and_stops_early_and_forgetting_is_noticed(emb):
         model.fit(x, LABELS[::-1], epochs=2, callbacks=[Forgetting()], verbose=0)
 
 
+NUMBERS = np.random.default_rng(0).integers(1, 20, (40, 1), np.int32)
+
+
+def fit_copier(inputs, x, y=None, metrics="mae", **options):
+    """Fit a model that gives back its inputs. Its loss is zero only if each target has stayed with its row."""
+    model = keras.Model(inputs, keras.tree.map_structure(keras.layers.Identity(), inputs))
+    unused = keras.layers.Embedding(1, 1)
+    unused.build()
+    return fit(model, x, y, "frozen", loss="mse", metrics=metrics, layer=unused, epochs=1, verbose=0, **options)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        np.ndarray.tolist,
+        list,
+        keras.ops.convert_to_tensor,
+        lambda rows: pd.DataFrame(rows, index=range(100, 60, -1)),
+        lambda rows: pd.Series(rows[:, 0], index=range(100, 60, -1)),
+        pl.DataFrame,
+    ],
+    ids=["lists", "list of arrays", "tensor", "pandas frame", "pandas series", "polars"],
+)
+def test_each_kind_of_array_is_split_with_its_targets_and_weights(kind):
+    wrong = (
+        np.arange(40, dtype=np.int32)[:, None] % 2
+    )  # These rows have no weight, so they must add nothing to the loss.
+    history = fit_copier(keras.Input((1,)), kind(NUMBERS), kind(NUMBERS + wrong), sample_weight=1 - wrong[:, 0])
+    assert history["loss"] == history["val_loss"] == [0] and history["mae"][0] > 0.4
+
+
+def test_several_inputs_and_outputs_are_split_alike():
+    named = {"a": NUMBERS, "b": -NUMBERS}
+    history = fit_copier({name: keras.Input((1,), name=name) for name in named}, named, named, {"a": "mae"})
+    assert history["loss"] == history["val_loss"] == [0]
+    listed = [NUMBERS[:, 0], -NUMBERS[:, 0]]
+    history = fit_copier([keras.Input((1,)), keras.Input((1,))], listed, listed, None)
+    assert history["loss"] == history["val_loss"] == [0]
+
+
+def test_validation_data_may_be_lists_too():
+    rows = NUMBERS.tolist()
+    assert fit_copier(keras.Input((1,)), rows, rows, validation_data=([[1], [2]], [[3], [4]]))["val_loss"] == [4]
+
+
+def test_what_cannot_be_split_is_refused():
+    with pytest.raises(lexloom.InputError, match="Give validation_data"):
+        fit_copier(keras.Input((1,)), (batch for batch in [(NUMBERS, NUMBERS)]))
+    with pytest.raises(lexloom.InputError, match="two parts"):
+        fit_copier(keras.Input((1,)), NUMBERS, NUMBERS, validation_split=0.99)
+
+
 def test_a_pipeline_cross_validates_pickles_small_and_refuses_another_space(trained):
     assert (
         cross_val_score(make_pipeline(SentenceVectors(trained.load()), LogisticRegression()), TEXTS, LABELS).mean()
@@ -161,9 +197,6 @@ def test_a_first_lookup_imports_nothing_heavy(published):
 
 
 def test_the_guides_examples_run(published, monkeypatch):
-    guide = (Path(__file__).parents[2] / "docs/downstream.md").read_text("utf-8")
     monkeypatch.setenv("LEXLOOM_STORE", str(published.store))
-    names = {"texts": TEXTS, "labels": LABELS % 2}
-    for example in re.findall(r"(?s)```python\n(.*?)```", guide):
-        exec(example.replace('"reviews"', '"model"'), names)
+    names = run_guide(until="### A model that takes strings")
     assert names["classifier"].score(TEXTS, LABELS % 2) > 0.9 and names["history"]["val_accuracy"][-1] > 0.8
