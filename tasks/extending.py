@@ -18,7 +18,7 @@ from lexloom.model.ngrams import Ngrams
 from lexloom.settings import Settings, check_settings
 from lexloom.settings.sections import PRIVATE_KEYS
 from lexloom.settings.steps import STEP_KEYS
-from lexloom.tasks.importing import FORM_WORDS
+from lexloom.tasks.importing import FORM_WORDS, blocked_keys, clear_unused_buckets, may_hint_at_blocked
 from lexloom.versions.catalog import inherited_settings
 
 
@@ -53,7 +53,7 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
 
     def may_keep(version: Embeddings) -> Flags:
         is_listed: Flags = version.vocabulary["word"].is_in(list(own.vocabulary.keep)).to_numpy()
-        return ~blocked.covers(version.words) | is_listed
+        return ~(blocked_keys(blocked, version.words) if manifest.imported else blocked.covers(version.words)) | is_listed
 
     if FIRST_VECTORS in manifest.files:
         first = first_version(base)
@@ -67,4 +67,6 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
         for name in {BASE_VECTORS, LENGTHS, TEXT_VECTORS} & set(manifest.files):
             rows = np.load(folder / name)
             np.save(folder / name, rows[is_kept[: len(rows)]])
+    if model.buckets and (not is_kept.all() or may_hint_at_blocked(manifest.imported, blocked)):
+        clear_unused_buckets(model)
     return model

@@ -3,22 +3,29 @@
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Flags, Floats, unit_rows
+from lexloom._utils.arrays import Flags, Floats, row_slices, unit_rows
 from lexloom._utils.spooling import ArrayFile
+from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.tokens import sample_text
 from lexloom.errors import InputError
 from lexloom.learn import context_map, subwords
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import CONTEXT_MAP, NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.model.folder import BUCKETS, CONTEXT_MAP, NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.model.keys import ANY_SPACE
 from lexloom.settings import Settings
 from lexloom.tasks.corpus_summary import CorpusSummary
 from lexloom.tasks.publishing import new_manifest
 from lexloom.versions.manifest import Imported
 
+BUCKETS_CLEARED = (
+    "Because of the block list, fastText's n-grams that no published word has were cleared. "
+    "Unseen words that have such n-grams get other vectors than fastText gives."
+)
 FORM_WORDS = 80_000  # later words in a file are rarer, and add more noise and time than n-grams
 
 
@@ -38,6 +45,30 @@ def as_model(
     vocabulary = pl.DataFrame({"word": words, "count": np.zeros(len(words), np.int64)})
     manifest = new_manifest(settings, len(words), {}, corpus, space, float(np.median(lengths[lengths > 0])))
     return Embeddings(folder, replace(manifest, imported=imported), (vocabulary, vectors))
+
+
+def blocked_keys(blocked: BlockList, words: list[str]) -> Flags:
+    """A key may be a phrase, whose spaces an export has percent-encoded."""
+    is_blocked = blocked.covers(words)
+    if blocked:
+        phrases = {row: ANY_SPACE.sub(" ", unquote(word)) for row, word in enumerate(words)}
+        phrases = {row: phrase for row, phrase in phrases.items() if " " in phrase}
+        is_blocked[list(phrases)] |= blocked.inside(list(phrases.values()))
+    return is_blocked
+
+
+def may_hint_at_blocked(imported: Imported | None, blocked: BlockList) -> bool:
+    """Whether fastText's buckets may have learned a blocked word. It may be among those left out for any reason."""
+    return bool(blocked and imported and imported.subwords and imported.left_out)
+
+
+def clear_unused_buckets(model: Embeddings) -> None:
+    """Zero all the buckets that none of its words has. To zero only a blocked word's would confirm a guess at it."""
+    assert model.buckets
+    is_used, rows = model.buckets.used_by(model.words), np.load(model.folder / BUCKETS, "r+")
+    for some in row_slices(len(rows), FORM_WORDS):
+        rows[some][~is_used[some]] = 0
+    rows.flush()
 
 
 def without_rows(folder: Path, words: list[str], vectors: Floats, unwanted: Flags) -> tuple[list[str], Floats]:

@@ -1,11 +1,17 @@
 """What the readers of vector files share."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from lexloom._utils.arrays import Floats
+import numpy as np
+
+from lexloom._utils.arrays import Flags, Floats
+from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.readers.stream import Unreadable
+from lexloom.model.folder import BUCKETS
+from lexloom.versions.manifest import Subwords
 
 MAX_DIM = 4096
 BLOCK_ROWS = 10_000
@@ -15,6 +21,29 @@ class Block(NamedTuple):
     words: list[str]
     vectors: Floats
     lines: list[int]  # in a binary file, the header counts as line 1 and each word as another
+
+
+class Contents(NamedTuple):
+    format: str
+    blocks: Iterator[Block]
+    subwords: Subwords | None = None  # of a file whose buckets are saved by the time that its blocks are read
+
+
+def finite_rows(vectors: Floats) -> Flags:
+    """A length that overflows counts as infinite too, since it would make every cosine NaN."""
+    is_finite: Flags = np.isfinite(np.einsum("ij,ij->i", vectors, vectors))
+    return is_finite
+
+
+def save_buckets(parts: Iterable[Floats], folder: Path) -> Floats:
+    """Write fastText's rows for n-grams as they arrive, and map them."""
+    with ArrayFile(folder / BUCKETS, np.float32) as out:
+        for part in parts:
+            if not finite_rows(part).all():
+                raise Unreadable(None, "the vectors of its n-grams have NaN or infinity. Fetch or train it again")
+            out.append(part)
+    saved: Floats = np.load(folder / BUCKETS, "r")
+    return saved
 
 
 def check_dim(dim: int) -> int:

@@ -7,6 +7,7 @@ VECTORS = "vectors.npy"
 TEXT_VECTORS = "text_vectors.npy"  # which an import lacks, as does a space that format 1 started
 NGRAMS = "ngrams.parquet"
 NGRAM_VECTORS = "ngram_vectors.npy"
+BUCKETS = "buckets.npy"  # of an import that has fastText's own n-grams
 PHRASES = "phrases.parquet"  # which an import lacks, as does a version of an earlier release
 PHRASE_VECTORS = "phrase_vectors.npy"
 SOURCES = "sources.parquet"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress, filterfalse, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
@@ -15,8 +15,10 @@ from lexloom._utils.lazy import pl
 from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
+from lexloom.model.buckets import Buckets
 from lexloom.model.context import sums_by_word
 from lexloom.model.folder import (
+    BUCKETS,
     HISTORY,
     NGRAM_VECTORS,
     NGRAMS,
@@ -27,6 +29,7 @@ from lexloom.model.folder import (
     VOCABULARY,
     WORDS,
 )
+from lexloom.model.keys import ImportedKeys
 from lexloom.model.phrases import Phrases, spelled
 from lexloom.model.sentences import word_weights
 from lexloom.versions.manifest import Manifest
@@ -49,10 +52,6 @@ Neighbors = list[tuple[str, float]]
 class Found(NamedTuple):
     vectors: Floats
     places: Integers  # in the vocabulary, or -1. Where phrases were looked for, theirs follow the words'
-
-
-def _loosely(word: str) -> str:
-    return word.lower().replace("_", " ")
 
 
 def _best(queries: Floats, names: list[str], table: Floats, k: int, lengths: Floats | None = None) -> list[Neighbors]:
@@ -85,6 +84,7 @@ class Lookup:
             rows[0]["word"].to_list() if rows else (folder / WORDS).read_bytes().decode().split("\n")[:-1]
         )
         self._places = dict(zip(self.words, range(len(self.words)), strict=True))
+        self._keys = ImportedKeys(imported, self._places) if (imported := self.manifest.imported) else None
         self._length = self.manifest.length  # of the space's vectors: 1, or an import's median
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -137,7 +137,15 @@ class Lookup:
 
         return Stems(self.vocabulary["word"], self.vectors)
 
+    @cached_property
+    def buckets(self) -> Buckets | None:
+        """fastText's own rows for n-grams, if it was imported with them."""
+        imported = self.manifest.imported
+        return Buckets(imported.subwords, self._array(BUCKETS)) if imported and imported.subwords else None
+
     def _from_form(self, words: pl.Series) -> Floats:
+        if self.buckets:
+            return self.buckets.embed(words.to_list())
         return self._length * unit_rows(
             self.ngram_table.embed(words) + STEM_WEIGHT / self._length * self._stems.embed(words)
         )
@@ -243,20 +251,18 @@ class Lookup:
         other.frequencies, other.ngram_table, other.text_vectors = frequencies, ngrams, texts
         return other
 
-    @cached_property
-    def _loose_places(self) -> dict[str, int]:
-        return {_loosely(word): place for word, place in reversed(self._places.items())}
-
     def _token_places(self, tokens: Sequence[str]) -> Integers:
         places = np.fromiter(map(self._places.get, tokens, repeat(-1)), np.int64, len(tokens))
-        if self.manifest.imported:  # whose tokeniser is not known, so that "New York" must find new_york
+        if self._keys:
             for at in np.flatnonzero(places < 0).tolist():
-                places[at] = self._loose_places.get(_loosely(tokens[at]), -1)
+                places[at] = self._keys.place(tokens[at])
         return places
 
     def _parts(self, strings: Sequence[str]) -> list[list[str]]:
-        """A known word as it is, and any other string's tokens."""
+        """A known word as it is, as also one that fastText's n-grams embed, and any other string's tokens."""
         others = list({string for string, place in zip(strings, self._token_places(strings), strict=True) if place < 0})
+        if self._keys:
+            others = list(filterfalse(self._keys.is_verbatim, others))
         tokens = dict(zip(others, self.tokenizer.tokenize_all(others), strict=True)) if others else {}
         return [tokens.get(string, [string]) for string in strings]
 

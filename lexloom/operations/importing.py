@@ -16,7 +16,8 @@ from lexloom.evaluate.evaluation import own_scores, standard_scores, unlabelled_
 from lexloom.formats.reading import read_vectors
 from lexloom.formats.rows import Wanted
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import VECTORS, VOCABULARY
+from lexloom.model.folder import BUCKETS, VECTORS, VOCABULARY
+from lexloom.model.keys import may_be_escaped
 from lexloom.model.spelling import settings_for_keys
 from lexloom.operations.checks import check_inputs
 from lexloom.operations.summary import UntrainedSummary
@@ -85,8 +86,9 @@ def import_vectors(
     sources: Sources | None,
     wanted: Wanted,
     trust_pickle: bool,
+    keep_subwords: bool = True,
 ) -> tuple[UntrainedSummary, Imported]:
-    """`sources` is a corpus, for the words' frequencies and contexts."""
+    """`sources` is a corpus, for the words' frequencies and contexts. `keep_subwords` is about fastText's buckets."""
     registry, file = Registry(store, name), _the_file(source)
     registry.store.prepare("--store")
     check_inputs(sources or source, store, work, check_settings(given))
@@ -95,7 +97,10 @@ def import_vectors(
             partial(read_vectors, file, draft / VECTORS, wanted, trust_pickle),
             partial(_digest, file),
         ]
-        (kind, words, vectors), digest = runner.run_uncached("import", Size(file.size, "B"), *works)
+        (kind, words, vectors, subwords), digest = runner.run_uncached("import", Size(file.size, "B"), *works)
+        if subwords and not keep_subwords:
+            (draft / BUCKETS).unlink()
+            subwords = None
         settings = check_settings(settings_for_keys(words) | given | {"dim": vectors.shape[1]})
         exclusions = read_exclusions(registry, work).conditions if sources else []
         listing, settings, sets = check_inputs(sources or source, store, work, settings, exclusions)
@@ -108,20 +113,27 @@ def import_vectors(
 
         space, label = digest_of([digest, digest_of(words)])[:12], Listing([file]).label(file)
         blocked = BlockList(settings.vocabulary.block, settings.text)
-        if (is_blocked := blocked.covers(words)).any():
+        if (is_blocked := importing.blocked_keys(blocked, words)).any():
             words, vectors = importing.without_rows(draft, words, vectors, is_blocked)
         left_out = dict(wanted.left_out + Counter(blocked=int(is_blocked.sum())))
-        imported = Imported(blocked.hide([label])[0], kind, left_out)
+        imported = Imported(blocked.hide([label])[0], kind, left_out, subwords, any(map(may_be_escaped, words)))
+        is_cleared = importing.may_hint_at_blocked(imported, blocked)
         inputs = digest_of([space, words, corpus.content if corpus else 0, settings.text.model_dump(), REVISION])
+        if subwords or imported.has_escapes:  # An earlier release's import of the file answers queries differently.
+            inputs = digest_of([inputs, subwords and asdict(subwords), imported.has_escapes, is_cleared])
         fingerprint = origin_of(inputs, settings, sets.digests, "import")
 
         version = earlier = find_version(registry, fingerprint)
         if version is None:
             model = importing.as_model(draft, words, vectors, space, imported, summary, settings)
+            if is_cleared:
+                importing.clear_unused_buckets(model)
             model, scores = _complete(model, corpus, sets)
             manifest = replace(model.manifest, fingerprint=fingerprint, metrics=scores)
             files = {path.name: path for path in draft.iterdir()}
             version = publish_untrained(registry, model, manifest, files, [(label, digest)], blocking)
         metrics = {name: asdict(score) for name, score in version.metrics.items()}
         runner.log.record |= {"version": version.version, "words": version.words, "metrics": metrics}
-        return finish_untrained(registry, version, not earlier, blocking, summary), imported
+        finished = finish_untrained(registry, version, not earlier, blocking, summary)
+        finished.warnings += [importing.BUCKETS_CLEARED] if is_cleared else []
+        return finished, imported

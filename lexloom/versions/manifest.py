@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from lexloom._utils.records import from_json
 from lexloom.corpus.accounts import Cleaning, Documents, SourceAccount, Unit
 from lexloom.errors import LexloomError
-from lexloom.storage.versions import FORMAT
+from lexloom.storage.versions import FORMAT, USUAL_FORMAT
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,21 @@ class TokenizerRecord:
 
 
 @dataclass(frozen=True)
+class Subwords:
+    """How fastText cuts a word into n-grams."""
+
+    shortest: int
+    longest: int
+    encoding: str  # of the bytes that it hashes
+
+
+@dataclass(frozen=True)
 class Imported:
     file: str
     format: str
     left_out: dict[str, int]  # words, by reason
+    subwords: Subwords | None = None
+    has_escapes: bool = False  # whether a query with a space may find a key such as new%20york
 
 
 @dataclass(frozen=True)
@@ -92,7 +103,7 @@ class Held:
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     # Publishing fills these in.
-    format: int = FORMAT
+    format: int = USUAL_FORMAT
     name: str = ""
     version: int = 0
     created: str = ""
@@ -158,6 +169,11 @@ class Manifest:
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def needed_format(self) -> int:
+        """Only fastText's n-grams need the newest. A reader that ignored them would give other vectors."""
+        return FORMAT if self.imported and self.imported.subwords else USUAL_FORMAT
 
     @property
     def base(self) -> str | None:

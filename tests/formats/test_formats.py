@@ -39,7 +39,7 @@ def read(tmp_path, monkeypatch):
     def vectors(content, name="vectors.txt", encoding="utf-8", listed=None, top=None, trust=False):
         path = save(tmp_path / name, content) if content is not None else tmp_path / name
         vectors.wanted = Wanted(listed, top, encoding, skip_undecodable=False)
-        return read_vectors(find_files(path).files[0], tmp_path / "out.npy", vectors.wanted, trust)[1:]
+        return read_vectors(find_files(path).files[0], tmp_path / "out.npy", vectors.wanted, trust)[1:3]
 
     return vectors
 
