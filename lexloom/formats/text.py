@@ -20,6 +20,7 @@ from lexloom.formats.rows import MAX_DIM, Block, Wanted, check_dim
 BLOCK_BYTES, BATCH_BYTES = 500_000, 2_000_000
 MAX_LINE = 100 * MAX_DIM
 SAMPLE_LINES = 200
+GLOVE_UNKNOWN = b"<unk>"  # GloVe adds this last row, and leaves it out of its header's count.
 HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,9})\s*")
 _NUMBER = re.compile(rb"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)")
 
@@ -100,9 +101,9 @@ def _rows(lines: Iterable[Line], dim: int, wanted: Wanted, header: tuple[int, in
     """Yield the wanted rows. `header` has the header's line number and the number of words that it states."""
     count, number = 0, 1
     for count, (number, line) in enumerate(lines, 1):
-        if header and count > header[1]:
-            raise Unreadable(number, f"the header on line {header[0]} says {header[1]:,} words, but here is one more")
         spelled, values = _split(number, line, dim)
+        if header and count > header[1] and (count, spelled) != (header[1] + 1, GLOVE_UNKNOWN):
+            raise Unreadable(number, f"the header on line {header[0]} says {header[1]:,} words, but here is one more")
         if (word := wanted(number, spelled, "utf-8")) is not None:
             yield number, word, values
     if header and count < header[1]:
