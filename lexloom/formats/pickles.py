@@ -76,9 +76,10 @@ def read_pickle(file: CorpusFile, wanted: Wanted, folder: Path) -> Contents:
     check_dim(keyed.vectors.shape[1])
     spelled = (str(key).encode(errors="replace") for key in keyed.index_to_key)
     kept = [(word, row) for row, key in enumerate(spelled) if (word := wanted(row + 1, key, "utf-8"))]
-    has_ngrams = getattr(keyed, "bucket", 0) and keyed.max_n >= max(keyed.min_n, 1)
+    table = getattr(keyed, "vectors_ngrams", ())
+    # gensim 3 once saved only the buckets that it had used, and gensim 4 cannot embed with those either.
+    has_ngrams = len(table) > 0 and len(table) == keyed.bucket and keyed.max_n >= max(keyed.min_n, 1)
     if has_ngrams:
-        table = keyed.vectors_ngrams
         save_buckets((table[some] for some in row_slices(len(table), BLOCK_ROWS)), folder)
 
     def blocks() -> Iterator[Block]:
