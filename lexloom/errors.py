@@ -16,6 +16,10 @@ class InputError(LexloomError, ValueError):
     """A path, file or setting is wrong. The message names the cause and the fix. Never retried."""
 
 
+class Forbidden(InputError):
+    """A web server answered 403, which some also say of a folder or of a missing file."""
+
+
 class DivergedError(LexloomError):
     """Training produced weights that are not finite, or that predict worse than none."""
 

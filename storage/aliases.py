@@ -31,11 +31,11 @@ class Alias:
             raise LexloomError(f"{file} is damaged. Restore it, or delete it to undo that move.") from None
 
     def last(self) -> Move:
-        numbers = self._records.numbers()
+        numbers = self._records.records()
         return self._move(numbers[-1]) if numbers else Move()
 
     def history(self) -> list[Move]:
-        return [self._move(number) for number in self._records.numbers()]
+        return [self._move(number) for number in self._records.records()]
 
     def move(self, after: Move, version: int | None, action: str) -> Move | None:
         """Point the alias at a version. Return None, and change nothing, if it has moved since `after`."""

@@ -8,6 +8,7 @@ import re
 import shutil
 import time
 import uuid
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,10 +19,11 @@ from urllib.parse import quote
 
 from lexloom._utils.database_urls import database_kind, may_hold_password, sqlite_file
 from lexloom._utils.redaction import redact
-from lexloom.errors import InputError
+from lexloom.errors import Forbidden, InputError
 
 Address = str | os.PathLike[str]
 CONFLICT_DELAYS = (0.1, 0.2, 0.4, 0.8, 1.6)
+MOST_RECORDS = 2**24
 _DRAFT = re.compile(r"\.draft-[0-9a-f]{32}")
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
@@ -159,6 +161,33 @@ class Place:
     def local(self) -> Path | None:
         return Path(self.path) if self.remote is None else None
 
+    @property
+    def is_on_web(self) -> bool:
+        """A web server may give files without listing them."""
+        return self.remote is not None and "http" in self.remote.protocol
+
+    def exists(self) -> bool:
+        if not self.is_on_web:
+            return bool(self.fs.exists(self.path))
+        try:
+            self.open().close()  # fsspec's `exists` would take an outage for a missing file.
+        except FileNotFoundError:
+            return False
+        except Forbidden:
+            if not self.parent._forbids_missing_files():
+                raise
+            return False
+        return True
+
+    def _forbids_missing_files(self) -> bool:
+        """A bucket that may not be listed answers 403 where other servers answer 404."""
+        try:
+            with suppress(FileNotFoundError):
+                (self / f"{uuid.uuid4().hex}.json").open().close()
+        except Forbidden:
+            return True
+        return False
+
     def open(self) -> IO[bytes]:
         file: IO[bytes] = self.local.open("rb") if self.local else self.fs.open(self.path, "rb")
         return file
@@ -199,7 +228,7 @@ class Place:
             if self.local:
                 return [entry.name for entry in self.local.iterdir()]
             return [posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.path, detail=False)]
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, Forbidden):
             return []
 
     def drafts(self) -> list["Place"]:
@@ -237,6 +266,20 @@ class Place:
         """List the numbers that name files or folders here, in order."""
         stems = (name.removesuffix(".json") for name in self.names())
         return sorted(int(stem) for stem in stems if stem.isdecimal())
+
+    def records(self) -> list[int]:
+        """List the numbers of the files 1.json, 2.json and so on. Where there is no listing, they are asked for."""
+        if (listed := self.numbers()) or not self.is_on_web:
+            return listed
+
+        def is_missing(number: int) -> bool:
+            return not (self / f"{number}.json").exists()
+
+        end = 1
+        while not is_missing(end):
+            if (end := 2 * end) > MOST_RECORDS:
+                raise InputError(f"The server of {self} answers for files that do not exist. Make it answer 404.")
+        return list(range(1, bisect_left(range(end), True, end // 2 + 1, key=is_missing)))
 
     def read_json(self) -> Any:
         """Return the file's value, or None if there is no such file."""

@@ -29,7 +29,7 @@ def _read_notice(notices: Place, number: int) -> Notice:
 
 
 def last_notice(store: Place, name: str, kind: str = BLOCK_LIST) -> Notice:
-    numbers = (store / name / kind).numbers()
+    numbers = (store / name / kind).records()
     return _read_notice(store / name / kind, numbers[-1]) if numbers else Notice()
 
 
@@ -41,7 +41,7 @@ class PrivateList:
     def outdated(self) -> Place | None:
         """Find this work folder's record of an earlier form of the list, if it has one."""
         present = set(self._records.names())
-        earlier = (_read_notice(self.notices, number).id for number in self.notices.numbers() if present)
+        earlier = (_read_notice(self.notices, number).id for number in self.notices.records() if present)
         return next((self.file(each) for each in earlier if each and self.read(each) is not None), None)
 
     def file(self, identity: str) -> Place:

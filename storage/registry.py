@@ -89,13 +89,17 @@ class Registry:
     def folder(self, version: int) -> Place:
         return self._root / "versions" / version
 
+    def _numbers(self) -> list[int]:
+        """List the numbers that may be versions'. A web server with no listings tells them by their claims."""
+        listed = (self._root / "versions").numbers()
+        return self.claimed() if self.store.is_on_web and not listed else listed
+
     def versions(self) -> list[int]:
-        numbers = (self._root / "versions").numbers()
-        return [version for version in numbers if self.store.fs.exists((self.folder(version) / MANIFEST).path)]
+        return [version for version in self._numbers() if (self.folder(version) / MANIFEST).exists()]
 
     def manifests(self) -> Iterator[Manifest]:
         """Yield the manifests that can be read, newest first."""
-        for version in reversed((self._root / "versions").numbers()):
+        for version in reversed(self._numbers()):
             with suppress(LexloomError):
                 if manifest := read_manifest(self.folder(version)):
                     yield manifest
@@ -113,8 +117,15 @@ class Registry:
         if versions := self.versions():
             known = ", ".join([*(alias for alias, at in self.aliased().items() if at), *map(str, versions[-10:])])
             raise InputError(f"{self.name} has no version {selector!r}. It has: {known}.")
-        models = ", ".join(model_names(self.store)) or "none"
-        raise InputError(f"There is no model {self.name!r} in {self.store} (it has: {models}). Check --store.")
+        models = ", ".join(model_names(self.store))
+        if self.store.is_on_web and not models:
+            raise InputError(
+                f"The server of {self.store} gives no model {self.name!r}. "
+                "Check the name and --store, and that you may read it."
+            )
+        raise InputError(
+            f"There is no model {self.name!r} in {self.store} (it has: {models or 'none'}). Check --store."
+        )
 
     def publish(
         self,
@@ -149,7 +160,7 @@ class Registry:
 
     def claimed(self) -> list[int]:
         """List every number that a publisher has taken, including those of deleted versions."""
-        return (self._root / "claims").numbers()
+        return (self._root / "claims").records()
 
     def _has_own_claim(self, version: int) -> bool:
         try:

@@ -151,8 +151,8 @@ def local_copy(folder: Place, manifest: Manifest) -> Path:
     if copy.names() and damaged_files(copy, manifest, FAST):
         copy.remove()
     with draft_folder(Path(_downloads().path), _draft_prefix(folder)) as draft:
-        present = folder.names()
-        folder.download([name for name in own_files(manifest) if name in present], draft)
+        with suppress(FileNotFoundError):  # The check names the file.
+            folder.download(own_files(manifest), draft)
         check_whole(Place.at(draft), manifest, shown=folder)
         (draft / MANIFEST).write_bytes(to_json(manifest))
         move_folder(draft, Path(copy.path))

@@ -53,7 +53,9 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
 
     def may_keep(version: Embeddings) -> Flags:
         is_listed: Flags = version.vocabulary["word"].is_in(list(own.vocabulary.keep)).to_numpy()
-        return ~(blocked_keys(blocked, version.words) if manifest.imported else blocked.covers(version.words)) | is_listed
+        return (
+            ~(blocked_keys(blocked, version.words) if manifest.imported else blocked.covers(version.words)) | is_listed
+        )
 
     if FIRST_VECTORS in manifest.files:
         first = first_version(base)

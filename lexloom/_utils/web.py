@@ -13,7 +13,7 @@ from fsspec.asyn import sync
 from fsspec.implementations.http import HTTPFileSystem
 
 from lexloom._utils.redaction import redact
-from lexloom.errors import InputError
+from lexloom.errors import Forbidden, InputError
 
 STALL_SECONDS = 60.0
 RETRY_DELAYS = [1.0, 2.0, 4.0]
@@ -33,6 +33,7 @@ _ADVICE: dict[int, str] = {
     HTTPStatus.FORBIDDEN: "Check that you may read it, and that a signed URL has not expired",
     HTTPStatus.PROXY_AUTHENTICATION_REQUIRED: "Give the proxy's login in HTTPS_PROXY or HTTP_PROXY",
 }
+_KINDS: dict[int, type[Exception]] = {HTTPStatus.NOT_FOUND: FileNotFoundError, HTTPStatus.FORBIDDEN: Forbidden}
 _TRANSIENT = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600)} - {HTTPStatus.NOT_IMPLEMENTED}
 
 
@@ -40,7 +41,7 @@ def _status_error(url: str, status: int, reason: str | None, who: str = "server"
     answer = f"{redact(url)}: the {who} answered {status} {reason or ''}".rstrip()
     if status in _TRANSIENT:
         return ConnectionError(f"{answer}. Try again later.")
-    kind = FileNotFoundError if status == HTTPStatus.NOT_FOUND else InputError
+    kind = _KINDS.get(status, InputError)
     return kind(f"{answer}. {_ADVICE.get(status, 'Check the URL')}.")
 
 
