@@ -84,6 +84,9 @@ def import_vectors(
     trust_pickle: Annotated[
         bool, Option("--trust-pickle", help="Open a pickled gensim model, which can run code.")
     ] = False,
+    subwords: Annotated[
+        bool, Option(help="Keep a fastText model's n-grams, so that unseen words get fastText's own vectors.")
+    ] = True,
     store: Store = None,
     work: Work = None,
     config: Config = None,
@@ -102,10 +105,13 @@ def import_vectors(
     checked = check_settings({"corpus.encoding": encoding}).corpus.encoding or "utf-8"
     wanted = Wanted(listed, top, checked.removesuffix("-sig"), skip_undecodable)
     with progress_bars():
-        summary, imported = importing.import_vectors(file, name, store, work, given, corpus, wanted, trust_pickle)
+        summary, imported = importing.import_vectors(
+            file, name, store, work, given, corpus, wanted, trust_pickle, subwords
+        )
     left_out = "".join(f", {count:,} {why} left out" for why, count in imported.left_out.items())
-    more = {"format": imported.format, "left_out": imported.left_out}
-    report_untrained(summary, f"{summary.words:,} words{left_out}", more, as_json)
+    more = {"format": imported.format, "left_out": imported.left_out, "subwords": bool(imported.subwords)}
+    ngrams = " and fastText's n-grams" if imported.subwords else ""
+    report_untrained(summary, f"{summary.words:,} words{ngrams}{left_out}", more, as_json)
 
 
 def coverage(

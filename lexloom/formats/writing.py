@@ -6,17 +6,16 @@ from collections.abc import Callable, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import IO, NamedTuple
-from urllib.parse import quote
 
 import numpy as np
 import polars as pl
 
 from lexloom._utils.arrays import Floats, filled_rows, row_slices
 from lexloom.errors import InputError
+from lexloom.model.keys import ANY_SPACE, escape
 from lexloom.model.lookup import Lookup, keyed_vectors
 
 BLOCK_ROWS = 20_000
-_ANY_SPACE = re.compile(r"[\s\x00-\x1f\ufeff]")
 _LINE_SPACE = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ufeff]|^\s|\s$")
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 
@@ -71,7 +70,7 @@ def select(
 
 def _escaped(words: list[str], unfit: re.Pattern[str]) -> list[str]:
     """Percent-encode the characters that would shift a column or a line."""
-    spelled = [unfit.sub(lambda match: quote(match[0]), word) for word in words]
+    spelled = [escape(word, unfit) for word in words]
     if len(set(spelled)) < len(spelled):
         twice = Counter(spelled).most_common(1)[0][0]
         raise InputError(f"Two words would both be written as {twice!r}. Leave one out, or export to Parquet.")
@@ -90,7 +89,7 @@ def _write_text(file: IO[bytes], words: list[str] | None, vectors: Floats, separ
 
 
 def _glove(file: IO[bytes], words: list[str], vectors: Floats) -> None:
-    _write_text(file, _escaped(words, _ANY_SPACE), vectors, " ")
+    _write_text(file, _escaped(words, ANY_SPACE), vectors, " ")
 
 
 def _word2vec(file: IO[bytes], words: list[str], vectors: Floats) -> None:
@@ -102,7 +101,7 @@ def _word2vec_binary(file: IO[bytes], words: list[str], vectors: Floats) -> None
     if vectors.dtype == np.float16:
         raise InputError("word2vec's binary format holds only float32. Choose parquet or gensim for float16.")
     file.write(b"%d %d\n" % vectors.shape)
-    for word, vector in zip(_escaped(words, _ANY_SPACE), vectors.astype("<f4", copy=False), strict=True):
+    for word, vector in zip(_escaped(words, ANY_SPACE), vectors.astype("<f4", copy=False), strict=True):
         file.write(b"%b %b\n" % (word.encode(), vector.tobytes()))
 
 
