@@ -1,6 +1,7 @@
 """Prepare a version for being extended."""
 
 import shutil
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,12 +64,15 @@ def without_blocked_words(base: Embeddings, settings: Settings, folder: Path) ->
     if base.phrases:
         base.phrase_table.take(~blocked.inside(base.phrases)).save(folder)
     is_kept = may_keep(base)
+    if imported := manifest.imported:
+        left_out = Counter(imported.left_out) + Counter(blocked=int((~is_kept).sum()))
+        manifest = replace(manifest, imported=replace(imported, left_out=dict(left_out)))
     model = open_version(folder, manifest, (base.vocabulary.filter(is_kept), base.vectors[is_kept]))
     if not is_kept.all():
         _prune_past(model, base, is_kept)
         for name in {BASE_VECTORS, LENGTHS, TEXT_VECTORS} & set(manifest.files):
             rows = np.load(folder / name)
             np.save(folder / name, rows[is_kept[: len(rows)]])
-    if model.buckets and (not is_kept.all() or may_hint_at_blocked(manifest.imported, blocked)):
+    if may_hint_at_blocked(manifest.imported, settings):
         clear_unused_buckets(model)
     return model

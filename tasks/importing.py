@@ -57,9 +57,11 @@ def blocked_keys(blocked: BlockList, words: list[str]) -> Flags:
     return is_blocked
 
 
-def may_hint_at_blocked(imported: Imported | None, blocked: BlockList) -> bool:
-    """Whether fastText's buckets may have learned a blocked word. It may be among those left out for any reason."""
-    return bool(blocked and imported and imported.subwords and imported.left_out)
+def may_hint_at_blocked(imported: Imported | None, settings: Settings) -> bool:
+    """Whether fastText's buckets may have learned a blocked word, which may be among those that were not asked for."""
+    if not (settings.vocabulary.block and imported and imported.subwords):
+        return False
+    return bool(imported.left_out.keys() & {"blocked", "unlisted"})
 
 
 def clear_unused_buckets(model: Embeddings) -> None:

@@ -13,7 +13,7 @@ from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.readers.stream import Unreadable
 from lexloom.formats.binary import Fields
 from lexloom.formats.rows import BLOCK_ROWS, Block, Contents, Wanted, check_dim, save_buckets
-from lexloom.model.buckets import Buckets
+from lexloom.model.buckets import END_OF_LINE, Buckets
 from lexloom.versions.manifest import Subwords
 
 SIGNATURE = struct.pack("<i", 793712314)
@@ -76,7 +76,8 @@ def read_fasttext(stream: IO[bytes], head: bytes, wanted: Wanted, folder: Path) 
     for row in range(header.entries):
         spelled, _ = fields.word(b"\0"), fields.unpack("qb")
         if row < header.words and (word := wanted(row + 2, spelled)) is not None:
-            kept.append((word, row, spelled))
+            # In the days of the older format, the end of a line had n-grams too.
+            kept.append((word, row, b"" if is_signed and word == END_OF_LINE else spelled))
     fields.has_lines = False  # The matrices follow the last word.
     if pruned > 0 or (is_signed and fields.unpack("?")[0]):
         raise Unreadable(None, "it is a quantised fastText model. Import the .bin or .vec that it was made from")

@@ -8,7 +8,7 @@ import numpy as np
 from lexloom._utils.arrays import Flags, Floats, Integers, offsets_of, reduce_runs, row_slices
 from lexloom.versions.manifest import Subwords
 
-END_OF_LINE = b"</s>"  # fastText gives this word no n-grams.
+END_OF_LINE = "</s>"  # fastText gives this word no n-grams.
 WORDS_AT_ONCE = 10_000
 _FNV_BASIS, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 
@@ -20,7 +20,7 @@ class Buckets:
 
     def rows_of(self, words: Sequence[bytes]) -> tuple[Integers, Integers]:
         """Give the row of each n-gram of the words, word by word, and how many each word has."""
-        marked = [b"" if word in (b"", END_OF_LINE) else b"<%b>" % word for word in words]
+        marked = [word and b"<%b>" % word for word in words]
         signed, lengths = np.frombuffer(b"".join(marked), np.int8), list(map(len, marked))
         # fastText sign-extends each byte, and takes any but UTF-8's continuation bytes to start a character.
         codes, is_edge = signed.astype(np.uint32), np.append(signed.view(np.uint8) >> 6 != 2, True)
@@ -46,7 +46,7 @@ class Buckets:
 
     def _spelled(self, word: str) -> bytes:
         try:
-            return word.encode(self.subwords.encoding)
+            return b"" if word == END_OF_LINE else word.encode(self.subwords.encoding)
         except UnicodeError:  # The model cannot have met such a word, so it has no n-grams.
             return b""
 

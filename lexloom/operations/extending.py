@@ -33,6 +33,7 @@ from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
 from lexloom.tasks.corpus import choose_vocabulary
 from lexloom.tasks.extending import without_blocked_words
+from lexloom.tasks.importing import BUCKETS_CLEARED, may_hint_at_blocked
 from lexloom.tasks.preparing import TokenizedCorpus, tokenize_corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.stabilising import fit_consumers
@@ -97,6 +98,8 @@ def extend(
         corpus = tokenize_corpus(listing, settings)
         allowed = _publishable_words(corpus, settings)
         inputs = digest_of([cache_key(base), base.words, base.phrases, corpus.content, allowed.to_list(), m])
+        if is_cleared := may_hint_at_blocked(base.manifest.imported, settings):
+            inputs = digest_of([inputs, is_cleared])
         fingerprint = origin_of(inputs, settings, sets.digests, "extend")
         version = earlier = find_version(registry, fingerprint)
         warnings: list[str] = []
@@ -116,5 +119,5 @@ def extend(
             trained_on = read_table(base.folder / SOURCES, ["file", "digest"]).rows()
             version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
         summary = finish_untrained(registry, version, not earlier, blocking, corpus.summary)
-        summary.warnings += warnings
+        summary.warnings += [*warnings, BUCKETS_CLEARED] if is_cleared else warnings
         return summary, version.words - len(base)

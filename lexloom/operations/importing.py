@@ -117,7 +117,7 @@ def import_vectors(
             words, vectors = importing.without_rows(draft, words, vectors, is_blocked)
         left_out = dict(wanted.left_out + Counter(blocked=int(is_blocked.sum())))
         imported = Imported(blocked.hide([label])[0], kind, left_out, subwords, any(map(may_be_escaped, words)))
-        is_cleared = importing.may_hint_at_blocked(imported, blocked)
+        is_cleared = importing.may_hint_at_blocked(imported, settings)
         inputs = digest_of([space, words, corpus.content if corpus else 0, settings.text.model_dump(), REVISION])
         if subwords or imported.has_escapes:  # An earlier release's import of the file answers queries differently.
             inputs = digest_of([inputs, subwords and asdict(subwords), imported.has_escapes, is_cleared])
