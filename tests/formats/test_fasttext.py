@@ -64,7 +64,7 @@ def test_a_word_is_taken_as_written_and_only_a_string_with_spaces_is_tokenised(i
     assert_same(model, theirs.wv, [*UNSEEN, *model.words])
     assert model.origins(["fruit", "Fruit", "New York", ""]) == ["known", "inferred", "known", "none"]
     assert model.index(" fruit ") == model.index("fruit") and not model.embed("</s>").any()
-    expected = theirs.wv[["fruitful", "metal"]].mean(axis=0)
+    expected = theirs.wv[["Fruitful", "metal"]].mean(axis=0)
     np.testing.assert_allclose(model.encode("Fruitful, metal!", "mean"), expected, atol=1e-6)
 
 
