@@ -9,7 +9,7 @@ from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
-from lexloom.storage.versions import downloaded, local_copy
+from lexloom.storage.versions import downloaded, is_replaced, local_copy
 from lexloom.versions.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
     version in any other space is refused, since its vectors would mean nothing to a model built on that one.
     """
     with redacting_errors():
-        if (pinned := _pinned(model, store)) and (earlier := downloaded(pinned)):
+        pinned = _pinned(model, store)
+        if pinned and (earlier := downloaded(pinned)) and not is_replaced(pinned, earlier[1]):
             embeddings = open_version(earlier[0], Manifest.from_json(earlier[1]))
         else:
             embeddings = open_stored(*locate(model, store))

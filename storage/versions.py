@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
@@ -20,6 +21,7 @@ USUAL_FORMAT = 2  # A version has the lowest that it can, so that earlier releas
 Manifest = dict[str, Any]
 # SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load, which need not import the other.
 _HASHES: dict[str, Any] = {"sha256": lambda: import_module("hashlib").sha256(), "xxh3_128": xxhash.xxh3_128}
+ANSWER_SECONDS = 3
 FAST = ("xxh3_128",)
 _KEYS = """name version created files digest space parent compared_with inputs fingerprint words dim tokens metrics
 gates settings tokenizer length exports"""
@@ -122,16 +124,24 @@ def download_files(folder: Place) -> list[Place]:
     return [_downloads() / name for name in sorted(found, key=lambda name: name.endswith(".json"))]
 
 
-def is_deleted(folder: Place) -> bool:
-    """Whether the store answers that it has no such version. An outage is not such an answer."""
-    try:
-        return (folder / MANIFEST).read_json() is None
-    except Exception:
-        return False
+def is_replaced(folder: Place, manifest: Mapping[str, Any]) -> bool:
+    """Whether the store says in good time that the folder now holds another version, as a store made again may.
+
+    It is asked on a thread of its own, since a client may go on retrying for minutes through an outage.
+    """
+    answers: list[Manifest | None] = []
+
+    def ask() -> None:
+        with suppress(Exception):
+            answers.append((folder / MANIFEST).read_json())
+
+    (asking := threading.Thread(target=ask, daemon=True)).start()
+    asking.join(ANSWER_SECONDS)
+    return any(stored not in (None, manifest) for stored in answers)
 
 
 def downloaded(folder: Place) -> tuple[Path, Manifest] | None:
-    """Find an earlier copy of a remote version without asking its store, since a version never changes."""
+    """Find an earlier copy of a remote version without asking its store."""
     name = None if folder.local else _pointer(folder).read_json()
     manifest = read_manifest(_downloads() / name) if name else None
     if manifest and not damaged_files(_downloads() / name, manifest, FAST):

@@ -63,7 +63,7 @@ class Loaded:
 
     def _open(self, name: str) -> Embeddings:
         model = load(name, self._store)
-        if self._is_gone(model):  # It is this machine's download of a version that was deleted or replaced.
+        if self._is_gone(model):  # `load` keeps to a download if the store lacks the version, or is slow to answer.
             if (stored := read_manifest(folder := self._folder(model.version))) is None:
                 raise InputError(f"{model.label} is not in the store. Serve another version.")
             model = open_stored(folder, stored)

@@ -1,6 +1,8 @@
 """A store is replaced by one that has other models under the same numbers."""
 
 import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import lexloom
 from lexloom.server import following
 from lexloom.server.following import Loaded
+from lexloom.storage import versions
 
 from support.copies import copy_version
 from support.projects import Project
@@ -99,13 +102,50 @@ def test_an_index_finds_its_model_in_the_store_it_is_given(trained, other):
     assert lexloom.Index(folder, trained.root / "earlier").search("river").method == "hybrid"
 
 
-def test_a_download_does_not_hide_the_replacement(trained, other, monkeypatch):
+@pytest.fixture
+def remote(trained, monkeypatch):
+    """The store's address on the web, with version 1 downloaded already."""
     monkeypatch.setenv("LEXLOOM_CACHE", str(trained.root / "downloads"))
+    monkeypatch.setattr(versions, "ANSWER_SECONDS", 60)
     with web_server(trained.root) as address:
-        store = f"http://{address}/store"
-        running = Loaded("model@1", store, None)
-        replace(trained, other)
-        assert Loaded("model@1", store, None).model.space == other.load().space
-        running.check()
-        assert running.model.space == other.load().space
-    assert Loaded("model@1", store, None).model.space == other.load().space  # The store is out of reach now.
+        lexloom.load("model@1", store := f"http://{address}/store")
+        yield store
+
+
+@pytest.mark.parametrize("name", ["model", "model@1", "{}/model/versions/1"])
+def test_a_download_does_not_hide_the_replacement(trained, other, remote, name):
+    replace(trained, other)
+    assert lexloom.load(name.format(remote), remote).space == other.load().space
+
+
+def test_an_index_from_another_machine_gets_the_new_model(trained, other, remote, monkeypatch):
+    replace(trained, other)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("LEXLOOM_CACHE", str(trained.root / "elsewhere"))
+        folder = lexloom.build_index("model", trained.corpus, trained.root / "index", remote).folder
+    assert lexloom.Index(folder).search("river").method == "hybrid"
+
+
+def test_a_server_follows_a_remote_store_and_outlasts_its_outage(trained, other, remote, monkeypatch):
+    running = Loaded("model@1", remote, None)
+    replace(trained, other)
+    running.check()
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "send_head", lambda handler: handler.send_error(401))
+    for loaded in running, Loaded("model@1", remote, None):
+        loaded.check()
+        assert (loaded.model.space, loaded.deleted, list(loaded.problems)) == (other.load().space, None, ["model"])
+
+
+def test_loading_does_not_wait_for_a_silent_store_but_a_server_does(trained, other, remote, monkeypatch):
+    old, released, answer = trained.load(), threading.Event(), SimpleHTTPRequestHandler.send_head
+
+    def answer_late(handler):
+        released.wait(20)
+        return answer(handler)
+
+    replace(trained, other)
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "send_head", answer_late)
+    monkeypatch.setattr(versions, "ANSWER_SECONDS", 0)
+    assert lexloom.load("model@1", remote).space == old.space
+    released.set()
+    assert Loaded("model@1", remote, None).model.space == other.load().space
