@@ -1,6 +1,8 @@
 """Text vectors on a team's own text and on the reference corpus, beside TF-IDF, a transformer and static peers."""
 
 import json
+import subprocess
+import sys
 import time
 from functools import cache, partial
 from pathlib import Path
@@ -37,7 +39,7 @@ MODELS = ["lexloom", "weighted", "tfidf", "base", "transformer", "wordllama", "m
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
 parser.add_argument("--models", nargs="*", default=MODELS, help="`base` is lexloom with the transformer as its base")
-parser.add_argument("--parts", nargs="*", default=["domains", "reference", "speed"])
+parser.add_argument("--parts", nargs="*", default=["domains", "reference", "speed", "export"])
 options = parser.parse_args()
 
 
@@ -133,6 +135,27 @@ def reference():
             if kind in ("lexloom", "base"):
                 cells.append(english_quality(options.data, model.words, model.vectors)["similarity"])
             print_row(kind, *cells)
+
+
+def export():
+    """The classifier is fitted on our vectors, and then given the export's."""
+    from model2vec import StaticModel
+
+    print_row("\nmodel2vec export", "Cosine", "as int8", "Accuracy", "of the export", "as int8", "MB", "as int8")
+    for model_name, name in [*zip(*[CLASSIFIED + SEARCHED] * 2, strict=True), ("reference", "stackoverflow")]:
+        model, texts = ours(model_name, None), texts_of(name, "test" if name in CLASSIFIED else "queries")
+        vectors, sizes = [model.encode(texts)], []
+        for flags in [], ["--int8"]:
+            command = ["export", model.folder, "--format", "model2vec", "-o", out := temporary / "export", *flags]
+            subprocess.run([Path(sys.executable).with_name("lexloom"), *command], check=True, capture_output=True)
+            vectors.append(StaticModel.from_pretrained(out).encode(texts))
+            sizes.append(sum(file.stat().st_size for file in out.iterdir()) / 1e6)
+        cosines = [f"{(vectors[0] * each).sum(axis=1).mean():.3f}" for each in vectors[1:]]
+        scores = [""] * len(vectors)
+        if name in CLASSIFIED:
+            labels, answers = ([row["label"] for row in records(name, part)] for part in ("train", "test"))
+            scores = [accuracy(model.encode(texts_of(name, "train")), labels, each, answers) for each in vectors]
+        print_row(name if name == model_name else f"{name}, by the {model_name} model", *cosines, *scores, *sizes)
 
 
 def speed():

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -12,7 +12,10 @@ from lexloom.cli.process import quiet_prefect
 from lexloom.cli.training import report_untrained
 from lexloom.errors import InputError
 
-Format = Literal["word2vec", "word2vec-binary", "glove", "gensim", "parquet", "projector"]
+if TYPE_CHECKING:
+    from lexloom.formats.portable import Portable
+
+Format = Literal["word2vec", "word2vec-binary", "glove", "gensim", "parquet", "projector", "model2vec"]
 Words = Annotated[Path | None, Option(help="Take only the words in this UTF-8 file, one a line.")]
 Top = Annotated[int | None, Option(min=1, help="Take only this many of the commonest words.")]
 
@@ -26,10 +29,31 @@ def _listed(file: Path | None) -> list[str] | None:
         raise InputError(f"Cannot read the words in {file}, which must be UTF-8: {error}") from None
 
 
+def _export_portable(portable: "Portable", label: str, output: Path, texts: list[str] | None, as_json: bool) -> None:
+    from lexloom.cli.output import folder_written
+    from lexloom.formats.portable import CARD, check_replaceable
+
+    agreement, (rows, dim) = portable.agreement(texts), portable.static.embedding.shape
+    with folder_written(output) as folder:
+        check_replaceable(output)
+        portable.save(folder, agreement)
+        (folder / CARD).write_text(portable.card(agreement), encoding="utf-8")
+    if as_json:
+        found = {"pieces": rows, "dim": dim, "agreement": vars(agreement), "left_out": portable.left_out}
+        return print_json({"path": str(output), "format": "model2vec", **found})
+    print(f"Wrote {rows:,} words and pieces × {dim} dimensions of {label} to {output}.\n{agreement}", file=sys.stderr)
+    if agreement.made_up:
+        print("To measure that on real texts, give --texts FILE.", file=sys.stderr)
+    if portable.left_out:
+        print(f"This format cannot hold {', '.join(portable.left_out)}.", file=sys.stderr)
+    return None
+
+
 def export(
     model: Model,
     output: Annotated[
-        Path, Option("--output", "-o", help="Write to this file (a folder for projector), or - for standard output.")
+        Path,
+        Option("--output", "-o", help="The file to write, - for standard output, or a folder if there are several."),
     ],
     kind: Annotated[Format, Option("--format", help="The format to write. Plain word2vec is text.")] = "word2vec",
     words: Words = None,
@@ -40,6 +64,10 @@ def export(
         int | None, Option(min=1, help="Reduce the vectors to this many dimensions, by the model's own projection.")
     ] = None,
     float16: Annotated[bool, Option("--float16", help="Write 16-bit floats, which halves the size.")] = False,
+    int8: Annotated[bool, Option("--int8", help="For model2vec: write 8-bit integers, a quarter of the size.")] = False,
+    texts: Annotated[
+        Path | None, Option(help="For model2vec: measure its agreement on this UTF-8 file's texts, one a line.")
+    ] = None,
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
@@ -48,7 +76,18 @@ def export(
     from lexloom.formats.writing import WRITERS, select, write_projector
     from lexloom.loading import load
 
+    if kind == "model2vec" and (words or infer or phrases):
+        raise InputError("A model2vec export encodes texts, so --words, --infer and --phrases do not apply. Try --top.")
+    if kind != "model2vec" and (int8 or texts):
+        raise InputError("--int8 and --texts apply only to --format model2vec.")
+    if int8 and float16:
+        raise InputError("Give either --int8 or --float16.")
     embeddings = load(model, store)
+    if kind == "model2vec":
+        from lexloom.formats.portable import Portable
+
+        portable = Portable(embeddings, "int8" if int8 else "float16" if float16 else "float32", top, dim)
+        return _export_portable(portable, embeddings.label, output, _listed(texts), as_json)
     chosen = select(embeddings, _listed(words), top, dim, float16, infer, phrases)
     if kind == "projector":
         with folder_written(output) as folder:

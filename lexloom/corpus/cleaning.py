@@ -21,7 +21,7 @@ _INVISIBLE = (
 )
 _UNUSUAL = r"[^\n\t -~À-ÿ–—“”\x{4E00}-\x{9FFF}]"
 # NFKC would glue these to the word before as letters, or turn an apostrophe into an accent.
-_LOOK_ALIKES = {"™": " ", "℠": " ", "’": "'", "ʼ": "'", "´": "'", "‐": "-", "‑": "-"}
+LOOK_ALIKES = {"™": " ", "℠": " ", "’": "'", "ʼ": "'", "´": "'", "‐": "-", "‑": "-"}
 
 
 def _decode_entity(match: re.Match[str]) -> str:
@@ -44,7 +44,7 @@ def normalize_characters(texts: pl.Series, rules: Rules) -> pl.Series:
     visible = (
         lines["text"]
         .gather(rows)
-        .str.replace_many(_LOOK_ALIKES)
+        .str.replace_many(LOOK_ALIKES)
         .str.strip_suffix("\r")
         .str.replace_all(r"[\r\x{85}\x{2028}\x{2029}]", "\n")
         .str.replace_all(_INVISIBLE, "${1}${2}")

@@ -42,7 +42,7 @@ FEW_TEXTS = 8
 _LATIN, _COMMON_HAN = "0-9A-Za-zÀ-ÖØ-öø-ÿ", "\u4e00-\u9fff"
 _PLAIN = re.compile(rf"""[{_LATIN}{_COMMON_HAN} !"$%'()*,\-.:;=?\[\]–—“”，。？！、；：（）《》]{{0,2000}}""")
 _PLAIN_CANDIDATE = rf"[{_LATIN}]+(?:['.,\-][{_LATIN}]+)*|[{_COMMON_HAN}]"
-_DOTTED_ENDINGS = {"js", "net", "com", "org", "io"}
+DOTTED_ENDINGS = {"js", "net", "com", "org", "io"}
 _DOT_NET = re.compile(r"(?i)\.net(?:core|\d[\d.]*)?(?:'s)?")  # which would otherwise be the ordinary word
 
 
@@ -53,7 +53,7 @@ def _binds(left: str, joiner: str, right: str) -> bool:
             return len(left) == 1 or len(right) == 1 or bool(_DIGIT.search(left + right))
         case ".":  # 3.5mm, u.s and node.js, but not a full stop that lacks its space
             numeric = left[-1].isdigit() and right[0].isdigit()
-            return numeric or len(left) == len(right) == 1 or right.lower() in _DOTTED_ENDINGS
+            return numeric or len(left) == len(right) == 1 or right.lower() in DOTTED_ENDINGS
         case ",":
             return left[-1].isdigit() and len(right) >= 3 and right[:3].isdigit() and not right[3:4].isdigit()
         case "&":
@@ -98,15 +98,15 @@ def _sizes(texts: pl.Series) -> Integers:
 class Tokenizer:
     def __init__(self, settings: TextSettings, revision: int = REVISION, known: Container[str] = ()) -> None:
         """`known` has a model's words, which a query's tokens should find."""
-        self.settings, self.revision, self._rules = settings, revision, rules_of(revision)
-        self._known = known if self._rules.known_runs else ()
-        self._dots = r"\.*" if self._rules.leading_dots else ""
+        self.settings, self.revision, self.rules = settings, revision, rules_of(revision)
+        self._known = known if self.rules.known_runs else ()
+        self._dots = r"\.*" if self.rules.leading_dots else ""
 
     @cached_property
     def _candidate(self) -> str:
         han = HAN if self.settings.chinese == "characters" else f"{HAN}+"
-        dotted = [rf"\.+(?i-u:net){_REST_OF_WORD}"] if self._rules.leading_dots else []
-        tokens = [_FENCED, *self._rules.placeholders, _WORD, *dotted, han, _EMOJI]
+        dotted = [rf"\.+(?i-u:net){_REST_OF_WORD}"] if self.rules.leading_dots else []
+        tokens = [_FENCED, *self.rules.placeholders, _WORD, *dotted, han, _EMOJI]
         return r"\S+" if self.settings.pretokenized else "|".join(tokens)
 
     def _steps(self, texts: pl.Series, line_breaks: LineBreaks) -> tuple[pl.Series, pl.Series, pl.DataFrame, pl.Series]:
@@ -114,11 +114,11 @@ class Tokenizer:
         if self.settings.pretokenized:
             normal, plain, line_breaks = texts, texts, "keep"
         else:
-            normal = normalize_characters(texts, self._rules)
-            plain = strip_markup(normal, self._rules)
+            normal = normalize_characters(texts, self.rules)
+            plain = strip_markup(normal, self.rules)
         found = paragraphs(plain, line_breaks)
         found = found.with_columns(text=single_spaced(found["text"]))
-        return normal, plain, found, fold(found["text"], self.settings, self._rules)
+        return normal, plain, found, fold(found["text"], self.settings, self.rules)
 
     def segments(self, texts: pl.Series, line_breaks: LineBreaks = "auto") -> pl.DataFrame:
         """The cleaned paragraphs of the texts, with the columns of `layout.paragraphs`."""
@@ -128,7 +128,7 @@ class Tokenizer:
     def clean(self, texts: pl.Series, line_breaks: LineBreaks) -> Cleaned:
         """`segments`, with a count of what each step took away."""
         normal, plain, found, folded = self._steps(texts, line_breaks)
-        unmasked = folded.str.replace_all("|".join(self._rules.placeholders), "")
+        unmasked = folded.str.replace_all("|".join(self.rules.placeholders), "")
         masked = (_sizes(found["text"]) - _sizes(unmasked)).clip(min=0)
         removed = {
             "invisible": (_sizes(texts) - _sizes(normal)).clip(min=0),
@@ -139,17 +139,17 @@ class Tokenizer:
 
     def spelled(self, entries: pl.Series) -> pl.Series:
         """Clean the entries of a word list as text is cleaned, so that they match it."""
-        plain = strip_markup(normalize_characters(entries, self._rules), self._rules)
-        return fold(single_spaced(plain), self.settings, self._rules)
+        plain = strip_markup(normalize_characters(entries, self.rules), self.rules)
+        return fold(single_spaced(plain), self.settings, self.rules)
 
     @cached_property
     def dictionary(self) -> Entries:
         if self.settings.pretokenized or not self.settings.dictionary:
             return Entries((), [], [])
-        return self._rules.read_dictionary(list(self.settings.dictionary), self.spelled)
+        return self.rules.read_dictionary(list(self.settings.dictionary), self.spelled)
 
     @cached_property
-    def _terms(self) -> Collection[str]:
+    def terms(self) -> Collection[str]:
         if self.settings.pretokenized or not self.settings.protected_terms:
             return sorted(set(self.dictionary.terms) - {""})
         return sorted({*self.spelled(pl.Series(self.settings.protected_terms)), *self.dictionary.terms} - {""})
@@ -161,20 +161,18 @@ class Tokenizer:
 
         def folded(texts: pl.Series) -> pl.Series:
             return (
-                texts
-                if settings.pretokenized
-                else fold(normalize_characters(texts, self._rules), settings, self._rules)
+                texts if settings.pretokenized else fold(normalize_characters(texts, self.rules), settings, self.rules)
             )
 
         return Replacer(self.settings.replace, folded)
 
     def _fenced(self, segments: pl.Series) -> pl.Series:
-        return fence_terms(segments, self._terms, self._rules.placeholders) if self._terms else segments
+        return fence_terms(segments, self.terms, self.rules.placeholders) if self.terms else segments
 
     def _replaced(self, fenced: pl.Series) -> pl.Series:
         """Placeholders and protected terms stay as they are. A replacement may make new ones, as by joining digits."""
-        fixed = [*([_FENCED] if self._terms else []), *self._rules.placeholders]
-        return self.replacer(fenced, fixed, lambda changed: self._fenced(mask(changed, self.settings, self._rules)))
+        fixed = [*([_FENCED] if self.terms else []), *self.rules.placeholders]
+        return self.replacer(fenced, fixed, lambda changed: self._fenced(mask(changed, self.settings, self.rules)))
 
     def _split(self, candidates: pl.Series) -> pl.Series:
         """Split each candidate into a list of words."""
@@ -240,14 +238,14 @@ class Tokenizer:
     def _plain_tokens(self, text: str) -> list[str] | None:
         """Tokenise a plain text in Python, which spares a short query Polars's overhead. Return None for any other."""
         settings = self.settings
-        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or settings.replace or self._terms:
+        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or settings.replace or self.terms:
             return None
         if not _PLAIN.fullmatch(text):
             return None
         text = " ".join(unicodedata.normalize("NFKC", text).split())
-        if self._rules.may_be_private(text):
+        if self.rules.may_be_private(text):
             return None
-        text = self._rules.simplify(text) if settings.simplify and max(text, default="") >= "\u4e00" else text
+        text = self.rules.simplify(text) if settings.simplify and max(text, default="") >= "\u4e00" else text
         if not _PLAIN.fullmatch(text):  # a rare character came of it
             return None
         pattern = self._dots + _PLAIN_CANDIDATE + ("+" if settings.chinese == "words" else "")

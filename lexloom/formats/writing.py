@@ -12,6 +12,7 @@ import polars as pl
 
 from lexloom._utils.arrays import Floats, filled_rows, row_slices
 from lexloom.errors import InputError
+from lexloom.model.embeddings import Embeddings
 from lexloom.model.keys import ANY_SPACE, escape
 from lexloom.model.lookup import Lookup, keyed_vectors
 
@@ -146,11 +147,16 @@ _IN_A_VERSION = {
 }
 
 
-def write_for_version(model: Lookup, formats: Sequence[str], folder: Path) -> list[Path]:
+def write_for_version(model: Embeddings, formats: Sequence[str], folder: Path) -> list[Path]:
     words, vectors, written = model.words, np.asarray(model.vectors), []
     for name in dict.fromkeys(formats):
         if name == "projector":
             written += write_projector(folder, words, vectors)
+        elif name.startswith("model2vec"):
+            from lexloom.formats.portable import Portable  # Only this format needs its libraries.
+
+            portable = Portable(model, "int8" if name.endswith("int8") else "float32")
+            written += portable.save(folder, portable.agreement())
         else:
             written.append(folder / _IN_A_VERSION[name])
             with written[-1].open("wb") as file:

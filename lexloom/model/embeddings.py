@@ -150,6 +150,17 @@ class Embeddings(Lookup):
         """None stands for the text table. A space's default never changes."""
         return "weighted" if self.text_vectors is None else None
 
+    def default_rows(self, tokens: list[str]) -> Floats:
+        """Give what each token adds to a text's vector under the default pooling."""
+        if self.default_pooling is None:
+            return self.text_rows(tokens)
+        return self._weighted(tokens, *self._find_tokens(tokens), self.default_pooling)
+
+    def _weighted(self, tokens: list[str], table: Floats, places: Integers, pooling: Pooling) -> Floats:
+        if pooling in BY_FREQUENCY and self.manifest.tokens:
+            table *= word_weights(tokens, self._shares[places], pooling)[:, None]
+        return table
+
     def pool(self, texts: Tokenized, pooling: Pooling | None = None, table: Floats | None = None) -> Floats:
         """`encode` for tokenised texts. `table` is `embed_tokens` of their words, if that is at hand."""
         words, tokens, offsets = texts
@@ -157,8 +168,7 @@ class Embeddings(Lookup):
         if pooling is None:
             return unit_rows(reduce_runs(self.text_rows(listed, table), tokens, offsets, np.add))
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
-        if pooling in BY_FREQUENCY and self.manifest.tokens:
-            table *= word_weights(listed, self._shares[places], pooling)[:, None]
+        table = self._weighted(listed, table, places, pooling)
         is_usable = filled_rows(table)[tokens]
         return pool(table, tokens[is_usable], offsets_of(is_usable)[offsets], pooling)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lexloom.errors import InputError
+from lexloom.model.folder import VECTORS, WORDS
 from lexloom.storage.place import Address
 
 NEEDS_EXTRA = '{} would be a transformer. Install lexloom with its extra "transformer".'
@@ -54,6 +55,8 @@ def read_config(file: Path) -> Any:
 
 def names_transformer(model: Address) -> bool:
     """Tell a transformer's name or folder from a lexloom model's."""
+    if Path(model, WORDS).expanduser().exists() and Path(model, VECTORS).expanduser().exists():
+        return False  # A version's folder may hold a model2vec export too.
     is_on_hub = _HUB_NAME.fullmatch(os.fspath(model)) and not Path(model).parent.exists()
     return bool(is_on_hub) or any(Path(model, mark).expanduser().exists() for mark in _MARKS)
 

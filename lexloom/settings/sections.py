@@ -236,10 +236,18 @@ class EvaluateSettings(Section):
 
 class ExportSettings(Section):
     formats: Annotated[
-        tuple[Literal["word2vec", "word2vec-binary", "glove", "parquet", "projector"], ...],
+        tuple[
+            Literal["word2vec", "word2vec-binary", "glove", "parquet", "projector", "model2vec", "model2vec-int8"], ...
+        ],
         BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
     ] = ()
-    """Written with each version: `word2vec`, `word2vec-binary`, `glove`, `parquet` or `projector`."""
+    """Written with each version: `word2vec`, `word2vec-binary`, `glove`, `parquet`, `projector`, `model2vec[-int8]`."""
+
+    @model_validator(mode="after")
+    def _one_portable(self) -> Self:
+        if {"model2vec", "model2vec-int8"} <= set(self.formats):
+            raise ValueError("model2vec and model2vec-int8 write the same files, so choose one")
+        return self
 
 
 class GateSettings(Section):
