@@ -142,7 +142,7 @@ def export():
     from model2vec import StaticModel
 
     print_row("\nmodel2vec export", "Cosine", "as int8", "Accuracy", "of the export", "as int8", "MB", "as int8")
-    for model_name, name in [*zip(*[CLASSIFIED + SEARCHED] * 2, strict=True), ("reference", "stackoverflow")]:
+    for model_name, name in [*((name, name) for name in CLASSIFIED + SEARCHED), ("reference", "stackoverflow")]:
         model, texts = ours(model_name, None), texts_of(name, "test" if name in CLASSIFIED else "queries")
         vectors, sizes = [model.encode(texts)], []
         for flags in [], ["--int8"]:

@@ -31,7 +31,7 @@ def _listed(file: Path | None) -> list[str] | None:
 
 def _export_portable(portable: "Portable", label: str, output: Path, texts: list[str] | None, as_json: bool) -> None:
     from lexloom.cli.output import folder_written
-    from lexloom.formats.portable import CARD, check_replaceable
+    from lexloom.formats.portable import CARD, LEAST_AGREEMENT, check_replaceable
 
     agreement, (rows, dim) = portable.agreement(texts), portable.static.embedding.shape
     with folder_written(output) as folder:
@@ -44,6 +44,8 @@ def _export_portable(portable: "Portable", label: str, output: Path, texts: list
     print(f"Wrote {rows:,} words and pieces × {dim} dimensions of {label} to {output}.\n{agreement}", file=sys.stderr)
     if agreement.made_up:
         print("To measure that on real texts, give --texts FILE.", file=sys.stderr)
+    elif agreement.mean < LEAST_AGREEMENT:
+        print("If these texts have many words that the model lacks, `lexloom extend` it first.", file=sys.stderr)
     if portable.left_out:
         print(f"This format cannot hold {', '.join(portable.left_out)}.", file=sys.stderr)
     return None

@@ -19,6 +19,7 @@ from lexloom.model.phrases import spelled
 Precision = Literal["float32", "float16", "int8"]
 CONFIG, CARD = "config.json", "README.md"
 FILES = "model.safetensors", "tokenizer.json", "modules.json", CONFIG
+LEAST_AGREEMENT = 0.98  # Below this mean cosine, a classifier that was fitted on our vectors may suffer.
 MADE_UP_TEXTS, MADE_UP_WORDS, UNSEEN_SHARE = 1000, 12, 0.08
 
 
