@@ -83,7 +83,9 @@ def test_any_other_command_explains_itself(light, trained, line):
     assert result.stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize(("kind", "package"), [("parquet", "pyarrow"), ("gensim", "gensim"), ("model2vec", "model2vec")])
+@pytest.mark.parametrize(
+    ("kind", "package"), [("parquet", "pyarrow"), ("gensim", "gensim"), ("model2vec", "model2vec")]
+)
 def test_an_export_names_the_package_of_its_format(light, trained, kind, package):
     result = run(light, trained, "export", "model", "-o", "exported", "--format", kind)
     assert f"needs the package {package}," in result.stderr and not (trained.root / "exported").exists()

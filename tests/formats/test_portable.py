@@ -133,7 +133,7 @@ def test_a_space_with_no_text_table_is_exported_with_its_own_pooling():
 @pytest.mark.filterwarnings("ignore:.*has no frequencies")
 def test_an_import_is_found_in_any_case(project):
     file = save(project.root / "vectors.txt", "Paris 1 0 0\nrome 0 2 0\nRome 0 0 3\nOslo 0 1 1\nOSLO 5 0 1\n")
-    import_vectors(file, "model", project.store, project.work, {}, None, Wanted(), False)
+    import_vectors(file, "model", project.store, project.work, {}, None, Wanted(None, None, "utf-8", False), False)
     model, texts = project.load(), ["paris", "Rome", "oslo PARIS"]
     np.testing.assert_allclose(Portable(model).static.encode(texts), model.encode(texts), atol=1e-6)
 
