@@ -201,7 +201,7 @@ def test_binary_vectors_are_imported(tmp_path, name):
         model.wv.save(path)
     with web_server(tmp_path) as address:
         [file] = find_files(f"http://{address}/{name}").files
-        _, words, vectors = read_vectors(file, tmp_path / "out.npy", Wanted(None, None, "utf-8", False), True)
+        _, words, vectors, _ = read_vectors(file, tmp_path / "out.npy", Wanted(None, None, "utf-8", False), True)
     assert words == model.wv.index_to_key and np.allclose(vectors, model.wv.vectors, atol=1e-6)
 
 
