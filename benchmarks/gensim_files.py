@@ -21,7 +21,11 @@ from lexloom.model.buckets import Buckets
 from lexloom.model.folder import BUCKETS, VECTORS
 
 UNSEEN = ["Unseenish", "re-reading,", "непрочитанный", "苹果手机", "q"]
-ENCODINGS = {"cp852_fasttext.bin": "cp852"}
+ENCODINGS = {
+    "cp852_fasttext": "cp852",
+    "pang_lee_polarity_fasttext": "latin-1",
+    "w2v_keyedvectors_load_test": "latin-1",
+}
 
 
 def pickled(path):
@@ -41,7 +45,7 @@ def by_gensim(path, encoding):
 
 
 def compared(path, folder):
-    encoding = ENCODINGS.get(path.name, "utf-8")
+    encoding = ENCODINGS.get(path.stem, "utf-8")
     theirs = by_gensim(path, encoding)
     try:
         ours = read_vectors(find_files(path).files[0], folder / VECTORS, Wanted(None, None, encoding, False), True)
