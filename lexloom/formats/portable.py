@@ -11,7 +11,7 @@ from model2vec.persistence import save_pretrained
 
 from lexloom._utils.arrays import Floats, filled_rows, unit_rows
 from lexloom.errors import InputError
-from lexloom.formats.portable_pieces import pieces_of, traditional_spellings
+from lexloom.formats.portable_pieces import folds_case, other_cases, pieces_of, traditional_spellings
 from lexloom.formats.portable_tokenizer import steps_of
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.phrases import spelled
@@ -73,9 +73,11 @@ class Portable:
         self, model: Embeddings, precision: Precision = "float32", top: int | None = None, dim: int | None = None
     ) -> None:
         self._model, self._projection = model, model.projection(dim) if dim not in (None, model.dim) else None
-        steps = steps_of(model.tokenizer, set(model.words))
+        steps = steps_of(model.tokenizer, set(model.words), folds_case(model))
         keys, scores, rows = pieces_of(model, steps.whole, top)
-        rows, others = self._projected(rows), traditional_spellings(model, keys)
+        rows, others = self._projected(rows), traditional_spellings(model, keys) | other_cases(model, keys)
+        for key in others.keys() & keys:  # A short word between its marks may be an n-gram too.
+            del others[key]
         mapping = np.array([*range(len(keys)), *others.values()], np.int32)
         table, scales = _quantised(rows) if precision == "int8" else (rows.astype(precision), None)
         if not np.isfinite(table).all():

@@ -71,10 +71,18 @@ def _fillers(keys: Sequence[str], dim: int) -> Pieces:
     return Pieces(characters, np.full(len(characters), FILLER_SCORE), np.zeros((len(characters), dim), np.float32))
 
 
+def folds_case(model: Embeddings) -> bool:
+    """An import's keys are found in any case. If all are in lower case, folding the text comes to the same."""
+    settings = model.tokenizer.settings
+    if settings.lowercase and not settings.pretokenized:
+        return True
+    return bool(model.manifest.imported) and not model.buckets and all(word == word.lower() for word in model.words)
+
+
 def _tokens(model: Embeddings, top: int | None) -> tuple[pl.Series, Floats]:
-    """List the tokens that have rows. An import's are also found in lower case."""
+    """List the `top` words, with their counts."""
     words, counts = model.vocabulary.head(top or len(model))
-    if model.manifest.imported and model.tokenizer.settings.lowercase:
+    if folds_case(model) and model.manifest.imported:
         words = words.str.to_lowercase()
     # An import may have no counts, and then its order is the best guide to them.
     guessed = len(words) / np.arange(1, len(words) + 1)
@@ -111,3 +119,16 @@ def traditional_spellings(model: Embeddings, keys: list[str]) -> dict[str, int]:
             if again == word and spelling not in taken:
                 found[spelling] = row
     return found
+
+
+def other_cases(model: Embeddings, keys: list[str]) -> dict[str, int]:
+    """Map the usual other cases of an import's keys to the rows that the model finds for them."""
+    if not model.manifest.imported or folds_case(model):
+        return {}
+    rows = {key: row for row, key in enumerate(keys)}
+    spellings = {case(word) for word in model.words for case in (str.lower, str.capitalize)}
+    others = sorted(spellings - set(model.words))
+    found = (
+        (other, model.words[place]) for other, place in zip(others, model.places(others), strict=True) if place >= 0
+    )
+    return {marked(other): rows[marked(word)] for other, word in found if marked(word) in rows}

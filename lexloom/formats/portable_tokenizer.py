@@ -120,7 +120,7 @@ def _add_own_rules(steps: Steps, own: OwnTokenizer, known: Container[str]) -> No
             steps.add("(?i)" + _as_whole_words(pair.pattern), pair.fixed_text)
 
 
-def steps_of(own: OwnTokenizer, known: Container[str]) -> Steps:
+def steps_of(own: OwnTokenizer, known: Container[str], folds_case: bool) -> Steps:
     """Give the steps that leave a text as its words, each followed by END, with spaces between them."""
     settings, is_raw = own.settings, not own.settings.pretokenized
     steps = Steps(list(_cleaning()) if is_raw else [], set(), [])
@@ -128,7 +128,7 @@ def steps_of(own: OwnTokenizer, known: Container[str]) -> Steps:
     for placeholder, pattern in _MASKED.items():
         if settings.mask_private and placeholder in own.rules.placeholders:
             steps.add_whole(pattern, placeholder)
-    if is_raw and settings.lowercase:
+    if folds_case:
         steps.normalizers.append(normalizers.Lowercase())
     if is_raw and settings.fold_digits:
         steps.add(r"\d", "0")

@@ -37,7 +37,7 @@ def cosines(first, second):
 def assert_same_words(text, **settings):
     own = Tokenizer(TextSettings(**settings))
     tokens = own.tokenize(text)
-    steps = steps_of(own, tokens)
+    steps = steps_of(own, tokens, own.settings.lowercase and not own.settings.pretokenized)
     found = steps.tokenizer({UNKNOWN: 0}).normalizer.normalize_str(text).split()
     assert found == [(stand_in(token) if token in steps.whole else token) + END for token in tokens]
 
@@ -66,7 +66,7 @@ def test_joiners_bind_as_ours_do(parts):
 
 def test_a_replacement_that_cannot_be_carried_over_is_named():
     own = Tokenizer(TextSettings(replace=[["top up", "topup"], [r"(\d+) gb", r"\1gb"]]))
-    assert steps_of(own, ()).left_out == ["pair 2 of text.replace"]
+    assert steps_of(own, (), True).left_out == ["pair 2 of text.replace"]
 
 
 @pytest.mark.parametrize(("options", "least"), [([], 0.99999), (["--int8"], 0.9999), (["--float16"], 0.9999)])
@@ -131,10 +131,12 @@ def test_a_space_with_no_text_table_is_exported_with_its_own_pooling():
 
 
 @pytest.mark.filterwarnings("ignore:.*has no frequencies")
-def test_an_import_is_found_in_any_case(project):
-    file = save(project.root / "vectors.txt", "Paris 1 0 0\nrome 0 2 0\nRome 0 0 3\nOslo 0 1 1\nOSLO 5 0 1\n")
+@pytest.mark.parametrize("keys", ["Paris rome Rome Oslo OSLO", "paris rome milan oslo bergen"])
+def test_an_import_is_found_in_another_case(project, keys):
+    rows = ["1 0 0", "0 2 0", "0 0 3", "0 1 1", "5 0 1"]
+    file = save(project.root / "vectors.txt", "".join(map("{} {}\n".format, keys.split(), rows)))
     import_vectors(file, "model", project.store, project.work, {}, None, Wanted(None, None, "utf-8", False), False)
-    model, texts = project.load(), ["paris", "Rome", "oslo PARIS"]
+    model, texts = project.load(), ["paris", "Rome", "oslo Paris", "OSLO"]
     np.testing.assert_allclose(Portable(model).static.encode(texts), model.encode(texts), atol=1e-6)
 
 
