@@ -15,8 +15,8 @@ from lexloom.storage.place import Address, Place, draft_folder, now, store_addre
 from lexloom.storage.removal import SPARED, Removal
 from lexloom.storage.versions import (
     FAST,
+    FORMAT,
     MANIFEST,
-    USUAL_FORMAT,
     Manifest,
     check_whole,
     checksum,
@@ -138,7 +138,7 @@ class Registry:
         `describe` gives the files that can be written only once the number is known.
         """
         version = self._claim()
-        own = {"format": USUAL_FORMAT, "name": self.name, "version": version, "created": now()}
+        own = {"format": FORMAT, "name": self.name, "version": version, "created": now()}
         manifest = {**own, **details, "files": {}}
         files = {**files, **describe(manifest)}
         place = self.folder(version)

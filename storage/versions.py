@@ -16,8 +16,7 @@ from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Place, draft_folder, move_folder, to_json
 
 MANIFEST = "manifest.json"
-FORMAT = 3  # the newest that this release reads
-USUAL_FORMAT = 2  # A version has the lowest that it can, so that earlier releases still load it.
+FORMAT = 2
 Manifest = dict[str, Any]
 # SHA-256 is for people and `verify`. XXH3 is fast enough to check at every load, which need not import the other.
 _HASHES: dict[str, Any] = {"sha256": lambda: import_module("hashlib").sha256(), "xxh3_128": xxhash.xxh3_128}

@@ -27,7 +27,7 @@ from lexloom.versions.catalog import find_version, manifest_of
 from lexloom.versions.manifest import FileRecord, Manifest
 from lexloom.versions.promotion import format_gates
 
-_SET_BY_THE_STORE = "name", "version", "created", "files", "digest"
+_SET_BY_THE_STORE = "format", "name", "version", "created", "files", "digest"
 
 
 def new_manifest(
@@ -93,12 +93,11 @@ def publish_draft(runner: Runner, registry: Registry, draft: Draft, settings: Se
         production = manifest_of(registry, registry.production.last().version)
         manifest = replace(
             draft.manifest,
-            format=draft.manifest.needed_format,
             lexloom=version("lexloom"),
             exports=tuple(exports),
             words=len(draft.model),
             phrases=len(draft.model.phrases),
-            gates=[*draft.manifest.gates, *format_gates(production, draft.manifest.needed_format)],
+            gates=[*draft.manifest.gates, *format_gates(production)],
             checks=draft.findings["checks"],
             stages=dict(runner.stages),
         )

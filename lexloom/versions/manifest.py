@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from lexloom._utils.records import from_json
 from lexloom.corpus.accounts import Cleaning, Documents, SourceAccount, Unit
 from lexloom.errors import LexloomError
-from lexloom.storage.versions import FORMAT, USUAL_FORMAT
+from lexloom.storage.versions import FORMAT
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Held:
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     # Publishing fills these in.
-    format: int = USUAL_FORMAT
+    format: int = FORMAT
     name: str = ""
     version: int = 0
     created: str = ""
@@ -169,11 +169,6 @@ class Manifest:
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
-
-    @property
-    def needed_format(self) -> int:
-        """Only fastText's n-grams need the newest. A reader that ignored them would give other vectors."""
-        return FORMAT if self.imported and self.imported.subwords else USUAL_FORMAT
 
     @property
     def base(self) -> str | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lexloom.storage.aliases import LATEST, PRODUCTION, ROLLBACK, Move
 from lexloom.storage.registry import Registry
+from lexloom.storage.versions import FORMAT
 from lexloom.versions.manifest import Gate, Manifest
 
 FORMAT_GATE = "format"
@@ -16,12 +17,12 @@ class Outcome(NamedTuple):
     reason: str | None = None  # why it is not in production
 
 
-def format_gates(production: Manifest | None, needed: int) -> list[Gate]:
+def format_gates(production: Manifest | None) -> list[Gate]:
     """A failed gate if production has an older format, since its consumers may have a lexloom that reads no other."""
-    if production is None or production.format >= needed:
+    if production is None or production.format == FORMAT:
         return []
     reason = (
-        f"it has format {needed}, which a lexloom that only reads production's format {production.format} refuses to "
+        f"it has format {FORMAT}, which a lexloom that only reads production's format {production.format} refuses to "
         "load. Upgrade lexloom in all the model's consumers first"
     )
     return [Gate(FORMAT_GATE, "fail", reason)]

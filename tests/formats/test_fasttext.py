@@ -19,7 +19,6 @@ from lexloom.formats.rows import Wanted
 from lexloom.model.buckets import Buckets
 from lexloom.operations.extending import extend
 from lexloom.operations.importing import import_vectors
-from lexloom.storage import versions
 from lexloom.versions.manifest import Subwords
 
 from support.corpora import TOPIC_OF, WORDS, save, sentences
@@ -78,7 +77,7 @@ def test_unseen_words_need_no_trainer(imported, theirs):
 
 
 def test_a_stored_version_still_gives_what_fasttext_itself_gave():
-    model = lexloom.load("model", Path(__file__).parents[1] / "stored/format-3")
+    model = lexloom.load("model", Path(__file__).parents[1] / "stored/fasttext-import")
     np.testing.assert_allclose(model.embed("Metalish,")[:3], [-0.0836846, -0.5806815, -0.1580404], atol=1e-6)
 
 
@@ -88,14 +87,10 @@ def test_fewer_words_keep_all_the_ngrams(imported, theirs):
     assert_same(model, theirs.wv)
 
 
-def test_only_a_version_with_ngrams_needs_a_new_reader_and_it_waits_for_one(project, imported, monkeypatch):
+def test_the_ngrams_can_be_left_out(project, imported):
     plain = project.json("import", "theirs.bin", "--name", "theirs", "--no-subwords")
     assert not plain["subwords"] and not (Path(plain["path"]) / "buckets.npy").exists()
-    assert [gate.name for gate in imported().manifest.failed_gates] == ["format"] and imported.summary.held_back
-    monkeypatch.setattr(versions, "FORMAT", 2)
     assert project.load("theirs").origins(["Fruit", "fruitful"]) == ["known", "inferred"]
-    with pytest.raises(lexloom.LexloomError, match=r"has format 3.*Upgrade"):
-        project.load("theirs@2")
 
 
 def test_an_extension_keeps_the_ngrams_and_a_run_can_start_from_them(project, imported, theirs):
@@ -103,11 +98,11 @@ def test_an_extension_keeps_the_ngrams_and_a_run_can_start_from_them(project, im
     new = save(project.root / "new.txt", "".join(f"{line} melody\n" for line in sentences(30, 5)))
     assert extend("theirs", [new], "more", 1, project.store, project.work, {})[1] == 1
     more = project.load("more")
-    assert more.manifest.format == 3 and "melody" in more
+    assert more.buckets and "melody" in more
     assert_same(more, theirs.wv)
     project.train({"base": "theirs"})
     ours = project.load()
-    assert ours.manifest.format == 2 and TOPIC_OF[ours.neighbors(WORDS["music"][0], 1)[0][0]] == "music"
+    assert not ours.buckets and TOPIC_OF[ours.neighbors(WORDS["music"][0], 1)[0][0]] == "music"
 
 
 @pytest.mark.parametrize("when", ["imported", "imported, among those left out", "extended"])
