@@ -95,7 +95,7 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
 
 
 def test_the_documented_subflow_goes_on_only_with_a_version_in_production(trained, prefect_api, hook):
-    page = (DEPLOY.parent / "docs/operations.md").read_text(encoding="utf-8")
+    page = (DEPLOY.parent / "docs/deployment.md").read_text(encoding="utf-8")
     example = re.search(r"## Inside your own flow.*?```python\n(.*?)```", page, re.DOTALL)[1]
     environment = os.environ | {"PREFECT_API_URL": prefect_api, "LEXLOOM_ALERT_URL": hook.url}
     environment |= {"LEXLOOM_STORE": str(trained.store), "LEXLOOM_WORK": str(trained.work)}

@@ -13,7 +13,9 @@ LABELS = np.array([TOPICS.index(max(TOPIC_OF.get(word, "") for word in text.lowe
 
 def run_guide(until=None):
     """Run the guide's examples, as far as the heading `until`, and return the names that they define."""
-    guide = (Path(__file__).parents[2] / "docs/downstream.md").read_text("utf-8")
+    guide = "".join(
+        (Path(__file__).parents[2] / f"docs/{page}.md").read_text("utf-8") for page in ("downstream", "frameworks")
+    )
     names = {"texts": TEXTS, "labels": LABELS % 2}
     for example in re.findall(r"(?s)```python\n(.*?)```", guide[: guide.index(until)] if until else guide):
         exec(example.replace('"reviews"', '"model"'), names)
