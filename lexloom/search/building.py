@@ -34,6 +34,9 @@ from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
 from lexloom.settings import GivenSettings, Settings, check_resources, check_settings
 from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
+from lexloom.storage.private_lists import PRIVATE
+from lexloom.storage.registry import Registry
+from lexloom.versions.exclusions import known_exclusions
 
 EXACT_UP_TO = 50_000  # passages
 GRAPH = {"metric": "cos", "dtype": "i8", "connectivity": 24, "expansion_add": 128}
@@ -123,6 +126,13 @@ def _check_target(target: Path) -> None:
         raise InputError(f"{target} holds something other than an index, which would be lost. Give a new folder.")
 
 
+def _forgotten_rows(encoder: Encoder, store: Address | None, work: Address | None) -> list[str]:
+    """The conditions of the rows that the model has forgotten. Only its owner's work folder has them."""
+    if isinstance(encoder, Embeddings) and (Place.at(work_address(work)) / PRIVATE / encoder.manifest.name).names():
+        return known_exclusions(Registry(store, encoder.manifest.name), work)
+    return []
+
+
 def build_index(
     model: Encoder | Address,
     corpus: Sources,
@@ -134,7 +144,8 @@ def build_index(
 ) -> Index:
     """Encode a corpus's passages into `folder`, in place of any index there. `exact` is by default chosen by size.
 
-    `settings` may have `threads` and those under `corpus`. The `work` folder is no part of the corpus.
+    `settings` may have `threads` and those under `corpus`. The `work` folder is no part of the corpus. If it
+    records rows that the model has forgotten, they are left out.
     """
     if "://" in str(folder):
         raise InputError("An index is mapped from a local disk. Build it there, then copy it.")
@@ -143,8 +154,8 @@ def build_index(
     _check_target(target)
     with redacting_errors():
         places = [store_address(store), work_address(work)]
-        listing = list_sources(corpus, checked, places)
         encoder = load_encoder(model, store, resources.threads or 0) if isinstance(model, str | os.PathLike) else model
+        listing = list_sources(corpus, checked, places, _forgotten_rows(encoder, store, work))
         tokenizer = encoder.tokenizer if isinstance(encoder, Embeddings) else Tokenizer(checked.text)
         # Order numbers and addresses are what people search for.
         unmasked = tokenizer.settings.model_copy(update={"mask_private": False, "mask_patterns": ()})

@@ -12,7 +12,7 @@ from lexloom.corpus.accounts import SourceAccount, aged_share
 from lexloom.flows import forget
 from lexloom.operations.extending import extend
 from lexloom.storage.registry import Registry
-from lexloom.versions.exclusions import read_exclusions
+from lexloom.versions.exclusions import add_exclusion, read_exclusions
 from lexloom.versions.inheriting import inherit_settings
 
 from support.corpora import save, sentences
@@ -48,6 +48,20 @@ def tickets(first, tmp_path):
 
 def forgetting(project, where=WHERE, **options):
     return forget(project.corpus, "model", where, project.store, project.work, **options)
+
+
+def test_an_index_leaves_out_the_forgotten_rows(tickets):
+    def indexed(corpus, settings=None):
+        lexloom.build_index("model", corpus, tickets.root / "index", tickets.store, settings, work=tickets.work)
+        return decoded(tickets.root / "index")
+
+    assert SECRET.encode() in indexed(tickets.corpus)
+    add_exclusion(Registry(tickets.store, "model"), tickets.work, WHERE)
+    assert SECRET.encode() not in indexed(tickets.corpus)
+    answers = save(tickets.root / "answers.txt", "Restart the router.")
+    with pytest.raises(lexloom.InputError, match="exempt_from_forget"):
+        indexed(answers)
+    assert b"router" in indexed(answers, {"sources": [{"path": str(answers), "exempt_from_forget": True}]})
 
 
 def test_forgetting_leaves_no_trace_and_lasts(tickets):
