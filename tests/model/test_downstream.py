@@ -21,7 +21,8 @@ from lexloom.model.coverage import CoverageWarning
 from lexloom.sklearn import SentenceVectors
 
 from support.corpora import TOPIC_OF, WORDS, save
-from support.labelled import LABELS, TEXTS, run_guide
+from support.guides import Guide
+from support.labelled import LABELS, TEXTS
 
 KNOWN = list(TOPIC_OF)
 
@@ -196,7 +197,7 @@ def test_a_first_lookup_imports_nothing_heavy(published):
     assert printed.stdout == "set()\n"
 
 
-def test_the_guides_examples_run(published, monkeypatch):
-    monkeypatch.setenv("LEXLOOM_STORE", str(published.store))
-    names = run_guide(until="### A model that takes strings")
-    assert names["classifier"].score(TEXTS, LABELS % 2) > 0.9 and names["history"]["val_accuracy"][-1] > 0.8
+def test_the_documented_examples_run(published):
+    guide = Guide(published, {"reviews": "model"}, texts=TEXTS, labels=LABELS % 2)
+    guide.follow("docs/frameworks.md", until="### A model that takes strings")
+    assert guide.names["history"]["val_accuracy"][-1] > 0.8

@@ -12,7 +12,8 @@ from scipy import sparse
 import lexloom
 
 from support.corpora import save
-from support.labelled import LABELS, TEXTS, run_guide
+from support.guides import Guide
+from support.labelled import LABELS, TEXTS
 
 CAN_RUN = os.environ["KERAS_BACKEND"] == "tensorflow" and find_spec("tensorflow")
 pytestmark = pytest.mark.skipif(not CAN_RUN, reason="These need TensorFlow, and KERAS_BACKEND=tensorflow.")
@@ -123,6 +124,6 @@ def test_fit_takes_a_sparse_matrix(emb, kind):
     assert train(model, kind(counts), LABELS, layer=embedding_layer(emb.matrix(emb.words)), batch_size=4) > 0.8
 
 
-def test_the_guides_examples_run(published, monkeypatch):
-    monkeypatch.setenv("LEXLOOM_STORE", str(published.store))
-    assert run_guide()["model"].evaluate(tf.constant(TEXTS), LABELS % 2, verbose=0)[1] > 0.8
+def test_the_documented_examples_run(published):
+    guide = Guide(published, {"reviews": "model"}, texts=TEXTS, labels=LABELS % 2).follow("docs/frameworks.md")
+    assert guide.names["model"].evaluate(tf.constant(TEXTS), LABELS % 2, verbose=0)[1] > 0.8

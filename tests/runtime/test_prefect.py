@@ -18,6 +18,7 @@ import yaml
 from lexloom.settings import check_settings
 
 from support.corpora import save, sentences
+from support.guides import examples
 from support.projects import BIN, SMALL, decoded, small_options
 from support.servers import eventually, web_server
 from support.webhooks import TOKEN
@@ -95,8 +96,7 @@ def test_a_users_flow_calls_train_and_a_second_run_shows_as_cached(project, pref
 
 
 def test_the_documented_subflow_goes_on_only_with_a_version_in_production(trained, prefect_api, hook):
-    page = (DEPLOY.parent / "docs/deployment.md").read_text(encoding="utf-8")
-    example = re.search(r"## Inside your own flow.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    [(_, example)] = examples("docs/deployment.md", "## Inside your own flow", "## S3")
     environment = os.environ | {"PREFECT_API_URL": prefect_api, "LEXLOOM_ALERT_URL": hook.url}
     environment |= {"LEXLOOM_STORE": str(trained.store), "LEXLOOM_WORK": str(trained.work)}
     command = [sys.executable, save(trained.root / "nightly.py", example.replace("reviews", "model"))]
