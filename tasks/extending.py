@@ -9,12 +9,11 @@ import numpy as np
 
 from lexloom._utils.arrays import Flags
 from lexloom.corpus.blocking import BlockList, without_blocked
-from lexloom.corpus.columns import read_table
 from lexloom.model import probes
 from lexloom.model.conec import open_version
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BASE_VECTORS, FIRST_VECTORS, HISTORY, LENGTHS, NGRAM_VECTORS, NGRAMS, TEXT_VECTORS
-from lexloom.model.history import first_version, history_of, save_first_version
+from lexloom.model.folder import BASE_VECTORS, FIRST_VECTORS, HISTORY, LENGTHS, TEXT_VECTORS
+from lexloom.model.history import first_version, history_of, original_ngrams, save_first_version
 from lexloom.model.ngrams import Ngrams
 from lexloom.settings import Settings, check_settings
 from lexloom.settings.sections import PRIVATE_KEYS
@@ -27,8 +26,7 @@ def _prune_past(model: Embeddings, base: Embeddings, is_kept: Flags) -> None:
     """The other rows stay as they are, since consumers lean on them."""
     folder, words = model.folder, model.vocabulary["word"]
     is_shared = base.ngram_table.shared_by(Ngrams(words[:FORM_WORDS] if base.manifest.imported else words))
-    read_table(base.folder / NGRAMS).filter(is_shared).write_parquet(folder / NGRAMS)
-    np.save(folder / NGRAM_VECTORS, base.ngram_table.vectors[is_shared])
+    base.ngram_table.filter(is_shared).save(folder, original=original_ngrams(base)[is_shared])
     if HISTORY in base.manifest.files:
         history_of(base).filter(is_kept).write_parquet(folder / HISTORY)
 

@@ -15,7 +15,7 @@ from lexloom.corpus.tokens import sample_text
 from lexloom.errors import InputError
 from lexloom.learn import context_map, subwords
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BUCKETS, CONTEXT_MAP, NGRAM_VECTORS, NGRAMS, VECTORS
+from lexloom.model.folder import BUCKETS, CONTEXT_MAP, VECTORS
 from lexloom.model.keys import ANY_SPACE
 from lexloom.settings import Settings
 from lexloom.tasks.corpus_summary import CorpusSummary
@@ -97,8 +97,7 @@ def fit_tables(model: Embeddings, tokens: list[Path], threads: int) -> None:
     out = model.folder
     words, counts = model.vocabulary
     table = subwords.fit_table(words[:FORM_WORDS], unit_rows(np.asarray(model.vectors[:FORM_WORDS])), threads)
-    np.save(out / NGRAM_VECTORS, table.vectors)
-    table.ngrams.to_frame().write_parquet(out / NGRAMS)
+    table.save(out)
     if tokens:
         total, used = model.manifest.tokens or 1, np.flatnonzero(counts.to_numpy())
         text = sample_text(tokens, words.gather(used), context_map.SAMPLE_TOKENS / total)

@@ -20,17 +20,7 @@ from lexloom.learn.bags import Bags, gather_bags
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.text_table import learn_text_table
-from lexloom.model.folder import (
-    BASE_VECTORS,
-    CONTEXT_MAP,
-    HISTORY,
-    LENGTHS,
-    NGRAM_VECTORS,
-    NGRAMS,
-    TEXT_VECTORS,
-    VECTORS,
-    VOCABULARY,
-)
+from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, HISTORY, LENGTHS, TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.history import new_history
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
@@ -216,15 +206,14 @@ def learn_texts(
     np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
 
 
-@stage("tables", version=7)
+@stage("tables", version=8)
 def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
     """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
     rows, out = words_of(learned, corpus.vocabulary), context.out
     vectors, table = subwords.complete(rows["word"], np.load(learned.path / VECTORS), context.threads)
     np.save(out / VECTORS, vectors)
     shutil.copyfile(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
-    np.save(out / NGRAM_VECTORS, table.vectors)
-    table.ngrams.to_frame().write_parquet(out / NGRAMS)
+    table.save(out)
     text, shares = context_sample(corpus), usage_of(corpus.vocabulary).weighted / weighted_tokens(corpus.shards)
     np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors[: len(shares)], shares, context.threads))
     if is_weighted(weights_of(corpus.shards)):  # The frequencies then do not follow from the published counts.

@@ -100,7 +100,7 @@ def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSe
     return Consumers(first, sets.all, text)
 
 
-@stage("stabilise", version=10, libraries=("scikit-learn",))
+@stage("stabilise", version=11, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,

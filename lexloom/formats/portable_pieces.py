@@ -56,7 +56,7 @@ def _ngrams(model: Embeddings, words: pl.Series) -> Pieces:
         for ngram in ngrams
     ]
     used, parts = np.unique(np.array([place for each in inside for place in each], np.int64), return_inverse=True)
-    sums = reduce_runs(table.vectors[used].astype(np.float32), parts, offsets_of(list(map(len, inside))), np.add)
+    sums = reduce_runs(table.vectors_of(used).astype(np.float32), parts, offsets_of(list(map(len, inside))), np.add)
     sizes, is_start = ngrams.str.len_chars().to_numpy(), ngrams.str.starts_with("<").to_numpy()
     # A word's start says most about its meaning.
     scores = NGRAM_SCORE + 0.05 * sizes**2 + 0.4 * sizes * is_start

@@ -11,16 +11,7 @@ from lexloom._utils.arrays import Flags, Floats, unit_rows
 from lexloom.corpus.columns import numbers_in
 from lexloom.learn.subwords import TABLE_ROWS, fit_table
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import (
-    BASE_VECTORS,
-    HISTORY,
-    LENGTHS,
-    NGRAM_VECTORS,
-    NGRAMS,
-    TEXT_VECTORS,
-    VECTORS,
-    VOCABULARY,
-)
+from lexloom.model.folder import BASE_VECTORS, HISTORY, LENGTHS, TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.history import history_of, original_ngrams
 from lexloom.model.ngrams import Ngrams, NgramTable
 from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, blend_text_rows, plan_moves
@@ -98,7 +89,7 @@ class Holding:
         added = np.flatnonzero(numbers_in(old.ngrams, new.ngrams) < 0)
         added = added[np.argsort(-new.words_having(present)[added], kind="stable")][: max(TABLE_ROWS - len(kept), 0)]
         ngrams = pl.concat([old.ngrams.gather(kept), new.ngrams.gather(added)])
-        vectors = np.concatenate([old.vectors[kept], NEW_NGRAM_WEIGHT * new.vectors[added]])
+        vectors = np.concatenate([old.vectors_of(kept), NEW_NGRAM_WEIGHT * new.vectors_of(added)])
         is_original = np.concatenate([original_ngrams(self._production)[kept], np.zeros(len(added), bool)])
         order = ngrams.arg_sort().to_numpy()
         return NgramTable(ngrams.gather(order), vectors[order]), is_original[order]
@@ -133,8 +124,7 @@ class Holding:
         np.save(folder / VECTORS, model.vectors)
         if model.text_vectors is not None:
             np.save(folder / TEXT_VECTORS, model.text_vectors)
-        pl.DataFrame({"ngram": table.ngrams, "original": is_original}).write_parquet(folder / NGRAMS)
-        np.save(folder / NGRAM_VECTORS, table.vectors)
+        table.save(folder, original=is_original)
         counts, stayed = self._learned.vocabulary["count"].to_numpy(), self._history[self._staying]
         evidence = self._evidence + shares * (counts - self._evidence)
         evidence = np.where(self._is_newcomer, np.maximum(self._evidence, counts), evidence)

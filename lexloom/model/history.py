@@ -9,7 +9,6 @@ from lexloom._utils.arrays import Flags, Floats
 from lexloom.corpus.columns import read_table
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import FIRST_TEXT_VECTORS, FIRST_VECTORS, FIRST_VOCABULARY, HISTORY, NGRAMS
-from lexloom.model.ngrams import NgramTable
 
 
 def new_history(vocabulary: pl.DataFrame, frequencies: Floats) -> pl.DataFrame:
@@ -41,7 +40,7 @@ def first_version(model: Embeddings) -> Embeddings:
         return model
     words, is_original = read_table(model.folder / FIRST_VOCABULARY), original_ngrams(model)
     # An n-gram's row never changes within a space, so the model still has the first version's.
-    ngrams = NgramTable(model.ngram_table.ngrams.filter(is_original), model.ngram_table.vectors[is_original])
+    ngrams = model.ngram_table.filter(is_original)
     vectors = np.load(model.folder / FIRST_VECTORS).astype(np.float32)
     texts = np.load(model.folder / FIRST_TEXT_VECTORS) if FIRST_TEXT_VECTORS in model.manifest.files else None
     return model.with_tables(words.select("word", "count"), vectors, words["frequency"].to_numpy(), ngrams, texts)

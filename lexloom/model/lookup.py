@@ -21,7 +21,6 @@ from lexloom.model.folder import (
     BUCKETS,
     HISTORY,
     NGRAM_VECTORS,
-    NGRAMS,
     PHRASES,
     PROJECTION,
     TEXT_VECTORS,
@@ -129,7 +128,7 @@ class Lookup:
     def ngram_table(self) -> NgramTable:
         from lexloom.model.ngrams import NgramTable
 
-        return NgramTable(read_table(self.folder / NGRAMS)["ngram"], self._array(NGRAM_VECTORS))
+        return NgramTable.load(self.folder, self._array(NGRAM_VECTORS))
 
     @cached_property
     def _stems(self) -> Stems:

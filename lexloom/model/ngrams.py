@@ -6,13 +6,16 @@ N-grams go by their hashes, which are found and sorted many times as fast as str
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, ranges, reduce_runs, unit_rows
-from lexloom.corpus.columns import HAN
+from lexloom.corpus.columns import HAN, read_table
 from lexloom.corpus.hashing import extended
+from lexloom.model.folder import NGRAM_VECTORS, NGRAMS
 
 HAN_SIZES = range(1, 4)
 ALPHABET_SIZES = range(3, 9)
@@ -81,6 +84,28 @@ class Ngrams:
 class NgramTable:
     ngrams: pl.Series  # sorted
     vectors: Floats
+    rows: Integers | None = None  # Each n-gram's row in `vectors`, unless they are in the same order.
+
+    @classmethod
+    def load(cls, folder: Path, vectors: Floats) -> Self:
+        table = read_table(folder / NGRAMS)
+        return cls(table["ngram"], vectors, table["row"].to_numpy() if "row" in table else None)
+
+    def save(self, folder: Path, **columns: Flags) -> None:
+        """N-grams that stand in the same words have the same vector, so storing each once halves the table."""
+        seen: dict[bytes, int] = {}
+        rows = [seen.setdefault(vector.tobytes(), len(seen)) for vector in self.vectors_of(slice(None))]
+        pl.DataFrame({"ngram": self.ngrams, "row": pl.Series(rows, dtype=pl.Int32), **columns}).write_parquet(
+            folder / NGRAMS
+        )
+        distinct = np.frombuffer(b"".join(seen), self.vectors.dtype).reshape(len(seen), self.vectors.shape[1])
+        np.save(folder / NGRAM_VECTORS, distinct)
+
+    def vectors_of(self, chosen: Integers | Flags | slice) -> Floats:
+        return np.asarray(self.vectors)[chosen if self.rows is None else self.rows[chosen]]
+
+    def filter(self, wanted: Flags) -> Self:
+        return type(self)(self.ngrams.filter(wanted), self.vectors_of(wanted))
 
     @cached_property
     def _index(self) -> tuple[Hashes, Integers]:
@@ -119,4 +144,4 @@ class NgramTable:
         is_found = is_known[wanted.numbers]
         used, rows = order[indices[is_known]], (np.cumsum(is_known) - 1)[wanted.numbers[is_found]]
         offsets = offsets_of(np.bincount(wanted.owners[is_found], minlength=len(words)))
-        return unit_rows(reduce_runs(np.asarray(self.vectors)[used].astype(np.float32), rows, offsets, np.add))
+        return unit_rows(reduce_runs(self.vectors_of(used).astype(np.float32), rows, offsets, np.add))

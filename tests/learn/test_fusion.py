@@ -105,3 +105,14 @@ def test_context_view_matches_weighted_least_squares(stored_counts):
     contexts = centred(counts @ np.ldexp(np.round(fractions * 2**8) / 2**8, exponents))
     expected = centred(contexts @ np.linalg.lstsq(contexts * root, vectors * root)[0])
     np.testing.assert_allclose(fusion.context_view(folder, vectors, emphasis, 1), expected, atol=0.005)
+
+
+def test_ngrams_with_one_vector_share_a_stored_row(tmp_path):
+    ngrams, vectors = pl.Series(["<ab", "<cd", "ab>", "abc"]), np.eye(3, dtype=np.float16)[[2, 0, 2, 1]]
+    (table := NgramTable(ngrams, vectors)).save(tmp_path)
+    stored = NgramTable.load(tmp_path, np.load(tmp_path / "ngram_vectors.npy"))
+    assert len(stored.vectors) == 3 and np.array_equal(stored.vectors_of(slice(None)), vectors)
+    words = pl.Series(["ab", "abc", "cd"])
+    assert np.array_equal(stored.embed(words), table.embed(words))
+    stored.filter(np.array([True, False, True, False])).save(tmp_path)
+    assert np.load(tmp_path / "ngram_vectors.npy").tolist() == [[0, 0, 1]]
