@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+from lexloom._utils.installation import explaining_missing_packages
 from lexloom._utils.redaction import redacting_errors
 from lexloom.errors import InputError
 from lexloom.model.conec import open_version
@@ -36,7 +37,7 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
     `store` is a path or fsspec URL: by default `LEXLOOM_STORE`, or else `./lexloom-store`. With `space`, a
     version in any other space is refused, since its vectors would mean nothing to a model built on that one.
     """
-    with redacting_errors():
+    with redacting_errors(), explaining_missing_packages():
         pinned = _pinned(model, store)
         if pinned and (earlier := downloaded(pinned)) and not is_replaced(pinned, earlier[1]):
             embeddings = open_version(earlier[0], Manifest.from_json(earlier[1]))

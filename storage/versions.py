@@ -112,9 +112,10 @@ def download_files(folder: Place) -> list[Place]:
     """List what this machine has downloaded of a version, whether or not the store still has it."""
     if folder.local or not (present := _downloads().names()):
         return []
-    names = [f"{_address_digest(folder)}.json"]
-    with suppress(ValueError):
-        names.append(_pointer(folder).read_json())
+    names = [name for name in present if name.startswith(f"{_address_digest(folder)}.")]
+    for pointer in list(names):
+        with suppress(ValueError):
+            names.append((_downloads() / pointer).read_json())
     with suppress(ValueError):  # it may have been downloaded by another address
         names.append(digest_of((folder / MANIFEST).read_json()))
     drafts = _draft_prefix(folder)
@@ -155,6 +156,8 @@ def local_copy(folder: Place, manifest: Manifest) -> Path:
         return folder.local
     if (earlier := downloaded(folder)) and earlier[1] == manifest:
         return earlier[0]
+    if earlier:  # Another process may still use that copy, so it is only noted, for a deletion to find.
+        (_downloads() / f"{_address_digest(folder)}.{earlier[0].name}.json").write_json(earlier[0].name)
     name = digest_of(manifest)
     copy = _downloads() / name
     if copy.names() and damaged_files(copy, manifest, FAST):

@@ -6,13 +6,14 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import lexloom
 from lexloom.errors import InputError
 from lexloom.storage.registry import Registry
 
-from support.corpora import save, save_records, sentences
+from support.corpora import save, save_records, sentences, topic_purity, write_corpus
 from support.projects import edit_manifest
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
@@ -52,6 +53,30 @@ def test_the_first_version_of_a_new_format_waits_for_its_consumers(released):
     assert released.refresh().promoted and released.load().manifest.format == 2
     assert_revision(released.load(), 2)
     assert_revision(released.load("model@1"), 1)
+
+
+def test_a_store_and_its_work_folder_are_refreshed_rolled_back_and_cleaned(project):
+    """The first release trained on this corpus, and then refreshed with `added.txt`."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1-project.tar.xz"), project.root, filter="data")
+    shutil.rmtree(project.corpus)
+    save(write_corpus(project.corpus, 2, 300) / "added.txt", "\n".join(sentences(40, 7)) + "\n")
+    texts, old = sentences(20, 99), project.load()
+    before = old.encode(texts)
+    assert (old.version, old.manifest.format) == (2, 1)
+    assert len(project.json("runs")) == 2
+
+    project.add(8, 30)
+    assert [gate.name for gate in project.load(project.refresh().path).manifest.failed_gates] == ["format"]
+    lexloom.promote("model@3", store=project.store)
+    project.add(9, 30)
+    summary, new = project.refresh(), project.load()
+    assert summary.promoted and summary.warm and new.space == old.space and topic_purity(new) > 0.95
+    assert (new.encode(texts) * before).sum(axis=1).min() > 0.9
+
+    assert lexloom.rollback("model", to=2, store=project.store).version == 2
+    project.json("gc", "--keep", 1)
+    assert Registry(project.store, "model").versions() == [2, 4]
+    assert np.array_equal(project.load().encode(texts), before)
 
 
 def test_an_extension_and_an_index_keep_their_models_revision(released):

@@ -77,7 +77,7 @@ def test_unseen_words_need_no_trainer(imported, theirs):
 
 
 def test_a_stored_version_still_gives_what_fasttext_itself_gave():
-    model = lexloom.load("model", Path(__file__).parents[1] / "stored/fasttext-import")
+    model = lexloom.load("model", Path(__file__).with_name("fasttext-store"))
     np.testing.assert_allclose(model.embed("Metalish,")[:3], [-0.0836846, -0.5806815, -0.1580404], atol=1e-6)
 
 

@@ -3,6 +3,7 @@
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import lexloom
 from lexloom.server import following
 from lexloom.server.following import Loaded
 from lexloom.storage import versions
+from lexloom.storage.place import Place
 
 from support.copies import copy_version
 from support.projects import Project
@@ -116,6 +118,14 @@ def remote(trained, monkeypatch):
 def test_a_download_does_not_hide_the_replacement(trained, other, remote, name):
     replace(trained, other)
     assert lexloom.load(name.format(remote), remote).space == other.load().space
+
+
+def test_a_deletion_still_finds_the_download_that_was_replaced(trained, other, remote):
+    replace(trained, other)
+    lexloom.load("model@1", remote)
+    found = versions.download_files(Place.at(f"{remote}/model/versions/1"))
+    assert {Path(each.path) for each in found} == set((trained.root / "downloads/versions").iterdir())
+    assert sum(Path(each.path).is_dir() for each in found) == 2
 
 
 def test_an_index_from_another_machine_gets_the_new_model(trained, other, remote, monkeypatch):
