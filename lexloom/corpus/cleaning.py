@@ -37,9 +37,9 @@ def _rows_matching(texts: pl.Series, pattern: str) -> pl.Series:
 
 def normalize_characters(texts: pl.Series, rules: Rules) -> pl.Series:
     """Apply NFKC and drop invisible characters. Only lines with an unusual character are worked on, for speed."""
-    if not len(_rows_matching(texts, _UNUSUAL)):
+    if not len(unusual := _rows_matching(texts, _UNUSUAL)):
         return texts
-    lines = texts.str.split("\n").to_frame("text").with_row_index("row").explode("text")
+    lines = texts.gather(unusual).str.split("\n").to_frame("text").with_row_index("row").explode("text")
     rows = _rows_matching(lines["text"], _UNUSUAL)
     visible = (
         lines["text"]
@@ -51,7 +51,8 @@ def normalize_characters(texts: pl.Series, rules: Rules) -> pl.Series:
     )
     normal = rules.separate_numbers(visible).str.normalize("NFKC")
     lines = lines.with_columns(text=lines["text"].scatter(rows, normal)).set_sorted("row")
-    return lines.group_by("row", maintain_order=True).agg(pl.col("text").str.join("\n"))["text"]
+    joined = lines.group_by("row", maintain_order=True).agg(pl.col("text").str.join("\n"))["text"]
+    return joined if len(joined) == len(texts) else texts.clone().scatter(unusual, joined)
 
 
 def _unescape(text: str) -> str:
@@ -70,6 +71,13 @@ def strip_markup(texts: pl.Series, rules: Rules) -> pl.Series:
         texts = texts.scatter(rows.filter(~goes_on), after.filter(~goes_on))
         rows, before = rows.filter(goes_on), after.filter(goes_on)
     return texts
+
+
+def may_be_markup(text: str, rules: Rules) -> bool:
+    """This is false only for a text that `strip_markup` would leave alone."""
+    if ("<" not in text and "&" not in text) or not re.search(_MAY_BE_MARKUP, text):
+        return False
+    return bool(re.search(_ENTITY, text)) or rules.may_have_tags(text)
 
 
 def _lowercase(segments: pl.Series) -> pl.Series:

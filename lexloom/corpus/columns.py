@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,16 @@ from lexloom._utils.lazy import pl
 
 HAN = r"\p{Han}"
 HAN_RANGES = "\u3400-\u9fff\U00020000-\U0003ffff"  # for Python's `re`, which knows no scripts
+_HAN_SCRIPT = (
+    "[\u2e80-\u2e99\u2e9b-\u2ef3\u2f00-\u2fd5\u3005\u3007\u3021-\u3029\u3038-\u303b\u3400-\u4dbf\u4e00-\u9fff"
+    "\uf900-\ufa6d\ufa70-\ufad9\U00016fe2\U00016fe3\U00016ff0\U00016ff1\U00020000-\U0003ffff]"
+)
 TAKEN_AT_ONCE = 50_000  # The indices of so many values stay in cache, and those of a corpus may not fit in memory.
+
+
+def has_han(text: str) -> bool:
+    """Tell whether Polars would find `HAN` in the text."""
+    return not text.isascii() and bool(re.search(_HAN_SCRIPT, text))
 
 
 def read_table(file: Path, columns: list[str] | None = None) -> pl.DataFrame:

@@ -4,6 +4,7 @@ A block is a run of lines with no blank one. It counts as wrapped if it has sent
 lines that are filled to one margin. In any other block each line is a paragraph.
 """
 
+from itertools import groupby
 from typing import Literal
 
 import polars as pl
@@ -12,6 +13,7 @@ LineBreaks = Literal["auto", "keep", "join"]
 
 MIN_MARGIN = 36  # columns
 MAX_LINE = 125  # characters
+SHORT_SHARE = 0.8  # of a wrapped block's lines are no longer than that
 SLACK = 0.88  # margins are ragged where type was proportional, or text was edited
 _CLOSERS = r"""["'”)\]」』]*"""
 _WIDE = r"\p{Han}\p{Hiragana}\p{Katakana}、。“”《》"
@@ -79,6 +81,15 @@ def _joined(lines: pl.DataFrame, goes_on: pl.Series) -> pl.DataFrame:
     )
 
 
+def may_be_wrapped(lines: list[str]) -> bool:
+    """This is false only if `paragraphs` would join none of a text's lines by itself."""
+    for is_filled, block in groupby((len(line.rstrip()) for line in lines), bool):
+        sizes = list(block)
+        if is_filled and len(sizes) > 1 and sum(size <= MAX_LINE for size in sizes) / len(sizes) >= SHORT_SHARE:
+            return True
+    return False
+
+
 def paragraphs(texts: pl.Series, line_breaks: LineBreaks) -> pl.DataFrame:
     """Give each paragraph's `text`, the `row` of its source, and the `line` there on which it starts (from 0)."""
     text, row, line, block = pl.col("text"), pl.col("row"), pl.col("line"), pl.col("block")
@@ -95,7 +106,7 @@ def paragraphs(texts: pl.Series, line_breaks: LineBreaks) -> pl.DataFrame:
     if line_breaks == "join":
         lines = _joined(lines, follows)
     elif line_breaks == "auto" and follows.any():
-        is_short = (text.str.len_chars() <= MAX_LINE).mean().over("block") >= 0.8
+        is_short = (text.str.len_chars() <= MAX_LINE).mean().over("block") >= SHORT_SHARE
         doubtful = lines.select(is_short & (pl.len().over("block") > 1)).to_series().arg_true()
         if len(doubtful) and (wraps := _wraps(lines[doubtful])).any():
             lines = _joined(lines, pl.repeat(False, len(lines), eager=True).scatter(doubtful, wraps))

@@ -126,6 +126,11 @@ def _blanked(texts: pl.Series, patterns: Iterable[str]) -> pl.Series:
     return texts
 
 
+def may_have_tags(text: str) -> bool:
+    """This is false only for a text that `strip_tags` would leave alone, if it has no entity."""
+    return bool(re.search(rf"(?i)<[!?]|<html|/>|{_CLOSE_CODE}", text)) or _without_tags(text) != text
+
+
 def strip_tags(texts: pl.Series) -> pl.Series:
     """Remove what is clearly markup. A text that is a whole web page loses every tag, script and comment."""
     pages = texts.str.contains(_PAGE).arg_true()

@@ -1,10 +1,12 @@
 """Replace what could identify a person or open an account with a placeholder, since the vocabulary gets published.
 
 Each kind of secret has a module, whose `SIGN` is found in any text that holds one. Polars and Python both read a sign.
+Python is slow at that, so it first tries the module's `HINT`, a quicker pattern that is found wherever the sign is.
 """
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -21,8 +23,24 @@ _HINT = re.compile(r"[0-9@/:=]|[Ww]\.|--|-[Uu] | -[Pp]|[A-Za-z_.+~\-]{12}")
 _PASSES = 4
 
 
+@cache
+def _hinted_signs() -> list[tuple[re.Pattern[str], re.Pattern[str], Callable[[str], str] | None]]:
+    """Give each sign with its hint, and with its mask if that needs no Polars."""
+    signs = [
+        (private_urls.HINT, private_urls.SIGN, None),
+        *((hint, sign, private_keys.mask_keys) for hint, sign in private_keys.HINTED_SIGNS.items()),
+        (private_ips.HINT, private_ips.SIGN, private_ips.mask_ips),
+        (private_numbers.HINT, private_numbers.SIGN, private_numbers.mask_numbers),
+    ]
+    return [(re.compile(hint), re.compile(sign), mask) for hint, sign, mask in signs]
+
+
 def may_be_private(text: str) -> bool:
-    return bool(_HINT.search(text) and re.search(_SIGN, text))
+    if _HINT.search(text):
+        for hint, sign, mask in _hinted_signs():
+            if hint.search(text) and sign.search(text) and (mask is None or mask(text) != text):
+                return True
+    return False
 
 
 def _mask_keys_and_numbers(texts: pl.Series) -> pl.Series:

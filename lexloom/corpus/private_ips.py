@@ -30,6 +30,7 @@ _DASHED_QUAD = r"[0-9]{1,3}(?:-[0-9]{1,3}){3}"
 _AWS_DOMAIN = r"(?:\.[a-z0-9\-]{1,30}){0,3}\.(?:internal|amazonaws\.com(?:\.cn)?)\b"
 _HOST = rf"(?ai)(?<![a-z0-9])(?:ip|ec2)-(?P<address>{_DASHED_QUAD})(?!\d)(?:{_AWS_DOMAIN})?{_PORT_OR_PREFIX}"
 
+HINT = r"[.:\-][0-9A-Fa-f:]"
 SIGN = (
     rf"{_QUAD}|{_HEX}::|::{_HEX}|:(?:{_HEX}{{1,4}}:){{4}}|-(?:{_HEX}{{2}}-){{4}}"
     rf"|\.{_HEX}{{4}}\.{_HEX}{{4}}|[Pp2]-{_DASHED_QUAD}"

@@ -76,12 +76,18 @@ _LEADS = [
 ]
 _ASSIGNED = rf"(?a)((?i:{'|'.join(_LEADS)}))(?!{KEY})(?:{_QUOTED}|(?<==)[{CJK}]+{VALUE}*|(?![{CJK}]){VALUE}+)"
 
-SIGN = (
-    rf"(?i:(?:^|[^a-z0-9]|\\n)(?:{'|'.join(_VENDORS)})[a-z0-9_\-]{{10}}|private key(?: block)?---|{_AUTHORIZATION}"
-    rf"|{_NAME}{_ASSIGNS}|(?:{_PASSWORDS})(?:{_IS}| ?)[!-~]{{0,40}}[0-9]|bearer [a-z0-9_.~+/\-]{{12}})"
-    rf"|Basic [A-Za-z]{{1,4}}[A-Z0-9]|^{_BASE64}{{20,}}(?:$| -)|^{_BASE64}{{64}}"
-    rf"|(?i:(?:pass|pw){_ASSIGNS}|--password |--user |(?:^| )-u | -p[^ ])"
-)
+# This sign is the slowest by far, so each part has a hint of its own.
+HINTED_SIGNS = {
+    r"[0-9A-Za-z_.~+/=\-]{12}": (
+        rf"(?i:(?:^|[^a-z0-9]|\\n)(?:{'|'.join(_VENDORS)})[a-z0-9_\-]{{10}}|bearer [a-z0-9_.~+/\-]{{12}})"
+        rf"|^{_BASE64}{{20,}}(?:$| -)|^{_BASE64}{{64}}"
+    ),
+    "[:=]": rf"(?i:{_AUTHORIZATION}|(?:{_NAME}|pass|pw){_ASSIGNS})",
+    "[Pp](?i:ass|wd)|[密口]": rf"(?i:(?:{_PASSWORDS})(?:{_IS}| ?)[!-~]{{0,40}}[0-9])",
+    "Basic ": "Basic [A-Za-z]{1,4}[A-Z0-9]",
+    "-[-UuPp]": r"(?i:private key(?: block)?---|--password |--user |(?:^| )-u | -p[^ ])",
+}
+SIGN = "|".join(HINTED_SIGNS.values())
 
 
 def mask_keys(text: str) -> str:

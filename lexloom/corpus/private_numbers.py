@@ -14,6 +14,7 @@ _GAP = rf"(?:[ .]| ?{_DASH}{{1,2}} ?)"
 _DIGIT = rf"(?:[0-9][ ().{_DASHES}]{{0,4}})"
 # Every number below has one of these, and a range of years has none.
 SIGN = rf"{_DIGIT}{{9}}|[+EGeg]{_DIGIT}{{8}}|0{_DIGIT}{{7}}|[0-9]{{6}}\("
+HINT = rf"[0-9][0-9 ().{_DASHES}]{{5}}"
 
 _FOUR = rf"(?:{_GAP}\d{{4}})"
 _SLIP = rf"{_GAP}(?:\d{{5}}|\d{{3}})"

@@ -63,7 +63,8 @@ _OTHER = "(?a)" + "|".join(
     ]
 )
 _OTHER_SIGN = rf"://|(?i:www\.|\.(?:{_ENDINGS})(?:/|\?[0-9a-z_]))|:[0-9]{{2,5}}/|{_PARAMETER}=|\?[{CJK}]{{1,4}}="
-SIGN = f"@|{_OTHER_SIGN}"
+HINT = r"[@/?]|[Ww]\."
+SIGN = f"[^ ]@|{_OTHER_SIGN}"
 
 
 def mask_urls(texts: pl.Series) -> pl.Series:

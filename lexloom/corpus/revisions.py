@@ -22,6 +22,7 @@ Step = Callable[[pl.Series], pl.Series]
 class Rules(NamedTuple):
     separate_numbers: Step
     strip_tags: Step
+    may_have_tags: Callable[[str], bool]  # asked only of a text that has the start of a tag
     markup_rounds: int | None  # how many layers of escaped markup are undone
     placeholders: tuple[str, ...]
     mask_private: Step
@@ -47,6 +48,7 @@ def rules_of(revision: int) -> Rules:
         return Rules(
             separate_numbers=lambda texts: texts,
             strip_tags=revision1.strip_tags,
+            may_have_tags=lambda text: True,
             markup_rounds=None,
             placeholders=("<url>", "<email>", "<phone>", "<card>", "<id>", "<private>"),
             mask_private=revision1.mask_private,
@@ -59,6 +61,7 @@ def rules_of(revision: int) -> Rules:
     return Rules(
         separate_numbers=_separate_numbers,
         strip_tags=markup.strip_tags,
+        may_have_tags=markup.may_have_tags,
         markup_rounds=8,
         placeholders=privacy.PLACEHOLDERS,
         mask_private=privacy.mask_private,

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Container
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +17,18 @@ import polars as pl
 from lexloom._utils.arrays import Flags, Integers, offsets_of
 from lexloom.corpus.breaks import Pieces, breaks_of
 from lexloom.corpus.chinese import segmenter, with_spaces
-from lexloom.corpus.cleaning import fold, mask, normalize_characters, single_spaced, strip_markup
-from lexloom.corpus.columns import HAN, numbered, take_runs, text_column
+from lexloom.corpus.cleaning import (
+    LOOK_ALIKES,
+    fold,
+    mask,
+    may_be_markup,
+    normalize_characters,
+    single_spaced,
+    strip_markup,
+)
+from lexloom.corpus.columns import HAN, has_han, numbered, take_runs, text_column
 from lexloom.corpus.dictionary import Entries
-from lexloom.corpus.layout import LineBreaks, paragraphs
+from lexloom.corpus.layout import LineBreaks, may_be_wrapped, paragraphs
 from lexloom.corpus.replacing import Replacer
 from lexloom.corpus.revisions import REVISION, rules_of
 from lexloom.corpus.terms import CLOSE, OPEN, fence_terms
@@ -28,20 +36,18 @@ from lexloom.settings.sections import TextSettings
 
 MAX_TOKEN = 10_000  # characters
 _JOINERS = r"['.,&+#_\-]"
-_PART = r"[\p{L}\p{N}--\p{Han}][\p{L}\p{N}\p{M}--\p{Han}]*"
 _PICTURE = r"[\p{Extended_Pictographic}--©®]\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\x{{200D}}{_PICTURE})*"
-_REST_OF_WORD = rf"[\p{{L}}\p{{N}}\p{{M}}--\p{{Han}}]*(?:(?:{_JOINERS}|\+\+){_PART})*(?:\+\+?|#)?"
-_WORD = rf"[\p{{L}}\p{{N}}--\p{{Han}}]{_REST_OF_WORD}"
 _FENCED = f"{OPEN}[^{CLOSE}]+{CLOSE}"
 _GAP = re.compile("[ \u3400-\u9fff]")
 _JOINER = re.compile(rf"(\+\+|{_JOINERS})")
 _DIGIT = re.compile(r"\d")
-# A query with only these characters, and nothing to mask, needs little of the cleaning.
-FEW_TEXTS = 8
+# Polars takes milliseconds to compile its patterns at each call, in which Python can tokenise so many characters.
+FEW_CHARACTERS = 20_000
 _LATIN, _COMMON_HAN = "0-9A-Za-zÀ-ÖØ-öø-ÿ", "\u4e00-\u9fff"
-_PLAIN = re.compile(rf"""[{_LATIN}{_COMMON_HAN} !"$%'()*,\-.:;=?\[\]–—“”，。？！、；：（）《》]{{0,2000}}""")
-_PLAIN_CANDIDATE = rf"[{_LATIN}]+(?:['.,\-][{_LATIN}]+)*|[{_COMMON_HAN}]"
+# A query with only these characters, and nothing to mask or strip, needs little of the cleaning.
+_PLAIN = re.compile(f"[ -~\t\n{_LATIN}{_COMMON_HAN}\xa0£¥€°×÷‘’…–—“”，。？！、；：（）《》]*")
+_LOOK_ALIKES = str.maketrans(LOOK_ALIKES)
 DOTTED_ENDINGS = {"js", "net", "com", "org", "io"}
 _DOT_NET = re.compile(r"(?i)\.net(?:core|\d[\d.]*)?(?:'s)?")  # which would otherwise be the ordinary word
 
@@ -85,6 +91,11 @@ class Tokenized(NamedTuple):
     tokens: Integers  # rows of `words`
     offsets: Integers  # where each text's tokens start, then where the last ends
 
+    def listed(self) -> list[list[str]]:
+        """Give each text's tokens as strings."""
+        flat = np.array(self.words.to_list(), object)[self.tokens].tolist()
+        return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]
+
 
 class Cleaned(NamedTuple):
     segments: pl.DataFrame  # with the columns of `layout.paragraphs`
@@ -95,19 +106,34 @@ def _sizes(texts: pl.Series) -> Integers:
     return texts.str.len_chars().cast(pl.Int64).to_numpy()
 
 
+def _ranks(is_last: Flags) -> Integers:
+    """Give each item's place once the flagged ones are moved to the end."""
+    return np.argsort(np.argsort(is_last, kind="stable"), kind="stable").astype(np.int32)
+
+
 class Tokenizer:
     def __init__(self, settings: TextSettings, revision: int = REVISION, known: Container[str] = ()) -> None:
         """`known` has a model's words, which a query's tokens should find."""
         self.settings, self.revision, self.rules = settings, revision, rules_of(revision)
         self._known = known if self.rules.known_runs else ()
-        self._dots = r"\.*" if self.rules.leading_dots else ""
+
+    def _candidates_of(self, letter: str, later_letter: str, han: str, *others: str) -> str:
+        """Give the pattern of a candidate for an alphabet. A `later_letter` may be a mark, which starts no word."""
+        rest = rf"{later_letter}*(?:(?:{_JOINERS}|\+\+){letter}{later_letter}*)*(?:\+\+?|#)?"
+        dotted = [rf"\.+[Nn][Ee][Tt]{rest}"] if self.rules.leading_dots else []
+        run = han if self.settings.chinese == "characters" else f"{han}+"
+        return "|".join([_FENCED, *self.rules.placeholders, letter + rest, *dotted, run, *others])
 
     @cached_property
     def _candidate(self) -> str:
-        han = HAN if self.settings.chinese == "characters" else f"{HAN}+"
-        dotted = [rf"\.+(?i-u:net){_REST_OF_WORD}"] if self.rules.leading_dots else []
-        tokens = [_FENCED, *self.rules.placeholders, _WORD, *dotted, han, _EMOJI]
-        return r"\S+" if self.settings.pretokenized else "|".join(tokens)
+        if self.settings.pretokenized:
+            return r"\S+"
+        return self._candidates_of(r"[\p{L}\p{N}--\p{Han}]", r"[\p{L}\p{N}\p{M}--\p{Han}]", HAN, _EMOJI)
+
+    @cached_property
+    def _plain_candidate(self) -> re.Pattern[str]:
+        """In plain text this finds the same as `_candidate`. Python can read it, and Polars is far faster with it."""
+        return re.compile(self._candidates_of(f"[{_LATIN}]", f"[{_LATIN}]", f"[{_COMMON_HAN}]"))
 
     def _steps(self, texts: pl.Series, line_breaks: LineBreaks) -> tuple[pl.Series, pl.Series, pl.DataFrame, pl.Series]:
         """Return each cleaning step's result: normalised texts, texts without markup, paragraphs, folded paragraphs."""
@@ -218,8 +244,17 @@ class Tokenizer:
         tokens, offsets = take_runs(tokens, pieces.offsets, ids)
         return Tokenized(words, tokens, offsets[offsets_of(spaced.list.len().to_numpy())]), pieces, ids
 
+    def _candidates_in(self, pieces: pl.Series) -> pl.Series:
+        if self.settings.pretokenized:
+            return pieces.str.extract_all(self._candidate)
+        is_plain = pieces.str.contains(f"^{_PLAIN.pattern}$").to_numpy()
+        found = pieces.filter(is_plain).str.extract_all(self._plain_candidate.pattern)
+        if is_plain.all():
+            return found
+        return pl.concat([found, pieces.filter(~is_plain).str.extract_all(self._candidate)]).gather(_ranks(~is_plain))
+
     def _encode_pieces(self, pieces: pl.Series) -> tuple[pl.Series, Integers, Pieces]:
-        found = pieces.str.extract_all(self._candidate)
+        found = self._candidates_in(pieces)
         candidates, ids = numbered(found.explode(empty_as_null=False))
         if self.settings.pretokenized:
             doubtful = np.zeros(len(candidates), bool)
@@ -230,50 +265,64 @@ class Tokenizer:
         words, numbers = numbered(pl.concat([candidates.filter(~doubtful), flat]))
         # `numbers` has the word of each plain candidate, and then the words of each doubtful one.
         sizes = np.concatenate([np.ones(len(candidates) - len(parts)), parts.list.len()]).astype(np.int32)
-        rank = np.argsort(np.argsort(doubtful, kind="stable")).astype(np.int32)
-        tokens, offsets = take_runs(numbers, offsets_of(sizes), rank[ids])
+        tokens, offsets = take_runs(numbers, offsets_of(sizes), _ranks(doubtful)[ids])
         starts = offsets[offsets_of(found.list.len().to_numpy())]
         return words, tokens, Pieces(pieces, self._candidate, candidates, ids, np.diff(offsets), starts)
 
+    @cached_property
+    def _has_own_rules(self) -> bool:
+        settings = self.settings
+        return any((settings.pretokenized, settings.fold_digits, settings.mask_patterns, settings.replace, self.terms))
+
     def _plain_tokens(self, text: str) -> list[str] | None:
         """Tokenise a plain text in Python, which spares a short query Polars's overhead. Return None for any other."""
-        settings = self.settings
-        if settings.pretokenized or settings.fold_digits or settings.mask_patterns or settings.replace or self.terms:
+        if self._has_own_rules or not _PLAIN.fullmatch(text):
             return None
-        if not _PLAIN.fullmatch(text):
+        if not text.isascii():
+            text = unicodedata.normalize("NFKC", text.translate(_LOOK_ALIKES))
+        lines, tokens = text.split("\n"), list[str]()
+        if may_be_markup(text, self.rules) or (len(lines) > 1 and may_be_wrapped(lines)):
             return None
-        text = " ".join(unicodedata.normalize("NFKC", text).split())
-        if self.rules.may_be_private(text):
-            return None
-        text = self.rules.simplify(text) if settings.simplify and max(text, default="") >= "\u4e00" else text
-        if not _PLAIN.fullmatch(text):  # a rare character came of it
-            return None
-        pattern = self._dots + _PLAIN_CANDIDATE + ("+" if settings.chinese == "words" else "")
-        tokens = []
-        for found in re.findall(pattern, text.lower() if settings.lowercase else text):
-            if found < "\u4e00":
-                tokens += _split_at_joiners(found)
-            elif found in self._known:
-                tokens.append(found)
-            else:
-                tokens += segmenter(self.dictionary.words)(found)
+        for line in lines:
+            if self.rules.may_be_private(line := " ".join(line.split())):
+                return None
+            if self.settings.simplify and has_han(line) and not _PLAIN.fullmatch(line := self.rules.simplify(line)):
+                return None  # A rare character came of it.
+            for found in self._plain_candidate.findall(line.lower() if self.settings.lowercase else line):
+                if found >= "\u4e00":
+                    tokens += [found] if found in self._known else segmenter(self.dictionary.words)(found)
+                elif found.isalnum():
+                    tokens.append(found)
+                else:
+                    tokens += _split_at_joiners(found)
         return tokens
 
-    def encode_texts(self, texts: list[str]) -> Tokenized:
-        """Clean and tokenise raw texts."""
-        plain = [found for text in texts[:FEW_TEXTS] if (found := self._plain_tokens(text)) is not None]
-        if len(plain) == len(texts):
-            ids: dict[str, int] = {}
-            numbers = np.array([ids.setdefault(token, len(ids)) for text in plain for token in text], np.int32)
-            return Tokenized(pl.Series("word", list(ids), pl.String), numbers, offsets_of(list(map(len, plain))))
+    def _few_plain_texts(self, texts: list[str]) -> list[list[str]] | None:
+        """Give each text's tokens if they are few and all plain."""
+        if len(texts) + sum(map(len, texts)) > FEW_CHARACTERS:
+            return None
+        found = []
+        for text in texts:
+            if (tokens := self._plain_tokens(text)) is None:
+                return None
+            found.append(tokens)
+        return found
+
+    def _encode_as_corpus(self, texts: list[str]) -> Tokenized:
         segments = self.segments(text_column(texts))
         words, tokens, offsets = self.encode(segments["text"])
         return Tokenized(words, tokens, offsets[np.searchsorted(segments["row"].to_numpy(), np.arange(len(texts) + 1))])
 
+    def encode_texts(self, texts: list[str]) -> Tokenized:
+        """Clean and tokenise raw texts."""
+        if (plain := self._few_plain_texts(texts)) is None:
+            return self._encode_as_corpus(texts)
+        ids: dict[str, int] = {}
+        numbers = np.array([ids.setdefault(token, len(ids)) for token in chain.from_iterable(plain)], np.int32)
+        return Tokenized(pl.Series("word", list(ids), pl.String), numbers, offsets_of(list(map(len, plain))))
+
     def tokenize_all(self, texts: list[str]) -> list[list[str]]:
-        words, tokens, offsets = self.encode_texts(texts)
-        flat = np.array(words.to_list(), object)[tokens].tolist()
-        return [flat[start:end] for start, end in pairwise(offsets.tolist())]
+        return self._few_plain_texts(texts) or self._encode_as_corpus(texts).listed()
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenize_all([text])[0]

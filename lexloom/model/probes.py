@@ -44,16 +44,26 @@ class CheckedTokenizer(Tokenizer):
         super().__init__(TextSettings(**settings), record.revision, known)
         self._as_stored = Tokenizer(self.settings, self.revision)  # the probes were tokenised with no known words
         self._untried: dict[str, list[str]] = dict(record.probes)
+        self._is_checked = False  # by all but the Chinese probes
 
-    def encode_texts(self, texts: list[str]) -> Tokenized:
+    def _check(self, texts: list[str]) -> None:
         has_han = bool(self._untried) and any(HAN_RUN.search(text) for text in texts if not text.isascii())
-        for probe in [probe for probe in self._untried if has_han or not HAN_RUN.search(probe)]:
-            words, tokens, _ = self._as_stored.encode_texts([probe])
-            stored, found = self._untried.pop(probe, None), words.gather(tokens).to_list()
+        if self._is_checked and not has_han:
+            return
+        for probe in [probe for probe in list(self._untried) if has_han or not HAN_RUN.search(probe)]:
+            found, stored = self._as_stored.tokenize(probe), self._untried.pop(probe, None)
             if stored not in (None, found):
                 message = (
                     f"This version was trained with the tokens {stored}, but the installed libraries give {found}. "
                     "Install the releases that its manifest lists under tokenizer.libraries, or retrain."
                 )
-                warnings.warn(message, TokenizerChanged, stacklevel=4)
+                warnings.warn(message, TokenizerChanged, stacklevel=5)
+        self._is_checked = True
+
+    def encode_texts(self, texts: list[str]) -> Tokenized:
+        self._check(texts)
         return super().encode_texts(texts)
+
+    def tokenize_all(self, texts: list[str]) -> list[list[str]]:
+        self._check(texts)
+        return super().tokenize_all(texts)

@@ -171,15 +171,58 @@ def test_the_line_breaks_setting():
 
 
 PLAIN_PARTS = [*"aZé×ÿ159T -.,'():$—”，。：（）/&乾苧㐀僤", "  ", "www", "js", "555", "0000", "蘋果", "公司"]
+CODE_PARTS = [
+    *map(chr, range(32, 127)),
+    *"\t\n\n\xa0£¥€°÷‘’…–、《？é果²😀",
+    "++",
+    "c#",
+    ".NET",
+    "&amp;",
+    "pw=",
+    "::",
+    "1.2",
+]
+CODE_PARTS += [
+    "<b>",
+    "</b>",
+    "<br/>",
+    "<url>",
+    "<a b='c'>",
+    "<!--",
+    "-->",
+    "<html>",
+    "</style>",
+    "a@b.co",
+    "and so on " * 7,
+]
+SETTINGS = [{}, {"lowercase": False, "chinese": "characters"}, {"dictionary": ["果公"]}]
 
 
-@pytest.mark.parametrize("changes", [{}, {"lowercase": False, "chinese": "characters"}, {"dictionary": ["果公"]}])
-def test_a_plain_query_is_tokenised_as_in_a_corpus(changes):
-    rng, tokenizer = random.Random(0), Tokenizer(TextSettings(**changes))
-    texts = ["".join(rng.choices(PLAIN_PARTS, k=rng.randint(0, 12))) for _ in range(5000)] + ["555-123-4567"]
-    plain = list(map(tokenizer._plain_tokens, texts))
+def mixed_texts(parts):
+    rng = random.Random(0)
+    return ["".join(rng.choices(parts, k=rng.randint(0, 12))) for _ in range(5000)] + ["555-123-4567"]
+
+
+@pytest.mark.parametrize("revision", [1, 2])
+@pytest.mark.parametrize("parts", [PLAIN_PARTS, CODE_PARTS])
+@pytest.mark.parametrize("changes", SETTINGS)
+def test_a_plain_query_is_tokenised_as_in_a_corpus(changes, parts, revision):
+    tokenizer, texts = Tokenizer(TextSettings(**changes), revision), mixed_texts(parts)
+    plain, slow = list(map(tokenizer._plain_tokens, texts)), tokenizer._encode_as_corpus(texts).listed()
     assert 2000 < sum(found is not None for found in plain) < 5000
-    assert all(found in (None, slow) for found, slow in zip(plain, tokenizer.tokenize_all(texts), strict=True))
+    assert [text for text, found, tokens in zip(texts, plain, slow, strict=True) if found not in (None, tokens)] == []
+
+
+@pytest.mark.parametrize("changes", SETTINGS[:2])
+def test_the_plain_pattern_finds_what_the_general_one_does(changes):
+    tokenizer, pieces = Tokenizer(TextSettings(**changes)), pl.Series(mixed_texts(PLAIN_PARTS + CODE_PARTS))
+    assert tokenizer._candidates_in(pieces).equals(pieces.str.extract_all(tokenizer._candidate))
+
+
+def test_a_query_of_several_lines_is_unwrapped_as_in_a_corpus():
+    tokenizer = Tokenizer(TextSettings())
+    texts = [textwrap.fill(f"{text} Call 555 123 4567 now.", width) for text in PROSE for width in range(30, 200, 7)]
+    assert list(map(tokenizer.tokenize, texts)) == tokenizer._encode_as_corpus(texts).listed()
 
 
 @pytest.mark.parametrize(
