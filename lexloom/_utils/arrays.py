@@ -1,7 +1,8 @@
 """Array types and the few NumPy idioms that several packages share."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ type Hashes = NDArray[np.uint64]
 type Flags = NDArray[np.bool_]
 STRETCH = 1_000_000
 CACHE_LINE = 16  # floats
+FEW_RUNS = 32  # So many are summed sooner one by one than sorted by length.
 
 
 def aligned_zeros(rows: int, columns: int) -> Floats:
@@ -28,8 +30,12 @@ def row_lengths(matrix: Floats) -> Floats:
     return np.where(lengths > 0, lengths, 1)
 
 
+def unit(vector: Floats) -> Floats:
+    return vector / (math.sqrt(np.vdot(vector, vector)) or 1)
+
+
 def unit_rows(matrix: Floats) -> Floats:
-    return matrix / row_lengths(matrix)[:, None]
+    return unit(matrix) if len(matrix) == 1 else matrix / row_lengths(matrix)[:, None]
 
 
 def filled_rows(matrix: Floats) -> Flags:
@@ -95,6 +101,22 @@ def weighted_sums(table: Floats, rows: Integers, weights: Floats, offsets: Integ
     for runs, indices in _runs_by_length(offsets):
         result[runs] = (weights[indices.T][:, None] @ table[rows[indices.T]])[:, 0]
     return result
+
+
+def listed_sums(table: Floats, runs: Sequence[list[int]], weights: Sequence[list[float]] | None = None) -> Floats:
+    """Return the sum of each list of the table's rows as 32-bit floats, with the `weights` if there are any."""
+    if len(runs) <= FEW_RUNS or table.dtype != np.float32:
+        sums = np.zeros((len(runs), table.shape[1]), np.float32)
+        for at, run in enumerate(runs):
+            if run:
+                factors = np.array(weights[at] if weights else [1.0] * len(run), np.float32)
+                factors.dot(table.take(run, axis=0).astype(np.float32, copy=False), sums[at])
+        return sums
+    offsets = offsets_of(list(map(len, runs)))
+    rows = np.fromiter(chain.from_iterable(runs), np.int64, offsets[-1])
+    if weights:
+        return weighted_sums(table, rows, np.fromiter(chain.from_iterable(weights), np.float32), offsets)
+    return reduce_runs(table, rows, offsets, np.add)
 
 
 def among(values: Integers, ordered: Integers) -> Flags:

@@ -55,6 +55,11 @@ def largest_products(queries: Floats, table: Floats, k: int, lengths: Floats | N
     rows, values = np.zeros((len(queries), k), np.int64), np.zeros((len(queries), k), np.float32)
     if k == 0:
         return rows, values
+    if len(queries) == 1:  # One query's products fit in cache, so they need no blocks.
+        products = table @ queries[0] if lengths is None else table @ queries[0] / lengths
+        if len(best := highest(products, k)) == k:  # A NaN leaves fewer.
+            rows[0], values[0] = best, products[best]
+            return rows, values
     for some in row_slices(len(queries), QUERIES_AT_ONCE):
         rows[some], values[some] = _largest_of_few(queries[some], table, k, lengths)
     return rows, values

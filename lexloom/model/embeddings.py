@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, reduce_runs, unit_rows
+from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, reduce_runs, unit, unit_rows
 from lexloom._utils.lazy import pl
 from lexloom.corpus.columns import text_column
 from lexloom.errors import InputError
 from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
 from lexloom.model.folder import CONTEXT_MAP
 from lexloom.model.lookup import Found, Lookup, Neighbors
-from lexloom.model.sentences import BY_FREQUENCY, Pooling, pool, word_weights
+from lexloom.model.sentences import BY_FREQUENCY, PASSAGE, Pooling, pool, word_weights
 
 if TYPE_CHECKING:
     from lexloom.corpus.tokenizer import Tokenized
@@ -138,10 +138,15 @@ class Embeddings(Lookup):
         both have unit length. `mean` and `max` treat all words alike.
         """
         pooling = pooling or self.default_pooling
-        if pooling not in (None, *get_args(Pooling)):
+        if pooling is not None and pooling not in get_args(Pooling):
             raise InputError(f"pooling is one of {', '.join(get_args(Pooling))}, not {pooling!r}.")
         if pooling in BY_FREQUENCY and not self.manifest.tokens:
             warnings.warn(f"{self.label} has no frequencies, so all words weigh the same. {_NO_CORPUS}", stacklevel=2)
+        # One passage needs none of a batch's bookkeeping, which would take longer than the sum itself.
+        if isinstance(texts, str) and pooling == self.default_pooling and len(texts) < 10 * PASSAGE:
+            tokens = self.tokenize(texts)
+            if len(tokens) <= PASSAGE:
+                return unit(np.add.reduce(self.default_rows(tokens)))
         parts = [self.pool(self.tokenizer.encode_texts(batch), pooling) for batch in text_batches(texts)]
         return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
 
@@ -218,7 +223,7 @@ class Embeddings(Lookup):
         seen = pl.DataFrame({"word": list(places), "count": counts[: len(places)]}, self.vocabulary.schema)
         known = self._token_places(list(places))
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")
-        added = mixed(FORM_SHARE, self._from_form(new["word"]), sums[[places[word] for word in new["word"]]])
+        added = mixed(FORM_SHARE, self._from_form(new["word"].to_list()), sums[[places[word] for word in new["word"]]])
         is_filled = filled_rows(added)
         vectors = np.concatenate([self.vectors, self._length * added[is_filled]])
         if m < 1:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, filterfalse, repeat
 from pathlib import Path
@@ -36,12 +36,12 @@ from lexloom.versions.manifest import Manifest
 if TYPE_CHECKING:  # these are imported at their first use, which a known word does not need
     from lexloom.corpus.tokenizer import Tokenizer
     from lexloom.model.ngrams import NgramTable
-    from lexloom.model.slips import Guesses, Slips
+    from lexloom.model.slips import Slips
     from lexloom.model.stems import Stems
 
 STEM_WEIGHT = 2.5
 FORM_CONFIDENCE = 0.8  # of a word whose n-grams are all known
-GUESSES_AT_ONCE = 10_000  # unseen words, since weighing each one's candidates takes several kilobytes
+GUESSES_AT_ONCE = 10_000  # unseen words, since finding each one's n-grams and relatives takes kilobytes
 LONGEST_QUERY = 20  # tokens of a string that may be a phrase, which the segmenter may cut more finely in a query
 Origin = Literal["known", "inferred", "none"]
 type Rows = tuple[pl.DataFrame, Floats]
@@ -108,6 +108,11 @@ class Lookup:
         return array
 
     @cached_property
+    def _table(self) -> Floats:
+        """`vectors` as a plain array, since a memory map takes microseconds to index."""
+        return np.asarray(self.vectors)
+
+    @cached_property
     def vocabulary(self) -> pl.DataFrame:
         """Each `word` and its `count`."""
         return self._rows[0] if self._rows else read_table(self.folder / VOCABULARY)
@@ -134,7 +139,7 @@ class Lookup:
     def _stems(self) -> Stems:
         from lexloom.model.stems import Stems
 
-        return Stems(self.vocabulary["word"], self.vectors)
+        return Stems(self.words, self.vectors)
 
     @cached_property
     def buckets(self) -> Buckets | None:
@@ -142,9 +147,9 @@ class Lookup:
         imported = self.manifest.imported
         return Buckets(imported.subwords, self._array(BUCKETS)) if imported and imported.subwords else None
 
-    def _from_form(self, words: pl.Series) -> Floats:
+    def _from_form(self, words: list[str]) -> Floats:
         if self.buckets:
-            return self.buckets.embed(words.to_list())
+            return self.buckets.embed(words)
         return self._length * unit_rows(
             self.ngram_table.embed(words) + STEM_WEIGHT / self._length * self._stems.embed(words)
         )
@@ -155,17 +160,19 @@ class Lookup:
 
         return Slips(self.words, self.frequencies, self.manifest.tokens or 0)
 
-    def _guesses(self, unseen: list[str]) -> Iterator[tuple[slice, Guesses]]:
-        if self.manifest.corrects_spelling:
-            for some in row_slices(len(unseen), GUESSES_AT_ONCE):
-                yield some, self._slips.guesses(unseen[some])
+    def _guesses(self, unseen: list[str]) -> dict[int, dict[int, float]]:
+        return self._slips.guesses(unseen) if self.manifest.corrects_spelling else {}
 
     def _of_unseen(self, words: list[str]) -> Floats:
         """Give each its form's vector or, as far as it is likely a misspelling, that of the word that was meant."""
-        vectors = self._from_form(pl.Series(words))
-        for some, guesses in self._guesses(words):
-            if len(guesses.rows):
-                guesses.correct(vectors[some], np.asarray(self.vectors)[guesses.rows])
+        if len(words) > GUESSES_AT_ONCE:
+            return np.concatenate([self._of_unseen(words[some]) for some in row_slices(len(words), GUESSES_AT_ONCE)])
+        vectors = self._from_form(words)
+        if guesses := self._guesses(words):
+            from lexloom.model.slips import corrected
+
+            slips = list(guesses)
+            vectors[slips] = corrected(vectors[slips], list(guesses.values()), self._table)
         return vectors
 
     @cached_property
@@ -198,13 +205,11 @@ class Lookup:
         """
         if (table := self.text_vectors) is None:
             raise InputError(f"{self.label} has no table for texts. A training with --new-space gives it one.")
-        places = self._token_places(tokens)
-        has_row = (places >= 0) & (places < len(table))
-        rows = np.asarray(table)[places * has_row].astype(np.float32)
-        if embedded is not None:
-            rows[~has_row] = embedded[~has_row]
-        elif not has_row.all():
-            rows[~has_row] = self.embed_tokens(list(compress(tokens, ~has_row)))
+        places, size = self._token_places(tokens), len(table)
+        rows = np.asarray(table).take(places, axis=0, mode="clip").astype(np.float32)
+        if others := [at for at, place in enumerate(places.tolist()) if not 0 <= place < size]:
+            embed = self._of_unseen if size == len(self.words) else self.embed_tokens
+            rows[others] = embed([tokens[at] for at in others]) if embedded is None else embedded[others]
         return rows
 
     @cached_property
@@ -292,15 +297,15 @@ class Lookup:
 
     def _find_tokens(self, tokens: list[str]) -> Found:
         places = self._token_places(tokens)
-        vectors = np.asarray(self.vectors)[places]
-        if unseen := [tokens[at] for at in np.flatnonzero(places < 0).tolist()]:
-            vectors[places < 0] = self._of_unseen(unseen)
+        vectors = self._table.take(places, axis=0)
+        if unseen := (places < 0).nonzero()[0].tolist():
+            vectors[unseen] = self._of_unseen([tokens[at] for at in unseen])
         return Found(vectors, places)
 
     def _find(self, strings: list[str]) -> Found:
         """Each string's vector: a word's own, or else a phrase's, or else one from its form or parts."""
         if (places := self._token_places(strings)).min(initial=0) >= 0:  # Known words need no tokenising.
-            return Found(np.asarray(self.vectors)[places], places)
+            return Found(self._table[places], places)
         parts = self._parts(strings)
         vectors, places = self._compose(parts)
         if others := np.flatnonzero(places < 0).tolist():
@@ -332,7 +337,11 @@ class Lookup:
         Each of `phrases` has its own. An unseen word gets a vector from its form, other strings from their words,
         and one with nothing to go on gets zeros.
         """
-        return self._find([words]).vectors[0] if isinstance(words, str) else self._find(list(words)).vectors
+        if not isinstance(words, str):
+            return self._find(list(words)).vectors
+        place = self._places.get(words)
+        vector: Floats = self._find([words]).vectors[0] if place is None else self._table[place].copy()
+        return vector
 
     def embed_tokens(self, tokens: list[str]) -> Floats:
         """`embed` for what `tokenize` gave, which need not be cleaned again."""
@@ -359,9 +368,9 @@ class Lookup:
         tokens = list({token for part in parts for token in part})
         sure = dict.fromkeys(tokens, 1.0)
         if unseen := list(compress(tokens, self._token_places(tokens) < 0)):
-            shares = FORM_CONFIDENCE * self.ngram_table.coverage(pl.Series(unseen))
-            for some, guesses in self._guesses(unseen):
-                shares[some] = np.maximum(shares[some], guesses.of_best(some.stop - some.start))
+            shares = FORM_CONFIDENCE * self.ngram_table.coverage(unseen)
+            for at, chances in self._guesses(unseen).items():
+                shares[at] = max(shares[at], *chances.values())
             sure.update(zip(unseen, shares.tolist(), strict=True))
         means = [sum(map(sure.__getitem__, part)) / max(len(part), 1) for part in parts]
         return np.where(self._rows_of_phrases(parts) >= 0, 1, means).astype(np.float32)
@@ -379,7 +388,7 @@ class Lookup:
             raise InputError(f"k is how many neighbours to give, so it cannot be {k}.")
         lengths = self._lengths if self.manifest.imported or self._length != 1 else None
         queries, most = unit_rows(vectors.astype(np.float32)), k + max(map(len, without), default=0)
-        found = _best(queries, self.words, np.asarray(self.vectors), most, lengths)
+        found = _best(queries, self.words, self._table, most, lengths)
         if wider := np.flatnonzero(with_phrases).tolist():
             for at, phrases in zip(wider, _best(queries[wider], *self._only_phrases, most), strict=True):
                 found[at] = sorted(found[at] + phrases, key=lambda neighbour: -neighbour[1])

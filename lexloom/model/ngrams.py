@@ -1,26 +1,64 @@
 """Character n-grams, and the table that turns them into a vector for a word that was never seen.
 
-N-grams go by their hashes, which are found and sorted many times as fast as strings.
+A vocabulary's n-grams go by their hashes, which are found and sorted many times as fast as strings. Those of a few
+words go by their spelling, since hashing has a fixed cost of a millisecond.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, ranges, reduce_runs, unit_rows
-from lexloom.corpus.columns import HAN, read_table
+from lexloom._utils.arrays import (
+    Flags,
+    Floats,
+    Hashes,
+    Integers,
+    among,
+    listed_sums,
+    offsets_of,
+    ranges,
+    reduce_runs,
+    unit_rows,
+)
+from lexloom.corpus.columns import HAN, has_han, read_table
 from lexloom.corpus.hashing import extended
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS
 
 HAN_SIZES = range(1, 4)
 ALPHABET_SIZES = range(3, 9)
+FEW_WORDS = 100
 NEGATED = "¬"
 _UP_TO_NEGATION = "^<[没沒无無非未]|^.*?不"  # elsewhere in a word, the others seldom negate
+
+
+def _slices(length: int, sizes: range) -> list[slice]:
+    return [slice(start, start + size) for size in sizes for start in range(length - size + 1)]
+
+
+# Each of these cuts all the n-grams out of a marked word of one length, in one call.
+_CUTTERS: dict[int, Callable[[str], tuple[str, ...]]] = {
+    length: itemgetter(*_slices(length, ALPHABET_SIZES)) for length in range(4, 33)
+}
+
+
+def ngrams_of(word: str) -> Iterable[str]:
+    """Give the n-grams that `Ngrams` finds in one word. Some may come twice."""
+    marked, is_han = f"<{word}>", has_han(word)
+    if not is_han and (cut := _CUTTERS.get(len(marked))):
+        return cut(marked)
+    negation = re.match(_UP_TO_NEGATION, marked)
+    return (
+        NEGATED + ngram if negation and part.start >= negation.end() else ngram
+        for part in _slices(len(marked), HAN_SIZES if is_han else ALPHABET_SIZES)
+        if (ngram := marked[part]) not in ("<", ">")
+    )
 
 
 def _code_points(texts: pl.Series) -> tuple[Integers, Integers]:
@@ -127,21 +165,31 @@ class NgramTable:
         """Which n-grams two or more of some words have. Any other would hint at a word that is no longer published."""
         return self.words_having(found) > 1
 
-    def coverage(self, words: pl.Series) -> Floats:
-        """Give the share of each word's n-grams that the table has."""
-        wanted = Ngrams(words)
-        found = np.bincount(wanted.owners, among(wanted.hashes, self._index[0])[wanted.numbers], len(words))
-        shares: Floats = found / np.bincount(wanted.owners, minlength=len(words)).clip(min=1)
-        return shares
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.ngrams.to_list(), range(len(self.ngrams)), strict=True))
 
-    def embed(self, words: pl.Series) -> Floats:
-        """Give the sum of each word's n-grams at unit length, or zeros if the table has none of them."""
-        if not (len(self.ngrams) and len(words)):
-            return np.zeros((len(words), self.vectors.shape[1]), np.float32)
+    def _rows_of(self, word: str) -> list[int]:
+        """Give the row in `vectors` of each distinct n-gram that the word and the table have."""
+        numbers: set[Any] = set(map(self._numbers.get, ngrams_of(word)))
+        numbers.discard(None)
+        return list(numbers if self.rows is None else map(self.rows.item, numbers))
+
+    def coverage(self, words: Iterable[str]) -> Floats:
+        """Give the share of each word's n-grams that the table has."""
+        return np.array([len(self._rows_of(word)) / max(len(set(ngrams_of(word))), 1) for word in words])
+
+    def _sums_of_many(self, words: pl.Series) -> Floats:
         wanted, (hashes, order) = Ngrams(words), self._index
         indices = hashes.searchsorted(wanted.hashes).clip(max=len(hashes) - 1)
         is_known = hashes[indices] == wanted.hashes
         is_found = is_known[wanted.numbers]
         used, rows = order[indices[is_known]], (np.cumsum(is_known) - 1)[wanted.numbers[is_found]]
         offsets = offsets_of(np.bincount(wanted.owners[is_found], minlength=len(words)))
-        return unit_rows(reduce_runs(self.vectors_of(used).astype(np.float32), rows, offsets, np.add))
+        return reduce_runs(self.vectors_of(used).astype(np.float32), rows, offsets, np.add)
+
+    def embed(self, words: pl.Series | list[str]) -> Floats:
+        """Give the sum of each word's n-grams at unit length, or zeros if the table has none of them."""
+        if len(words) > FEW_WORDS and len(self.ngrams):
+            return unit_rows(self._sums_of_many(pl.Series(words)))
+        return unit_rows(listed_sums(np.asarray(self.vectors), list(map(self._rows_of, words))))

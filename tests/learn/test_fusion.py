@@ -2,10 +2,12 @@ from bisect import bisect_left
 
 import numpy as np
 import polars as pl
+import pytest
 
 from lexloom._utils.arrays import unit_rows
+from lexloom.corpus.columns import HAN, has_han
 from lexloom.learn import fusion, subwords
-from lexloom.model.ngrams import Ngrams, NgramTable
+from lexloom.model.ngrams import Ngrams, NgramTable, ngrams_of
 from lexloom.model.stems import Stems
 
 from support.corpora import TOPIC_OF
@@ -34,12 +36,27 @@ def test_a_chinese_negation_shares_no_ngram_with_what_it_negates():
     assert "¬满意" in {*found[1]} & {*found[2]} & {*found[3]}
 
 
-def test_a_table_finds_a_words_ngrams_by_their_spelling():
+def test_one_words_ngrams_are_those_that_hashing_finds():
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice([*letters], size)) for letters in ("abé<>", "a不没满々>") for size in range(40)]
+    assert [set(ngrams_of(word)) for word in words] == list(map(set, ngrams_by_word(words)))
+
+
+def test_python_and_polars_agree_on_what_is_han():
+    characters = [chr(code) for code in (*range(0xD800), *range(0xE000, 0x10000), 0x1F600, 0x20000, 0x30000)]
+    assert list(map(has_han, characters)) == pl.Series(characters).str.contains(HAN).to_list()
+
+
+@pytest.mark.parametrize("few", [0, 100])
+def test_a_table_finds_a_words_ngrams_by_their_spelling(monkeypatch, few):
+    monkeypatch.setattr("lexloom.model.ngrams.FEW_WORDS", few)
     words = ["banana", "bandana", "很不满意", "满意", "t恤", "", "😀a"]
     listed = sorted({ngram for found in ngrams_by_word(words[1:]) for ngram in found})
     expected = np.array([np.isin(listed, found) for found in ngrams_by_word(words)], np.float32)
     table = NgramTable(pl.Series(listed), np.eye(len(listed), dtype=np.float16))
     np.testing.assert_allclose(table.embed(pl.Series(words)), unit_rows(expected), atol=1e-6)
+    shared = NgramTable(table.ngrams, table.vectors[:3], np.arange(len(listed)) % 3)
+    np.testing.assert_allclose(shared.embed(words), unit_rows(expected @ shared.vectors_of(slice(None))), atol=1e-6)
 
 
 def test_stems_match_comparing_neighbours_in_the_alphabet():
@@ -53,7 +70,7 @@ def test_stems_match_comparing_neighbours_in_the_alphabet():
             for other in {*sorted(known)[max(at - 2, 0) : at + 2], *bare}:
                 if (stem := sum(other.startswith(rest[: end + 1]) for end in range(len(rest)))) >= 4:
                     expected[row, known.index(other)] += (stem / len(word)) ** 3 * (stem / len(other)) ** 2
-    found = Stems(pl.Series(known), np.eye(len(known), dtype=np.float32)).embed(pl.Series(unseen))
+    found = Stems(known, np.eye(len(known), dtype=np.float32)).embed(unseen)
     np.testing.assert_allclose(found, expected, atol=1e-6)
     assert [known[row.argmax()] for row in found[:3]] == ["unicycle", "readable", "read"]
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from lexloom.model.slips import Slips
+from lexloom.model.slips import Slips, _forms
 
 from support.corpora import WORDS
 
@@ -15,7 +15,9 @@ def best_guesses(words, shares=None):
     frequencies = np.full(len(padded), 2e-5)
     frequencies[: len(shares or [0.05])] = shares or [0.05]
     guesses = Slips(padded, frequencies, 10**7).guesses(words)
-    return {words[at]: padded[row] for at, row, chance in zip(*guesses, strict=True) if chance > 0.5}
+    return {
+        words[at]: padded[row] for at, chances in guesses.items() for row, chance in chances.items() if chance > 0.5
+    }
 
 
 def test_slips_are_corrected_and_new_words_and_codes_are_not():
@@ -32,9 +34,9 @@ def test_every_word_within_one_edit_is_a_candidate():
         typed.append(
             word[:at] + (word[at + 1] + word[at] + word[at + 2 :] if middle is None else middle + word[at + 1 :])
         )
-    owners, found, _ = slips.signs(typed)
+    found = {(a, b) for a, candidates in slips.candidates(_forms(typed)).items() for b in candidates}
     slow = {(a, b) for a, one in enumerate(typed) for b, other in enumerate(COMMON) if OSA.distance(one, other) <= 1}
-    assert len(slow) >= 300 and slow <= set(zip(owners.tolist(), found.tolist(), strict=True))
+    assert len(slow) >= 300 and slow <= found
 
 
 def test_a_space_corrects_or_does_not_and_says_how_sure_it_is(published):
@@ -60,6 +62,7 @@ def test_a_known_word_with_a_common_affix_is_no_slip():
     words = ["base", "business", *WORDS["river"], *(word + "ness" for word in WORDS["river"])]
 
     def chance(known):
-        return Slips(known, np.full(len(known), 1e-2), 10**6).guesses(["baseness"]).of_best(1)[0]
+        guesses = Slips(known, np.full(len(known), 1e-2), 10**6).guesses(["baseness"])
+        return max(guesses.get(0, {}).values(), default=0)
 
     assert chance(words) < 0.2 < chance(words[1:])
