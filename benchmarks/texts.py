@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -39,7 +38,7 @@ MODELS = ["lexloom", "weighted", "tfidf", "base", "transformer", "wordllama", "m
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
 parser.add_argument("--models", nargs="*", default=MODELS, help="`base` is lexloom with the transformer as its base")
-parser.add_argument("--parts", nargs="*", default=["domains", "reference", "speed", "export"])
+parser.add_argument("--parts", nargs="*", default=["domains", "reference", "export"])
 options = parser.parse_args()
 
 
@@ -61,8 +60,6 @@ def ours(name, base):
 
 @cache
 def peer(kind, base):
-    if kind == "transformer32":  # This is its default, and changes only its speed.
-        return Transformer(base, threads=1).encode
     if kind == "transformer":
         return Transformer(base, threads=1).with_bfloat16().encode
     if kind == "wordllama":
@@ -156,20 +153,6 @@ def export():
             labels, answers = ([row["label"] for row in records(name, part)] for part in ("train", "test"))
             scores = [accuracy(model.encode(texts_of(name, "train")), labels, each, answers) for each in vectors]
         print_row(name if name == model_name else f"{name}, by the {model_name} model", *cosines, *scores, *sizes)
-
-
-def speed():
-    """Set POLARS_MAX_THREADS=1, so that tokenising has one thread too."""
-    samples = {"banking77": texts_of("banking77", "test"), "ohsumed": texts_of("ohsumed", "test")[:300]}
-    print_row("\nTexts a CPU second", *samples)
-    for kind in [*options.models, *["transformer32"] * ("transformer" in options.models)]:
-        cells = []
-        for name, texts in samples.items():
-            (encode := encoder(kind, name))(texts_of(name, "train")[:50])
-            started = time.process_time()
-            encode(texts)
-            cells.append(round(len(texts) / (time.process_time() - started)))
-        print_row(kind, *cells)
 
 
 with scratch() as temporary, threadpool_limits(1):
