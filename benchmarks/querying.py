@@ -72,7 +72,7 @@ def distilled():
 
 
 def warmed(encode):
-    for texts in *WARMING, WARMING * 100:
+    for texts in *WARMING, [f"Thiss is wordd{number}." for number in range(500)]:
         encode(texts)
     return encode
 

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, blocks, filled_rows, offsets_of, reduce_runs, unit, unit_rows
+from lexloom._utils.arrays import (
+    Floats,
+    Integers,
+    blocks,
+    filled_rows,
+    offsets_of,
+    reduce_runs,
+    row_lengths,
+    unit,
+    unit_rows,
+)
 from lexloom._utils.lazy import pl
 from lexloom.corpus.columns import text_column
 from lexloom.errors import InputError
@@ -148,7 +158,8 @@ class Embeddings(Lookup):
             if len(tokens) <= PASSAGE:
                 return unit(np.add.reduce(self.default_rows(tokens)))
         parts = [self.pool(self.tokenizer.encode_texts(batch), pooling) for batch in text_batches(texts)]
-        return parts[0][0] if isinstance(texts, str) else np.concatenate(parts)
+        vectors = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return vectors[0] if isinstance(texts, str) else vectors
 
     @property
     def default_pooling(self) -> Pooling | None:
@@ -171,7 +182,9 @@ class Embeddings(Lookup):
         words, tokens, offsets = texts
         listed, pooling = words.to_list(), pooling or self.default_pooling
         if pooling is None:
-            return unit_rows(reduce_runs(self.text_rows(listed, table), tokens, offsets, np.add))
+            sums = reduce_runs(self.text_rows(listed, table), tokens, offsets, np.add)
+            sums /= row_lengths(sums)[:, None]
+            return sums
         table, places = self._find_tokens(listed) if table is None else (table.copy(), self._token_places(listed))
         table = self._weighted(listed, table, places, pooling)
         is_usable = filled_rows(table)[tokens]
