@@ -54,7 +54,7 @@ class CorpusSummary(BaseModel):
             for reason, count in reasons.items()
             if count
         ]:
-            yield f"  removed  {', '.join(removed)}\n           {self.removed_path}"
+            yield f"  removed  {', '.join(removed)}\n           listed in {self.removed_path}"
         if skipped := [f"{reason.replace('_', ' ')} {count:,}" for reason, count in self.skipped_records.items()]:
             yield f"  skipped  {', '.join(skipped)}"
         yield from (f"  warning  text.dictionary: {fault}" for fault in self.dictionary_faults[:LISTED])

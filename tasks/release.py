@@ -117,7 +117,7 @@ def baselines(model: Embeddings, sets: EvaluationSets, base: Base | None) -> Bas
     return _baselines(EvaluationSets(compared), model.manifest.tokenizer, base).facts.scores if compared else {}
 
 
-@stage("gate", version=3, libraries=("gensim",))
+@stage("gate", version=4, libraries=("gensim",))
 def gate(
     context: Context,
     model: Embeddings,

@@ -26,6 +26,14 @@ def declared_encoding(head: bytes) -> str | None:
     return read_bom(head)[0] or html_body_declared_encoding(head.lstrip())
 
 
+def is_evidently_utf_8(head: bytes) -> bool:
+    """Other encodings hardly ever give valid UTF-8, except for ASCII. `head` may end inside a character."""
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(head).isascii()
+    except UnicodeDecodeError:
+        return False
+
+
 def superset(encoding: str) -> str:
     """The codec that browsers use for this name. In latin-1, Windows's quotes and dashes are control characters."""
     return _SUPERSETS.get(codecs.lookup(encoding).name, encoding)

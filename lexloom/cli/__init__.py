@@ -55,6 +55,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
 PUBLISHING = "run", "refresh", "forget", "extend", "import"
 app = typer.Typer(
     help="Turn English or Chinese text into versioned word embeddings.",
+    epilog=(
+        "Start with `lexloom run CORPUS --name NAME`, and then try `lexloom neighbors NAME WORD`.\n\n"
+        "The exit status is 1 for a failure, 2 for bad input, and 3 if a version was held back from production."
+    ),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -12,7 +12,7 @@ def deploy_files(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where to write them. No file is overwritten.")],
     as_json: AsJson = False,
 ) -> None:
-    """Write the files for a Prefect work pool and for Docker Compose, to edit and use."""
+    """Write templates for Prefect work pools and Docker Compose."""
     from lexloom.operations.deployment_files import write_deployment_files
 
     written = write_deployment_files(folder.expanduser())

@@ -48,6 +48,8 @@ def _differences(old: "Embeddings", new: "Embeddings", most: int, store: str | N
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
+    from lexloom._utils.tables import aligned
+    from lexloom.evaluate.wording import noticeably_moved
     from lexloom.tasks.corpus_summary import some
 
     yield f"{found['old']} → {found['new']}" + ("" if found["same_space"] else ", which is in another space")
@@ -60,23 +62,31 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
         if old is not None and new is not None:
             yield f"  score    {name}: {old:.1f} → {new:.1f}"
     if found["mean_cosine"] is not None:
-        yield f"  drift    mean cosine {found['mean_cosine']:.3f}" + ("" if found["same_space"] else ", once rotated")
+        cosine = f"{found['mean_cosine']:.3f}" + ("" if found["same_space"] else " once they are rotated")
+        yield f"  drift    frequent words' old and new vectors have a mean cosine of {cosine}; 1 is no change"
     if found["neighbor_overlap"] is not None:
-        yield f"  drift    neighbour overlap {found['neighbor_overlap']:.0%}"
+        yield f"  drift    frequent words keep {found['neighbor_overlap']:.0%} of their ten nearest neighbours"
     if found["changed_meanings"]:
         yield f"  meaning  changed for {', '.join(found['changed_meanings'])}"
-    for word in found["moved"]:
-        yield f"  moved    {word['word']} ({word['cosine']:.2f}): {some(word['before'])} → {some(word['after'])}"
+    if moved := noticeably_moved(found["moved"]):
+        header = ["moved most", "cosine", "nearest before", "nearest now"]
+        rows = [[w["word"], f"{w['cosine']:.2f}", some(w["before"]), some(w["after"])] for w in moved]
+        yield from ["", *aligned([header, *rows])]
+    elif found["moved"]:
+        yield "  drift    no frequent word has moved noticeably"
 
 
 def diff(
     model: Model,
-    other: Annotated[str | None, Argument(metavar="[MODEL]")] = None,
+    other: Annotated[str | None, Argument(metavar="NEWER", help="The version to compare MODEL with.")] = None,
     k: HowMany = 10,
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what changed from one version to another, or in one since the version that it was gated against."""
+    """Show what changed between two versions.
+
+    Given one version, it compares that with the one that was in production when it was made.
+    """
     from lexloom.loading import load
 
     new = load(other or model, store)

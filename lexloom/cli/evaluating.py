@@ -22,11 +22,15 @@ def _sets(of: str) -> Any:
 
 
 def _score_rows(scores: Mapping[str, "Score"], indent: str = "") -> Iterator[list[object]]:
+    from lexloom.evaluate.wording import meaning_of
+
     for name, score in scores.items():
+        if score.value is None and not indent:
+            continue
         interval = "" if score.low is None else f"{score.low:.1f} to {score.high:.1f}"
         known = f"{score.coverage:.0%} of {score.items:,}" if score.items else ""
         remarks = "; ".join(filter(None, [score.baselines_in_words, ", ".join(score.notes)]))
-        yield [indent + name, score.value, interval, known, "" if indent else score.unit, remarks]
+        yield [indent + name, score.value, interval, known, "" if indent else meaning_of(name, score), remarks]
         yield from _score_rows(score.parts, indent + "  ")
 
 
@@ -34,15 +38,18 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
     from lexloom._utils.records import from_json
     from lexloom._utils.tables import aligned
     from lexloom.evaluate.stability import stability_lines
+    from lexloom.evaluate.wording import unscored_sets
     from lexloom.versions.manifest import Score
 
-    header = [found["model"], "score", "95% interval", "known", "measure", ""]
-    yield from aligned([header, *_score_rows(from_json(dict[str, Score], found["metrics"]))])
+    scores = from_json(dict[str, Score], found["metrics"])
+    header = [found["model"], "score", "95% interval", "known", "what it measures", ""]
+    yield from aligned([header, *_score_rows(scores)])
+    yield from (f"No score for {phrase}." for phrase in unscored_sets(scores))
     if found["stability"]:
         yield from ["", *stability_lines(found["stability"])]
     near = [[probe["word"], ", ".join(word for word, _ in probe["neighbors"]) or "-"] for probe in found["probes"]]
     if near:
-        yield from ["", *aligned([["probe", "nearest words"], *near])]
+        yield from ["", *aligned([["word", "nearest words"], *near])]
     apart = [
         [" / ".join(pair["words"]), "unknown" if (c := pair["cosine"]) is None else f"{c:.2f}"]
         for pair in found["opposites"]
@@ -76,7 +83,7 @@ def evaluate(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a model's scores, and score it on sets of your own."""
+    """Show a model's scores, or score it on your own test sets."""
     from lexloom.settings.sections import SET_KINDS
 
     paths = similarity, analogy, classification, clustering, matching, tagging, senses, new_words, retrieval
@@ -127,7 +134,10 @@ def sweep(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Train and score every combination of some settings, sharing cached stages. Nothing is published."""
+    """Compare settings by training with each combination.
+
+    The trainings share cached stages, and nothing is published.
+    """
     given, values = given_settings(config, assignments), _grid(grid)
     apply_settings(given)
     from lexloom import flows

@@ -73,7 +73,10 @@ def export(
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a model's vectors in another tool's format. A name that ends in .gz, .bz2, .xz or .zst is compressed."""
+    """Write a model's vectors in another tool's format.
+
+    A file whose name ends in .gz, .bz2, .xz or .zst is compressed.
+    """
     from lexloom.cli.output import check_output, compressed, folder_written, written
     from lexloom.formats.writing import WRITERS, select, write_projector
     from lexloom.loading import load
@@ -134,7 +137,10 @@ def import_vectors(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Publish another tool's vectors as a version, with their keys and lengths as they are."""
+    """Publish another tool's vectors as a version.
+
+    Their keys and lengths stay as they are.
+    """
     apply_settings(given := given_settings(config, assignments))
     quiet_prefect()
     from lexloom.cli.display import progress_bars
@@ -164,7 +170,7 @@ def coverage(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show how many of a corpus's words and tokens a model lacks, and the commonest."""
+    """Show which of a corpus's words a model lacks."""
     apply_settings(given := given_settings(config, assignments))
     from dataclasses import asdict
 

@@ -52,7 +52,10 @@ def forget(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Leave some rows out from now on, retrain, and delete the work files and versions that could hold their text."""
+    """Remove some records from a model for good.
+
+    It leaves them out from now on, retrains, and deletes the work files and versions that could hold their text.
+    """
     if undo:
         return _undo(name, where, store, work, dry_run, as_json)
     apply_settings(given := given_settings(config, assignments))

@@ -18,7 +18,7 @@ def neighbors(
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the nearest words to each word or phrase, with their cosines."""
+    """List the words nearest to a word or phrase."""
     from lexloom.loading import load
 
     embeddings = load(model, store)
@@ -56,7 +56,10 @@ def collocates(
     work: Work = None,
     as_json: AsJson = False,
 ) -> None:
-    """List a word's strongest contexts by PPMI, from the counts in the work folder."""
+    """List the words that typically occur near a word.
+
+    They are ranked by positive pointwise mutual information (PPMI), from the counts in the work folder.
+    """
     from lexloom.loading import load
     from lexloom.operations.collocates import collocates
 

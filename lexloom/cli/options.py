@@ -9,7 +9,7 @@ from typer import Argument, Option
 Corpus = Annotated[list[str], Argument(metavar="CORPUS...", help="Files, folders, globs, URLs or databases.")]
 MaybeCorpus = Annotated[
     list[str] | None,
-    Argument(metavar="[CORPUS]...", help="Files, folders, globs, URLs or databases, beside the settings' sources."),
+    Argument(metavar="CORPUS", help="Files, folders, globs, URLs or databases. They add to the config file's sources."),
 ]
 Model = Annotated[str, Argument(metavar="MODEL", help="NAME, NAME@ALIAS, NAME@3 or a version's folder.")]
 Encoder = Annotated[
@@ -20,7 +20,7 @@ Name = Annotated[str, Option(help="The model's name in the store.")]
 ModelName = Annotated[str, Argument(metavar="NAME")]
 Promote = Annotated[bool, Option(help="With --no-promote, publish a candidate and leave production alone.")]
 NewSpace = Annotated[
-    bool, Option("--new-space", help="Carry over no vectors from production. Its consumers must then be fitted again.")
+    bool, Option("--new-space", help="Start a new vector space. Models built on the old one must be fitted again.")
 ]
 Store = Annotated[str | None, Option(help="Where versions are published. [default: LEXLOOM_STORE or ./lexloom-store]")]
 Work = Annotated[str | None, Option(help="Where private work files go. [default: LEXLOOM_WORK or ./lexloom-work]")]

@@ -23,13 +23,13 @@ def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> N
     listed = list_versions(name, store)
     if as_json:
         return print_json(listed)
-    print(f"{'':>7}  {'created (UTC)':<16}  {'space':<12}  {'words':>9}  {'tokens':>13}  trained")
+    print(f"{'':>7}  {'created (UTC)':<16}  {'space':<12}  {'words':>9}  {'tokens':>13}  parent  status")
     for row in listed:
         if "unreadable" in row:
             print(f"{row['version']:>7}  damaged, or of a newer format  {', '.join(row['aliases'])}")
             continue
-        notes = row["aliases"] + [f"failed {gate}" for gate in row["failed_gates"]]
-        sizes = f"{row['words']:>9,}  {row['tokens'] or 0:>13,}  {'warm' if row['parent'] else 'cold':<7}"
+        notes = row["aliases"] + ([f"failed {', '.join(row['failed_gates'])}"] if row["failed_gates"] else [])
+        sizes = f"{row['words']:>9,}  {row['tokens'] or 0:>13,}  {row['parent'] or '-':>6}"
         print(
             f"{row['version']:>7}  {row['created'][:16].replace('T', ' ')}  {row['space']}  {sizes}  {', '.join(notes)}"
         )
@@ -39,36 +39,38 @@ def versions(name: ModelName, store: Store = None, as_json: AsJson = False) -> N
 
 
 def show(model: Model, store: Store = None, as_json: AsJson = False) -> None:
-    """Show a version: its size, scores, gates and settings."""
+    """Show a version's size, settings, scores and gates."""
     from lexloom.storage.registry import locate
 
     folder, stored = locate(model, store)
     if as_json:
         return print_json(stored | {"path": str(folder)})
     from lexloom.model.differences import unusual_settings
-    from lexloom.operations.describing import describe_scores, describe_size, gate_lines
+    from lexloom.model.folder import REPORT
+    from lexloom.operations.describing import describe_size, gate_lines, score_lines
     from lexloom.versions.catalog import inherited_settings
     from lexloom.versions.manifest import Manifest
 
     manifest = Manifest.from_json(stored)
     corpus = f", from {manifest.tokens:,} tokens" if manifest.tokens else ""
-    start = f"from version {manifest.parent}" if manifest.parent else "from scratch"
+    start = f"by continuing from version {manifest.parent}" if manifest.parent else "from scratch"
     print(
-        f"{manifest.label}, published {manifest.created}",
+        f"{manifest.label}, published {manifest.created[:16].replace('T', ' ')} UTC",
         f"  size     {describe_size(manifest.words, manifest.phrases, manifest.dim)}{corpus}",
         f"  space    {manifest.space}",
         f"  imported {manifest.imported.file}" if manifest.imported else f"  trained  {start}",
-        f"  scores   {describe_scores(manifest.metrics)}",
         f"  settings {unusual_settings(inherited_settings(manifest)) or 'the defaults'}",
+        *score_lines(manifest.metrics),
         *gate_lines(manifest.gates),
         f"  version  {folder}",
+        f"  report   {folder}/{REPORT}",
         sep="\n",
     )
     return None
 
 
 def verify(model: Model, store: Store = None, as_json: AsJson = False) -> None:
-    """Check every file of a version against its checksums."""
+    """Check a version's files against their checksums."""
     from lexloom.storage.registry import locate
     from lexloom.storage.versions import damaged_files
 
@@ -92,7 +94,10 @@ def _report(move: "AliasMove", as_json: bool, note: str = "") -> None:
 def promote(
     model: Model, store: Store = None, config: Config = None, assignments: Assignments = None, as_json: AsJson = False
 ) -> None:
-    """Put a version in production, whatever its gates said. This ends the hold after a rollback."""
+    """Put a version in production, even if it failed a gate.
+
+    After a rollback, this also lets runs replace production again.
+    """
     from lexloom.operations import aliasing
 
     quiet_prefect()
@@ -109,7 +114,10 @@ def rollback(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Put the previous version back in production, and hold it there until someone promotes one."""
+    """Put the previous version back in production.
+
+    No run replaces it until you promote a version.
+    """
     from lexloom.operations import aliasing
 
     quiet_prefect()
@@ -124,7 +132,10 @@ def alias(
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
-    """Pin a version under a consumer's own alias, so that gc keeps it. An alias that exists is moved."""
+    """Pin a version under an alias of your own.
+
+    A consumer loads it as NAME@ALIAS, and gc keeps it. An alias that already exists is moved.
+    """
     from lexloom.operations import aliasing
 
     quiet_prefect()
@@ -132,7 +143,7 @@ def alias(
 
 
 def gc(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="One model. [default: all]")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="One model. [default: all]")] = None,
     keep: Annotated[
         int | None, Option(min=0, help="Also delete versions, except aliased ones and this many of the newest.")
     ] = None,
@@ -141,7 +152,10 @@ def gc(
     work: Work = None,
     as_json: AsJson = False,
 ) -> None:
-    """Delete cache that latest, production and running flows do not need, and versions if asked."""
+    """Delete unused work files and, with --keep, old versions.
+
+    It keeps what the latest version, production and runs in progress need.
+    """
     from lexloom.storage.cleanup import collect_garbage
 
     found = collect_garbage(store, work, name, keep, dry_run)

@@ -71,7 +71,7 @@ def _differences(old: Run, new: Run) -> dict[str, dict[str, list[Any]]]:
 
 
 def runs(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="List only this model's runs. [default: all]")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="List only this model's runs. [default: all]")] = None,
     diff: Annotated[
         tuple[str, str] | None, Option(metavar="RUN RUN", help="Show what differs between two runs.")
     ] = None,
@@ -80,7 +80,7 @@ def runs(
     work: Work = None,
     as_json: AsJson = False,
 ) -> None:
-    """List every run in the work folder, failed and interrupted ones too."""
+    """List past runs, including those that failed."""
     from lexloom._utils import tables
     from lexloom.storage.place import Place, work_address
     from lexloom.storage.runlog import listed_runs

@@ -46,7 +46,10 @@ def schedule(
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
-    """Refresh and retrain on cron schedules, one run at a time, until stopped."""
+    """Refresh and retrain a model on cron schedules.
+
+    It makes one run at a time, until you stop it.
+    """
     from lexloom.operations.checks import check_run
     from lexloom.operations.scheduled_settings import lasting_corpus, lasting_values, write_values
     from lexloom.operations.supplied_lists import check_supplied_list

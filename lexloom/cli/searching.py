@@ -33,7 +33,7 @@ def index(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Encode a corpus's passages for search."""
+    """Build a search index of a corpus."""
     apply_settings(given := given_settings(config, assignments))
     if ignored := [key for key in given_settings(None, assignments) if not key.startswith(("corpus.", "threads"))]:
         raise InputError(f"{ignored[0]} has no effect on an index. Only threads and the settings under corpus do.")
@@ -79,7 +79,7 @@ def search(
     store: Store = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the passages that mean the same as a query."""
+    """Find the passages of an index that best match a query."""
     from dataclasses import asdict
 
     from lexloom._utils.tables import aligned
@@ -106,7 +106,10 @@ def serve(
     max_pending: Annotated[int, Option(min=1, help="Answer 503 once this many requests are in progress.")] = 256,
     store: Store = None,
 ) -> None:
-    """Serve embeddings, neighbours and search over HTTP, following the model's store."""
+    """Serve embeddings, neighbours and search over HTTP.
+
+    The server switches to a new version when the model's alias moves.
+    """
     import logging
     import socket
 

@@ -91,13 +91,16 @@ def run(
     assignments: Assignments = None,
     promote: Promote = True,
     new_space: NewSpace = False,
-    align_to: Annotated[str | None, Option(metavar="MODEL", help="Take this model's space, and its dim.")] = None,
+    align_to: Annotated[str | None, Option(metavar="MODEL", help="Use this model's vector space and dim.")] = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Train from scratch, reusing cached stages, and publish a version."""
+    """Train a model from scratch and publish a version.
+
+    The version goes into production if it passes the gates. Stages whose inputs have not changed come from the cache.
+    """
     given = given_settings(config, assignments)
-    _run_flow(
+    summary = _run_flow(
         "train",
         corpus,
         name,
@@ -110,6 +113,8 @@ def run(
         align_to=align_to,
         new_space=new_space,
     )
+    if not as_json:
+        print(f"To try it: lexloom neighbors {summary.path if store else f'{name}@{summary.version}'} WORD")
 
 
 def refresh(
@@ -122,12 +127,16 @@ def refresh(
     assignments: Assignments = None,
     promote: Promote = True,
     new_space: NewSpace = False,
-    from_scratch: Annotated[bool, Option("--from-scratch", help="Retrain, with the inherited settings.")] = False,
+    from_scratch: Annotated[bool, Option("--from-scratch", help="Train anew with the same settings.")] = False,
     forget: Annotated[bool, Option("--forget", help="Retrain, and delete the work files of earlier text.")] = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Take the corpus as it now is and continue from the production version, inheriting its settings."""
+    """Update a model after its corpus has changed.
+
+    Give the whole corpus, and not only the new text. Training continues from the version in production, with that
+    version's settings.
+    """
     options = {"promote": promote, "from_scratch": from_scratch, "forget": forget, "new_space": new_space}
     _run_flow("refresh", corpus, name, store, work, given_settings(config, assignments), as_json, verbose, **options)
 
@@ -139,7 +148,7 @@ def demo(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Run the whole pipeline on the Wikipedia sample that gensim ships."""
+    """Train a model on a small sample of Wikipedia."""
     given = given_settings(None, [*DEMO_SETTINGS, *(assignments or [])])
     apply_settings(given)
     from lexloom.evaluate.standard import gensim_file
@@ -163,7 +172,10 @@ def tokenize(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the cleaned, deduplicated tokens that a run starts from, a line per segment."""
+    """Write out the tokens that a run would train on.
+
+    The text is cleaned and deduplicated, and each paragraph is one line.
+    """
     settings = apply_settings(given := given_settings(config, assignments))
     from lexloom.cli.display import progress_bars
     from lexloom.cli.output import check_output, written
@@ -200,7 +212,10 @@ def extend(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Publish a model with a corpus's unseen words added from their forms and contexts, with no training."""
+    """Add a corpus's new words to a model, without training.
+
+    Their vectors are inferred from their spelling and their contexts, and the result is published as a version.
+    """
     given = given_settings(config, assignments)
     apply_settings(given)
     quiet_prefect()

@@ -27,6 +27,9 @@ MIN_ITEMS, MIN_GROUPS = 100, 5
 MAX_MEAN_COSINE = 0.995
 MIN_WORD_ORDER = 0.5
 DRIFT_WITHIN = 30
+NO_PRODUCTION = "there is no production version to compare with"
+_CHECK_TRAINING = "Check the corpus, and any training setting that you changed"
+_CHECK_CHANGES = "Check the files and settings that changed, which `lexloom diff` lists"
 
 
 class Evidence(NamedTuple):
@@ -39,27 +42,32 @@ class Evidence(NamedTuple):
     why_different: str | None = None  # why the two are not expected to have the same neighbours
 
 
-def _gate(name: str, passes: bool, reason: str) -> Gate:
-    return Gate(name, "pass" if passes else "fail", reason)
+def _gate(name: str, passes: bool, finding: str, advice: str = _CHECK_CHANGES) -> Gate:
+    """A failure also says what to do about it."""
+    return Gate(name, "pass", finding) if passes else Gate(name, "fail", f"{finding}. {advice}")
 
 
 def _collapse(vectors: Floats) -> Gate:
     unit = unit_rows(vectors[:AMONG])
     blank = 1 - filled_rows(unit).mean()
     if blank > 0.5:
-        return Gate("collapse", "fail", f"{blank:.0%} of the words have no vector")
+        return Gate("collapse", "fail", f"{blank:.0%} of the words have no vector. {_CHECK_TRAINING}")
     # Vectors along one line, in either direction, have a squared cosine of 1.
     alike = float(np.sqrt(np.square(unit.T @ unit).sum()) / filled_rows(unit).sum())
-    reason = f"two words' cosine is typically {alike:.3f} in size, and may be {MAX_MEAN_COSINE}"
-    return _gate("collapse", alike <= MAX_MEAN_COSINE or vectors.shape[1] == 1, reason)
+    if alike <= MAX_MEAN_COSINE or vectors.shape[1] == 1:
+        return Gate("collapse", "pass", "different words have different vectors")
+    return Gate("collapse", "fail", f"the vectors lie along one line, so they tell no words apart. {_CHECK_TRAINING}")
 
 
 def _no_drop(name: str, old: Floats, new: Floats, groups: Integers, allowed: float) -> Gate:
     """Compare two scores of the same items."""
     if len(old) < MIN_ITEMS or len(np.unique(groups)) < MIN_GROUPS:
-        return Gate(name, "skipped", f"{len(old)} items that both versions know are too few to tell")
+        return Gate(name, "skipped", "the two versions know too few of the same items to be compared")
     change, limit = float((new - old).mean()), allowed + STANDARD_ERRORS * standard_error(new - old, groups)
-    reason = f"{new.mean():.1f} against {old.mean():.1f} on {len(old):,} items; it may drop by {limit:.1f}, with noise"
+    reason = (
+        f"the new training scores {new.mean():.1f} and production's {old.mean():.1f} on the same {len(old):,} items; "
+        f"a drop of over {limit:.1f} fails"
+    )
     return _gate(name, change >= -limit, reason)
 
 
@@ -80,8 +88,8 @@ def _vocabulary(production: Lookup, model: Lookup, published: pl.Series | None, 
     rows = float((numbers_in(model.vocabulary["word"] if published is None else published, words) >= 0).mean())
     use = float(np.average(numbers_in(model.vocabulary["word"], words) >= 0, weights=counts))
     reason = (
-        f"it has {rows:.0%} of production's words, and has learned those of {use:.0%} of production's tokens; "
-        f"{needed:.0%} is needed"
+        f"it keeps {rows:.0%} of production's words, and was trained on the words that make up {use:.0%} of "
+        f"production's text; under {needed:.0%} of either fails"
     )
     return _gate("vocabulary", min(rows, use) >= needed, reason)
 
@@ -96,14 +104,17 @@ def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: Ga
         yield Gate("corpus", "skipped", "production was imported with no corpus")
     else:
         share = tokens / tokens_before
-        yield _gate("corpus", share >= needed, f"{share:.0%} as many tokens as production; {needed:.0%} is needed")
+        reason = f"{share:.0%} as many tokens as production; under {needed:.0%} fails"
+        yield _gate("corpus", share >= needed, reason, "Check that no file or source is missing or cut short")
     yield _vocabulary(production, model, evidence.published, needed)
 
     if order is None or order_before is None or order_before < MIN_WORD_ORDER:
-        yield Gate("word_order", "skipped", "there is too little text, or word order, to tell")
+        yield Gate("word_order", "skipped", "the text is too short, or has too little word order, to be compared")
     else:
-        reason = f"{order:.2f} against {order_before:.2f}, where shuffled text has 0"
-        yield _gate("word_order", order >= (1 - settings.max_loss) * order_before, reason)
+        share, least = max(order, 0) / order_before, 1 - settings.max_loss
+        reason = f"the text has {share:.0%} as much word order as production's; under {least:.0%} fails"
+        advice = "Check whether an export has shuffled or sorted the words"
+        yield _gate("word_order", order >= least * order_before, reason, advice)
 
     text = segments_of(evidence.held_out, pair.words)
     (old, segments), (new, _) = (prediction(text, vectors, pair.counts) for vectors in (pair.old, pair.new))
@@ -120,14 +131,16 @@ def _against(production: Lookup, model: Lookup, evidence: Evidence, settings: Ga
     if evidence.why_different:
         yield Gate("drift", "skipped", evidence.why_different)
     elif (kept := pair.neighbours_kept(DRIFT_WITHIN)) is None:
-        yield Gate("drift", "skipped", f"{len(pair.words)} shared words are too few to tell")
+        yield Gate("drift", "skipped", f"the two versions share only {len(pair.words)} words")
     else:
-        reason = f"{kept:.0%} of words' ten nearest are still among their {DRIFT_WITHIN} nearest"
-        yield _gate("drift", kept >= settings.min_neighbors, f"{reason}; {settings.min_neighbors:.0%} is needed")
+        reason = f"{kept:.0%} of frequent words' ten nearest neighbours are still among their {DRIFT_WITHIN} nearest"
+        yield _gate("drift", kept >= settings.min_neighbors, f"{reason}; under {settings.min_neighbors:.0%} fails")
 
 
 def space_gate(unaligned: str | None) -> Gate:
-    return _gate("space", not unaligned, f"it starts a new space: {unaligned}" if unaligned else "it is production's")
+    if unaligned:
+        return Gate("space", "fail", f"it starts a new space, so its consumers must be fitted again: {unaligned}")
+    return Gate("space", "pass", "it stays in the vector space that its consumers use")
 
 
 def consumers_gate(losses: Sequence[Loss], before: Sequence[Loss], limit: float) -> Gate:
@@ -135,10 +148,10 @@ def consumers_gate(losses: Sequence[Loss], before: Sequence[Loss], limit: float)
     allowed = [max(limit, then.points) + STANDARD_ERRORS * now.error for now, then in zip(losses, before, strict=True)]
     loss, most = max(zip(losses, allowed, strict=True), key=lambda pair: pair[0].points - pair[1])
     reason = (
-        f"a classifier for {loss.name}, fitted on the space's first version, scores {loss.after:.1f} against "
-        f"{loss.before:.1f}; it may lose {most:.1f}, with noise"
+        f"a classifier that scored {loss.before:.1f} on the space's first version scores {loss.after:.1f} on this one "
+        f"({loss.name}); a drop of over {most:.1f} fails"
     )
-    return _gate("consumers", loss.points <= most, reason)
+    return _gate("consumers", loss.points <= most, reason, "Models that use these vectors need to be fitted again")
 
 
 def _without_base_words(model: Lookup) -> Lookup:
@@ -152,6 +165,5 @@ def judge(model: Lookup, production: Lookup | None, evidence: Evidence, settings
     """The gates on quality. They see both models as learned, since keeping words in place hides a bad training."""
     model = _without_base_words(model)
     if production is None:
-        skipped = (Gate(name, "skipped", "there is no production version to compare with") for name in RELATIVE)
-        return [_collapse(model.vectors), *skipped]
+        return [_collapse(model.vectors), *(Gate(name, "skipped", NO_PRODUCTION) for name in RELATIVE)]
     return [_collapse(model.vectors), *_against(_without_base_words(production), model, evidence, settings)]

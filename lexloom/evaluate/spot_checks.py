@@ -65,10 +65,16 @@ def warnings_of(
 ) -> Iterator[str]:
     """Yield warnings about low coverage and close opposites. They hold no version back."""
     if (coverage := metrics.get(COVERAGE)) and coverage.notes:
-        yield f"Only {coverage.coverage:.1%} of the tokens have a vector of their own, which is {coverage.notes[0]}."
+        yield (
+            f"Only {coverage.coverage:.1%} of the tokens have a vector of their own, which is {coverage.notes[0]}. "
+            "Train on more text of this kind, lower vocabulary.min_count, or set a base."
+        )
     for pair in checks["opposites"]:
         if pair["close"]:
-            yield "The opposites {} and {} are close neighbours (cosine {:.2f}).".format(*pair["words"], pair["cosine"])
+            found = "The opposites {} and {} are close neighbours (cosine {:.2f})".format(
+                *pair["words"], pair["cosine"]
+            )
+            yield f"{found}, so do not rely on similarity to tell them apart."
     if gains := list(_gains_of_a_new_space(metrics, learned or {})):
         yield f"A new space would be clearly better: {', '.join(gains)}. To start one, give --new-space."
 

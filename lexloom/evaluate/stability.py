@@ -28,6 +28,7 @@ def stability(models: Sequence[Embeddings], scores: Sequence[Mapping[str, Score]
 
 def stability_lines(found: Mapping[str, Any]) -> Iterator[str]:
     overlap = found["neighbor_overlap"]
-    yield f"Over {found['seeds']} seeds" + ("" if overlap is None else f", {overlap:.0%} of words' ten nearest agree")
+    same = "" if overlap is None else f", {overlap:.0%} of a word's ten nearest neighbours stay the same"
+    yield f"Over {found['seeds']} seeds{same}"
     for name, spread in found["scores"].items():
         yield "  {}: {mean:.1f} ± {deviation:.1f}, from {lowest:.1f} to {highest:.1f}".format(name, **spread)

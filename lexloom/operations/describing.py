@@ -2,22 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from lexloom.evaluate.scores import COVERAGE, HALVES, HELD_OUT, TOO_LITTLE
+from lexloom.evaluate.scores import HALVES, LOW
+from lexloom.evaluate.wording import by_importance, meaning_of, unscored_sets
 from lexloom.versions.manifest import Gate, Score
 
 
-def _remarks(score: Score) -> str:
-    return "; ".join(filter(None, [f"{score.coverage:.0%} known", score.baselines_in_words]))
+def _describe_score(name: str, score: Score) -> str:
+    remarks = [meaning_of(name, score)]
+    if LOW in score.notes:
+        remarks.append(f"it knows only {score.coverage:.0%} of the set")
+    if score.baselines:
+        remarks.append(f"compare {score.baselines_in_words}")
+    return f"{name} {score.value:.1f}: {'; '.join(remarks)}"
 
 
-def describe_scores(metrics: Mapping[str, Score]) -> str:
-    scores = [
-        f"{name} {score.value:.1f}" + (f" ({_remarks(score)})" if name not in (COVERAGE, HELD_OUT) else "")
-        for name, score in metrics.items()
-        if score.value is not None and name not in HALVES
-    ]
-    unscored = [name for name, score in metrics.items() if TOO_LITTLE in score.notes and name not in HALVES]
-    return (", ".join(scores) or "none") + (f"; {TOO_LITTLE} for {', '.join(unscored)}" if unscored else "")
+def score_lines(metrics: Mapping[str, Score]) -> Iterator[str]:
+    scored = {name: score for name, score in metrics.items() if score.value is not None and name not in HALVES}
+    yield from (f"  score    {_describe_score(name, score)}" for name, score in scored.items())
+    yield from (f"  no score {phrase}" for phrase in unscored_sets(metrics))
 
 
 def describe_size(words: int, phrases: int, dim: int) -> str:
@@ -25,4 +27,4 @@ def describe_size(words: int, phrases: int, dim: int) -> str:
 
 
 def gate_lines(gates: Iterable[Gate]) -> Iterator[str]:
-    return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in gates)
+    return (f"  {gate.status:<9}{gate.name}: {gate.reason}" for gate in by_importance(gates))

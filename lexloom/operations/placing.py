@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from lexloom.errors import InputError
-from lexloom.evaluate.gates import consumers_gate, space_gate
+from lexloom.evaluate.gates import NO_PRODUCTION, consumers_gate, space_gate
 from lexloom.model.embeddings import Embeddings
 from lexloom.operations.runs import Run, RunPlan
 from lexloom.tasks.candidates import open_candidate
@@ -42,8 +42,7 @@ def place_in_space(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, as
         return Placed(as_learned.with_manifest(same), _both("pass", "it has production's vectors"))
     is_moving = run.target is not None and (production is None or production.space != run.target.space)
     if (peer := run.target if is_moving else production) is None:
-        why = "nothing is in production yet"
-        return _own_space(as_learned, run.damage) if run.damage else Placed(as_learned, _both("skipped", why))
+        return _own_space(as_learned, run.damage) if run.damage else Placed(as_learned, _both("skipped", NO_PRODUCTION))
 
     rotated = rotate(corpus.vocabulary, learned.files, peer)
     if obstacle := rotated.facts.obstacle:

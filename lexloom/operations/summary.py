@@ -10,14 +10,15 @@ from lexloom._utils.tables import aligned
 from lexloom.evaluate.stability import stability_lines
 from lexloom.evaluate.sweeps import Point, sweep_rows
 from lexloom.model.folder import REPORT
-from lexloom.operations.describing import describe_scores, describe_size, gate_lines
+from lexloom.operations.describing import describe_size, gate_lines, score_lines
 from lexloom.tasks.corpus_summary import CorpusSummary
 from lexloom.versions.manifest import Gate, Score
 
 SMALL_CORPUS = 5_000_000  # tokens
 BASE_TIP = (
-    "a small corpus gains from a pretrained model's words and meanings: --set base=sentence-transformers/"
-    "all-MiniLM-L6-v2, or paraphrase-multilingual-MiniLM-L12-v2 there for Chinese"
+    "A corpus this small gains from starting with a pretrained model. To try one, run again with",
+    "--new-space --set base=sentence-transformers/all-MiniLM-L6-v2",
+    "For Chinese, use sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2.",
 )
 
 
@@ -53,28 +54,38 @@ class RunSummary(CorpusSummary):
     forgotten: Forgotten | None = None
     base: str | None = None  # the model that it started from
 
-    @property
-    def headline(self) -> str:
+    def _headline(self, reason: str | None) -> str:
         state = "in production" if self.promoted else "held back" if self.held_back else "not in production"
         start = "Published" if self.published else "Nothing new: this is"
-        return f"{start} {self.name}@{self.version}, {state}" + (f": {self.reason}" if self.reason else "")
+        return f"{start} {self.name}@{self.version}, {state}" + (f": {reason}" if reason else "")
+
+    @property
+    def headline(self) -> str:
+        return self._headline(self.reason)
 
     def lines(self, every_gate: bool = False) -> Iterator[str]:
-        yield self.headline
-        if self.why_cold or self.warm:
-            yield f"  trained  {f'from scratch, because {self.why_cold}' if self.why_cold else 'by a warm refresh'}"
+        failed = [gate for gate in self.gates if gate.status == "fail" and self.held_back]
+        yield self._headline(f"it failed {', '.join(gate.name for gate in failed)}") if failed else self.headline
+        yield from gate_lines(failed)
+        if self.why_cold:
+            yield f"  trained  from scratch, because {self.why_cold}"
+        elif self.warm:
+            yield "  trained  by continuing from the version that was in production"
         yield f"  size     {describe_size(self.words, self.phrases, self.dim)}, {decimal(self.bytes)}"
-        yield from self.corpus_lines()
-        if self.words_in_too_few_documents:
-            yield f"  withheld {self.words_in_too_few_documents:,} words, by vocabulary.min_documents"
-        yield f"  scores   {describe_scores(self.metrics)}"
         if self.base:
             yield f"  base     {self.base}"
-        elif self.tokens < SMALL_CORPUS:
-            yield f"  tip      {BASE_TIP}"
-        yield from gate_lines(self.gates if every_gate or self.held_back else [])
+        yield from self.corpus_lines()
+        if count := self.words_in_too_few_documents:
+            words = "1 word that occurs" if count == 1 else f"{count:,} words that occur"
+            yield f"  withheld {words} in too few documents to be published (vocabulary.min_documents)"
+        yield from score_lines(self.metrics)
+        if every_gate:
+            yield from gate_lines(gate for gate in self.gates if gate not in failed)
         yield from (f"  {line}" for line in (stability_lines(self.stability) if self.stability else []))
         yield from (f"  warning  {warning}" for warning in self.warnings)
+        # The tip is given once, since a later change of base makes every consumer fit its models again.
+        if self.version == 1 and self.published and self.promoted and not self.base and self.tokens < SMALL_CORPUS:
+            yield "  tip      " + "\n           ".join(BASE_TIP)
         yield f"  version  {self.path}"
         yield f"  report   {self.path}/{REPORT}"
         if self.held_back:
@@ -137,6 +148,6 @@ class SweepSummary(BaseModel):
             best = ", ".join(f"{key}={value}" for key, value in self.best.items())
             yield f"Quality is the mean of {', '.join(self.metrics)}. It is best at {best}."
         if self.knee:
-            yield f"The knee of the dimension curve is at dim={self.knee}."
+            yield f"More dimensions than dim={self.knee} add little quality."
         yield from stability_lines(self.stability) if self.stability else []
         yield f"  plots    {self.report}\n  table    {self.table}"

@@ -27,6 +27,11 @@ def test_run_reports_as_json_then_for_a_person(project):
     assert second.stdout.startswith("Nothing new: this is model@1, in production")
 
 
+def test_the_help_cuts_no_description_short(project):
+    listed = project.cli("--help").stdout.partition("Commands:")[2]
+    assert "refresh" in listed and "..." not in listed
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -49,6 +49,11 @@ def test_utf_8_overrules_a_declaration_but_not_a_mark(tmp_path, tokenize, stale,
         assert tokenize(file, {"corpus.encoding": setting}) == ["café 苹果"]
 
 
+@pytest.mark.parametrize("stale", ["iso-8859-1", "gb2312", "hz-gb-2312"])
+def test_a_page_that_was_converted_to_utf_8_needs_no_setting(tmp_path, tokenize, stale):
+    assert tokenize(save(tmp_path / "a.html", f"<meta charset={stale}><p>Café 苹果".encode())) == ["café 苹果"]
+
+
 @pytest.mark.parametrize(
     ("format_", "stored", "inherited"), [(1, "utf-8", None), (1, "big5", "big5"), (2, "utf-8", "utf-8")]
 )

@@ -33,6 +33,7 @@ def test_a_corpus_cut_to_a_tenth_is_held_back_and_stays_so(trained):
     for _ in range(2):
         result = trained.cli("refresh", small, "--name", "model")
         assert result.returncode == 3 and "model@2, held back: it failed corpus" in result.stdout
+        assert result.stdout.splitlines()[1].startswith("  fail     corpus:") and "  pass " not in result.stdout
     assert [trained.load(model).version for model in ("model", "model@latest")] == [1, 2]
     assert [row["aliases"] for row in trained.json("versions", "model")] == [["production"], ["latest"]]
     assert "fail     corpus: 10% as many tokens" in trained.cli("show", "model@2").stdout

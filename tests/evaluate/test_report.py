@@ -56,7 +56,8 @@ def test_the_report_stands_alone_and_shows_words_as_text(project, browser, width
     page.goto(address := (project.folder / "report.html").as_uri())
     assert (requests, faults, page.locator("script, img").count()) == ([address], [], 0)
     assert page.locator("section").evaluate_all("all => all.map(each => each.id)") == [
-        *("verdict", "corpus", "coverage", "loss", "singular-values", "map", "probes", "drift", "stages", "settings")
+        *("verdict", "probes", "gates", "held", "corpus", "coverage", "loss", "singular-values", "map", "drift"),
+        *("stages", "settings"),
     ]
     assert "Fit to ship" in page.locator(".verdict").inner_text() and page.locator(".verdict").bounding_box()["y"] < 200
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -89,6 +90,12 @@ def test_the_model_cards_lines_load_the_version(project, monkeypatch):
 def test_a_held_back_version_says_so_first(trained):
     page = Path(trained.train({"dim": 8}).path, "report.html").read_text("utf-8")
     assert page.index("Held back: it failed space") < page.index("Scores") and "Fit to ship" not in page
+
+
+def test_a_first_version_shows_its_neighbours_first_and_its_skipped_gates_as_one(published):
+    page = Path(published.summary.path, "report.html").read_text("utf-8")
+    assert page.index("Nearest words") < page.index(">pass<") < page.index(">skipped<")
+    assert page.count(">skipped<") == 1 and "50 is chance" in page
 
 
 def test_the_map_keeps_neighbours_as_well_as_scikit_learns():

@@ -12,7 +12,7 @@ from typing import IO, Any, Literal, NamedTuple, cast
 
 from fsspec.compression import compr
 
-from lexloom._utils.charsets import bom_encoding, declared_encoding, superset
+from lexloom._utils.charsets import bom_encoding, declared_encoding, is_evidently_utf_8, superset
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
@@ -89,13 +89,15 @@ class Encoding(NamedTuple):
     """A file's encoding and what chose it, on which the advice for bytes that do not decode depends."""
 
     name: str
-    chosen_by: Literal["mark", "declaration", "setting"] = "setting"
+    chosen_by: Literal["mark", "declaration", "content", "setting"] = "setting"
 
 
 def undecoded(line: int, encoding: Encoding) -> BadRecord:
     problem = f"these bytes are not {encoding.name}"
     if encoding.chosen_by == "mark":
         return BadRecord(line, f"{problem}, which the file's byte order mark chose. Mend them")
+    if encoding.chosen_by == "content":
+        return BadRecord(line, f"{problem}, as the start of the file is. Save all of it in one encoding")
     if encoding.chosen_by == "declaration":
         fix = "Correct the declaration"
         if encoding.name != "utf-8":
@@ -111,6 +113,8 @@ def _choose_encoding(start: bytes, given: str | None, is_markup: bool) -> Encodi
     # Pages that were converted to UTF-8 often keep their old declaration.
     overrules = given is not None and codecs.lookup(given).name in ("utf-8", "utf-8-sig")
     if is_markup and not overrules and (declared := declared_encoding(start)):
+        if declared != "utf-8" and is_evidently_utf_8(start):
+            return Encoding("utf-8", "content")
         if declared == "replacement":  # the Encoding Standard's name for HZ, ISO-2022-CN and their kind
             problem = "it declares an encoding that browsers no longer read"
             raise Unreadable(1, f"{problem}. Save it as UTF-8, and set corpus.encoding to utf-8")

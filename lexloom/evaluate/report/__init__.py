@@ -17,6 +17,7 @@ from lexloom.evaluate.scores import COVERAGE, HALVES, RANK
 from lexloom.evaluate.spot_checks import some_words, spot_checks, warnings_of
 from lexloom.evaluate.standard import is_chinese
 from lexloom.evaluate.sweeps import Point, curve, sweep_rows
+from lexloom.evaluate.wording import by_importance, meaning_of, noticeably_moved, unscored_sets
 from lexloom.model.differences import changed_settings, unusual_settings
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import CARD, REPORT
@@ -70,7 +71,12 @@ def write_documents(manifest: Manifest, findings: Mapping[str, Any], folder: Pat
         **vars(manifest),
         **findings,
         "label": manifest.label,
-        "scores": {name: score for name, score in scores.items() if name not in HALVES},
+        "scores": {name: score for name, score in scores.items() if name not in HALVES and score.value is not None},
+        "unscored": unscored_sets(scores),
+        "meaning_of": meaning_of,
+        "noticeably_moved": noticeably_moved,
+        "gate_rows": by_importance(manifest.gates),
+        "has_own_sets": any(paths.values()),
         "has_baselines": any(score.baselines for score in scores.values()),
         "before": findings.get("scores_before", {}),
         "coverage": scores.get(COVERAGE),
