@@ -41,15 +41,15 @@ def usable_cores() -> int:
 
 class Resources(Section):
     threads: int | None = Field(None, ge=1)
-    """The most threads at work. Unset: one for each core, or as many as a container's CPU quota allows."""
+    """The most threads to use. The default is one for each core, or as many as a container's CPU quota allows."""
     memory_gb: float | None = Field(None, gt=0)
-    """The memory that a run may take. Counts that do not fit go to disk.
-    Unset: what the vocabulary needs and 0.6 GB for counts, up to the machine's."""
+    """The memory that a run may use, in GB. Counts that do not fit go to disk. By default, a run takes what its
+    vocabulary needs plus 0.6 GB for counts, as far as the machine has that."""
     dask_scheduler: str | None = None
     """Read, tokenise and count on the Dask cluster at this address, such as `tcp://10.0.0.5:8786`."""
     alert_url: str | None = Field(None, exclude=True, repr=False)  # It is a secret, so no dump of these has it.
-    """The Apprise URL that hears when a version is promoted or held back, or a run fails. It is never recorded.
-    Unset: `LEXLOOM_ALERT_URL`. An empty one turns alerts off."""
+    """The Apprise URL to notify when a version is promoted or held back, or a run fails. It is never recorded. The
+    default is `LEXLOOM_ALERT_URL`, and an empty URL turns alerts off."""
 
     @cached_property
     def thread_count(self) -> int:

@@ -29,33 +29,35 @@ MaybeName = Annotated[str | None, BeforeValidator(lambda value: str(value) if va
 
 class CorpusSettings(Section):
     format: Literal["text", "jsonl", "json", "csv", "parquet", "html", "wikiextractor", "mediawiki"] | None = None
-    """Read every file as this, whatever its name. `csv` covers TSV. Unset: by extension and first characters."""
+    """Read every file in this format, whatever its name. `csv` covers TSV. By default, a file's extension and first
+    characters decide."""
     encoding: Encoding | None = None
-    """The encoding of the files that do not state their own, such as `cp1252`, `gb18030` or `big5`. `utf-8` also
-    overrules an XML declaration or `<meta charset>`. Unset: UTF-8, unless the file states otherwise."""
+    """The encoding of files that do not state their own, such as `cp1252`, `gb18030` or `big5`. The default is UTF-8.
+    Setting it to `utf-8` also overrules XML declarations and `<meta charset>`."""
     text_columns: Names = ()
-    """A table's columns of text, or paths such as `review.text` and `messages[].content`. `text|review` reads
-    whichever a file has. Unset: the column that is clearly the text."""
+    """The columns of a table that hold its text, or paths such as `review.text` and `messages[].content`. `text|review`
+    reads whichever of the two a file has. By default, lexloom finds the column itself."""
     id_column: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
-    """The column or path that names a document in the list of removed ones. Unset: `id`, if there is one."""
+    """The column or path that identifies a document. By default it is `id`, if there is such a column."""
     line_breaks: Literal["auto", "keep", "join"] = "auto"
-    """`keep`: each line is a paragraph. `join`: only a blank line ends one. `auto`: join hard-wrapped prose."""
+    """With `keep`, each line is a paragraph. With `join`, only a blank line ends one. `auto` joins hard-wrapped
+    prose."""
     skip_bad_records: bool = False
-    """Count and leave out records that are broken or do not decode, where the run would otherwise stop."""
+    """Count and skip records that are broken or do not decode, instead of stopping the run."""
     filter_junk: bool = True
-    """Remove the documents that are plainly no prose, such as logs, base64 and mojibake. Not if `text.pretokenized`."""
+    """Remove documents that are clearly not prose, such as logs and base64. Pretokenised text is never filtered."""
     shard_size: int = Field(16_000_000, ge=1)
-    """Bytes of cleaned text after which a shard ends."""
+    """The most bytes of cleaned text in a shard, which is the unit of caching and of parallel work."""
     query: MaybeName = None
-    """The `SELECT` that gives a database's rows. It runs read-only, and is never published."""
+    """The `SELECT` statement that reads a database. It runs read-only, and is never published."""
     where: MaybeName = None
     """A SQL condition that a table's rows must meet, such as `stars >= 4`. It is never published."""
     date_column: MaybeName = None
-    """The column or path that dates a row, for `window_days`."""
+    """The column or path that holds a row's date, for `window_days`."""
     date_format: MaybeName = None
-    """How dates are spelled where that is ambiguous, such as `%d/%m/%Y`."""
+    """A `strptime` format for dates that would be ambiguous, such as `%d/%m/%Y`."""
     window_days: Annotated[Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda days: days or None)] = None
-    """Keep only the rows of the last so many days. 0 turns it off."""
+    """Keep only the rows that are at most this many days old. 0 keeps all rows."""
 
 
 class SourceSettings(CorpusSettings):
@@ -69,18 +71,18 @@ class SourceSettings(CorpusSettings):
 
 class StepSettings(Section):
     filters: Annotated[Steps, Reaches(Effect.TEXT, "read")] = ()
-    """Your own functions that are given a document's cleaned text, and return whether to keep it."""
+    """Your own functions that receive a document's cleaned text and return whether to keep it."""
     gates: Steps = ()
-    """Your own functions that are given a new version and production, and return whether it may replace that."""
+    """Your own functions that receive the new version and production, and return whether the new one may replace it."""
     drop: Annotated[Names, Reaches(Effect.NONE)] = ()
-    """The names of production's own steps that a refresh is to go without."""
+    """The names of filters or gates that production was made with, and that this refresh should go without."""
 
 
 class TextSettings(Section):
     lowercase: bool = True
-    """Fold letters to lower case."""
+    """Convert letters to lower case."""
     fold_digits: bool = False
-    """Write every digit as 0."""
+    """Replace every digit with 0."""
     mask_private: Annotated[bool, Reaches(Effect.RETRAINING, "read", *_TOKENS)] = True
     """Replace URLs, e-mail and IP addresses, keys, and phone, card and identity numbers with placeholders."""
     mask_patterns: Annotated[Patterns, Reaches(Effect.RETRAINING, "read", *_TOKENS)] = ()
@@ -90,40 +92,40 @@ class TextSettings(Section):
     simplify: bool = True
     """Convert traditional Chinese to simplified."""
     chinese: Annotated[Literal["words", "characters"], Reaches(Effect.LEARNING, *_TOKENS)] = "words"
-    """What a Chinese token is."""
+    """Whether Chinese is split into words or into single characters."""
     dictionary: Annotated[WordList, Reaches(Effect.WORDS, *_TOKENS)] = ()
-    """More words for the Chinese segmenter, each perhaps with its frequency and tag, as in jieba's files."""
+    """Extra words for the Chinese segmenter. As in jieba's files, each may be followed by a frequency and a tag."""
     pretokenized: bool = False
-    """Split at whitespace and change nothing, except to mask what is private and to apply `text.replace`."""
+    """Split at whitespace and do no cleaning. Masking and `text.replace` still apply."""
     replace: Annotated[Replacements, Reaches(Effect.WORDS, *_TOKENS)] = ()
-    """Pairs of a pattern and its replacement, such as `[["top up", "topup"]]`. Queries get them too."""
+    """Pairs of a regular expression and its replacement, such as `[["top up", "topup"]]`. They apply to queries too."""
 
 
 class DedupSettings(Section):
     exact: bool = True
-    """Keep one of the documents that are the same after cleaning."""
+    """Keep only one of the documents that are identical after cleaning."""
     near: bool = True
-    """Keep the longest of the documents that are nearly the same. That includes exact copies."""
+    """Keep only the longest of the documents that are nearly identical. This also removes exact copies."""
     threshold: float = Field(0.8, ge=0.3, le=1)
-    """The Jaccard similarity of two documents' 5-grams from which they are nearly the same."""
+    """The Jaccard similarity of their 5-grams at which two documents count as nearly identical."""
     templates: bool = True
-    """Remove the paragraphs that recur across documents."""
+    """Remove paragraphs that recur across documents, such as signatures."""
     template_documents: int = Field(5, ge=2)
-    """In how many documents a paragraph must stand to be a template."""
+    """The number of documents in which a paragraph must occur to count as a template."""
 
 
 class VocabularySettings(Section):
     min_count: int = Field(5, ge=1)
-    """Words seen fewer times get no vector of their own, and are not published."""
+    """Words that occur fewer times than this get no vector of their own, and are not published."""
     min_documents: int | None = Field(None, ge=1)
-    """In how many documents a word must stand to be published. Unset: 2, where a long document counts as several
-    if the corpus has fewer than 20; or 1 if `min_count` is 1, which asks for every word."""
+    """The number of documents in which a word must occur to be published. The default is 2, or 1 if `min_count` is 1.
+    By default, a long document counts as several if the corpus has fewer than 20."""
     max_size: int | None = Field(None, ge=1)
-    """The most words to keep, commonest first. Those of `keep` take their places before the rest."""
+    """The most words to publish. The words in `keep` are chosen first, and then the commonest."""
     keep: Annotated[WordList, Reaches(Effect.WORDS, "vocabulary")] = ()
-    """Words to keep whatever their count, and in however few documents they stand."""
+    """Words to publish however rarely they occur."""
     block: Annotated[WordList, Reaches(Effect.TEXT, *_CHOICE, "passages")] = ()
-    """Words or names to add to the model's block list, which is private. They stay out of all its later versions."""
+    """Words or names to add to the model's private block list. They stay out of all its later versions."""
     unblock: Annotated[WordList, Reaches(Effect.TEXT)] = ()
     """Words to take off the model's block list. `["*"]` empties it."""
 
@@ -135,37 +137,42 @@ class PhraseSettings(Section):
 
 class CountSettings(Section):
     window: int = Field(5, ge=1, le=100)
-    """How many contexts to count on each side of a word."""
+    """The number of context words to count on each side of a word."""
     sides: Literal["both", "left"] = "both"
-    """On which sides of a word to count contexts."""
+    """Whether to count context words on both sides of a word, or only before it."""
     weighting: Literal["harmonic", "linear", "flat"] = "harmonic"
-    """The weight of a context at distance d: 1/d, falling in a straight line, or 1."""
+    """How a context word's weight falls with its distance d: as 1/d, in a straight line, or not at all."""
     stopwords: Annotated[WordList | None, Reaches(Effect.RETRAINING)] = None
-    """Words that are passed over as contexts. Unset: short English and Chinese lists. `[]`: none."""
+    """Words that are not counted as contexts. The default is a short English and Chinese list, and `[]` means none."""
     tfidf: Annotated[bool, Reaches(Effect.LEARNING, "merge")] = False
-    """Scale each context by log(1 + words / words that have that context)."""
+    """Give less weight to contexts that many words share, by the factor log(1 + words / words with that context)."""
     sample: Annotated[float, Reaches(Effect.LEARNING, "merge")] = Field(1e-4, ge=0, lt=1)
-    """Words with a larger share of the corpus are scaled down, as by word2vec's subsampling. 0 is off."""
+    """Scale down the counts of words whose share of the corpus is above this, as word2vec's subsampling does. 0 turns
+    it off."""
 
 
 class TrainSettings(Section):
     engine: Literal["native", "gensim"] = "native"
-    """Which trainer runs word2vec."""
+    """Whether word2vec is trained by lexloom's own code or by gensim."""
     window: int = Field(10, ge=1, le=100)
-    """The most words on each side that predict a word."""
+    """The largest number of words on each side that are used to predict a word."""
     negatives: int | None = Field(None, ge=1, le=256)
-    """Random words that each prediction is set against. Unset: 32 for `fused`, 5 for `skipgram`, else 16."""
+    """The number of negative samples for each prediction. The default is 32 for `fused`, 5 for `skipgram` and 16 for
+    the other recipes."""
     epochs: int | None = Field(None, ge=1)
-    """Passes over the corpus. Unset: 12 for 16 million tokens, more for fewer (up to 50) and down to 4 for more."""
+    """The number of passes over the corpus. The default is 12 for 16 million tokens. It rises to 50 for small corpora,
+    and falls to 4 for large ones."""
     sample: float | None = Field(None, ge=0, lt=1)
-    """Words with a larger share of the corpus are skipped at random. 0 is off.
-    Unset: 1e-4, or more for under 16 million tokens."""
+    """Words whose share of the corpus is above this are skipped at random, and 0 turns that off. The default is 1e-4,
+    or more for a corpus of under 16 million tokens."""
     learning_rate: float | None = Field(None, gt=0)
-    """The first step size, which falls in a straight line to nearly zero. Unset: 0.05, or 0.025 for skip-gram."""
+    """The initial learning rate, which falls linearly to nearly zero. The default is 0.05, or 0.025 for skip-gram."""
     position_weights: bool | None = None
-    """Learn a weight vector per offset, which brings in word order. Unset: on for the native `fused` and `cbow`."""
+    """Learn weights for each position in the window, so that word order counts. By default this is on for `fused` and
+    `cbow` with the native engine."""
     weight_decay: float | None = Field(None, ge=0, le=1)
-    """How strongly CBOW's weights shrink, which keeps noise out of them. Unset: 0.3 for the native `fused`, else 0."""
+    """How strongly CBOW's weights are shrunk to keep noise out of them. The default is 0.3 for `fused` with the native
+    engine, and otherwise 0."""
 
 
 class Schedule(Section):
@@ -185,13 +192,13 @@ class RefreshSettings(Section):
     max_change: Annotated[float, Reaches(Effect.NONE)] = Field(0.3, ge=0)
     """Train from scratch once this share of the text has been added or removed since the last full training."""
     keep_absent_words: Annotated[int, Reaches(Effect.RELEASE, "stabilise")] = Field(12, ge=0)
-    """For how many retrainings a word keeps its row once its text has left the corpus."""
+    """The number of retrainings for which a word keeps its vector after it has left the corpus."""
     replay: float = Field(1.5, ge=0)
-    """Old text to train on again, as a multiple of the new."""
+    """How much old text a refresh trains on again, as a multiple of the new text."""
     epoch_share: float = Field(0.4, gt=0)
-    """A refresh's passes over that text, as a share of `train.epochs`."""
+    """The number of passes that a refresh makes, as a share of `train.epochs`."""
     rate_share: float = Field(0.2, gt=0)
-    """A refresh's first step size, as a share of `train.learning_rate`."""
+    """A refresh's initial learning rate, as a share of `train.learning_rate`."""
 
 
 SET_KINDS = (
@@ -209,29 +216,29 @@ SET_KINDS = (
 
 class EvaluateSettings(Section):
     similarity: SetPaths = ()
-    """Files, folders or globs of word pairs with scores. An entry may be `{path = "…", encoding = "cp1252"}`."""
+    """Files, folders or globs of rated word pairs. Any set may also be given as `{path = "…", encoding = "cp1252"}`."""
     analogy: SetPaths = ()
-    """Sets of analogy questions, `a b c d`, given in the same way."""
+    """Sets of analogy questions in the form `a b c d`."""
     classification: SetPaths = ()
-    """Sets of labelled texts, on which a classifier is fitted and tested."""
+    """Sets of labelled texts, on which a classifier is trained and tested."""
     clustering: SetPaths = ()
     """Sets of labelled texts, whose clusters are compared with their labels."""
     matching: SetPaths = ()
-    """Sets of sentence pairs with scores."""
+    """Sets of rated sentence pairs."""
     tagging: SetPaths = ()
-    """Sets of tokens with tags."""
+    """Sets of tagged tokens in CoNLL's format."""
     senses: SetPaths = ()
-    """Folders of words in sentences, with their senses."""
+    """Folders of sentences in which a word is labelled with its sense."""
     new_words: SetPaths = ()
-    """Sets of words with a sentence each."""
+    """Sets of words, each with one sentence from which to infer its vector."""
     retrieval: SetPaths = ()
-    """Folders of documents, queries, and which documents answer each."""
+    """Folders of documents and queries, with the documents that are relevant to each query."""
     probes: Annotated[WordList, Reaches(Effect.RELEASE, "report")] = ()
-    """Words whose neighbours the report shows. They are published. Unset: a dozen common ones."""
+    """Words whose neighbours the report shows. The list is published. By default, a dozen common words are chosen."""
     opposites: Annotated[WordPairs, Reaches(Effect.RELEASE, "report")] = ()
-    """Pairs such as `"hot cold"`, to flag if they are close neighbours. They are published."""
+    """Pairs such as `"hot cold"` that give a warning if they are close neighbours. The list is published."""
     seeds: Annotated[int, Reaches(Effect.RELEASE)] = Field(1, ge=1, le=20)
-    """With more than 1, also train with the following seeds, to show how stable the scores and neighbours are."""
+    """The number of seeds to train with. More than 1 shows how stable the scores and neighbours are."""
 
 
 class ExportSettings(Section):
@@ -241,7 +248,8 @@ class ExportSettings(Section):
         ],
         BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value),
     ] = ()
-    """Written with each version: `word2vec`, `word2vec-binary`, `glove`, `parquet`, `projector`, `model2vec[-int8]`."""
+    """Formats to export with each version, out of `word2vec`, `word2vec-binary`, `glove`, `parquet`, `projector`,
+    `model2vec` and `model2vec-int8`."""
 
     @model_validator(mode="after")
     def _one_portable(self) -> Self:
@@ -252,38 +260,42 @@ class ExportSettings(Section):
 
 class GateSettings(Section):
     max_junk: Annotated[float, Reaches(Effect.RELEASE, "delivery")] = Field(0.05, ge=0, le=1)
-    """The largest share of a file's new text that may show one sign of junk. 1 turns the `delivery` gate off."""
+    """The largest share of a file's new text that may look like one kind of junk. 1 turns the `delivery` gate off."""
     max_loss: float = Field(0.4, ge=0, le=1)
     """The largest share of production's tokens, words or word order that a new version may lose."""
     max_held_out_drop: float = Field(3.0, ge=0)
-    """The points by which the prediction of held-out text may fall, beyond its noise."""
+    """The number of points by which the `held_out` score may fall, on top of an allowance for noise."""
     max_score_drop: float = Field(2.0, ge=0)
-    """The points by which a benchmark's score may fall, beyond its noise."""
+    """The number of points by which a test set's score may fall, on top of an allowance for noise."""
     max_consumer_loss: Annotated[float, Reaches(Effect.RELEASE, "stabilise")] = Field(1.5, ge=0)
-    """The points of accuracy that a classifier on the space's first version may lose. Words move no further."""
+    """The points of accuracy that a classifier trained on the space's first version may lose on a later one. This also
+    limits how far a refresh moves words."""
     min_neighbors: float = Field(0.5, ge=0, le=1)
-    """The share of words' ten nearest that must still be among their thirty nearest."""
+    """The share of words' ten nearest neighbours in production that must be among their thirty nearest in a new
+    version."""
 
 
 class Settings(Section):
     recipe: Annotated[Literal["fused", "cbow", "skipgram", "svd", "conec"], Reaches(Effect.LEARNING, "train")] = "fused"
-    """`fused` joins CBOW, counts and word form. `conec` is Horn's context encoder. The others stand alone."""
+    """The training method. `fused` combines CBOW, co-occurrence counts and spelling, `conec` is Horn's context encoder,
+    and the others use one method alone."""
     dim: Annotated[int, Reaches(Effect.LEARNING, "svd", "train")] = Field(200, ge=1, le=4096)
-    """The length of a vector."""
+    """The number of dimensions of a vector."""
     base: Annotated[MaybeName, Reaches(Effect.LEARNING)] = None
-    """Knowledge to start from: a sentence-transformers name or folder, or a lexloom model. `""` turns it off."""
+    """A pretrained model to start from: a sentence-transformers name or folder, or a lexloom model. `""` turns it
+    off."""
     base_revision: Annotated[MaybeName, Reaches(Effect.LEARNING)] = None
-    """The revision of `base`, which a run pins and refreshes keep. `""` takes the present one."""
+    """The revision of `base`. A run fills it in, and refreshes keep it. `""` moves to the current revision."""
     base_tokens: Annotated[int, Reaches(Effect.RETRAINING, "passages")] = Field(1_000_000, ge=1000)
     """The most tokens of the corpus for `base` to encode. A larger corpus is sampled."""
     seed: Annotated[int, Reaches(Effect.RETRAINING, "svd", "train", "texts")] = Field(1, ge=0, lt=2**32)
-    """Seeds all that is random. With `threads` 1, a seed always gives the same bytes."""
+    """The random seed. With `threads` set to 1, the same seed always gives the same vectors."""
     checkpoint_seconds: Annotated[float, Reaches(Effect.NONE, "train", "base")] = Field(10, ge=0)
-    """The least time between two checkpoints of training, which are taken at the end of an epoch."""
+    """The shortest time between two checkpoints of the training. They are taken only at the end of an epoch."""
     # The stage `read` gets these with its files, since each source may have its own.
     corpus: Annotated[CorpusSettings, Reaches(Effect.TEXT)] = Field(default_factory=CorpusSettings)
     sources: Annotated[tuple[SourceSettings, ...], Reaches(Effect.TEXT)] = ()
-    """Parts of the corpus, each with a `path`, and perhaps a `name`, a `weight` and its own `corpus` settings."""
+    """The parts of the corpus. Each has a `path`, and may have a `name`, a `weight` and its own `corpus` settings."""
     steps: Annotated[StepSettings, Reaches(Effect.RELEASE)] = Field(default_factory=StepSettings)
     text: Annotated[TextSettings, Reaches(Effect.LEARNING, "read", *_TOKENS)] = Field(default_factory=TextSettings)
     dedup: Annotated[DedupSettings, Reaches(Effect.TEXT, "deduplicate")] = Field(default_factory=DedupSettings)
