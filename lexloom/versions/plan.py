@@ -113,7 +113,8 @@ def _plan_training(now: Situation) -> Plan:
         now.settings.refresh.max_change,
     )
     if change > limit:
-        why = f"{change:.0%} of the text has changed since the last full training, and refresh.max_change is {limit}"
+        share = f"{change:.0%} of the text" if change < 1 else "as much text as the whole corpus"
+        why = f"{share} has changed since the last full training, and refresh.max_change is {limit}"
         return Plan("cold", why)
     return Plan("warm", change=change)
 
