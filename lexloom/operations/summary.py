@@ -83,8 +83,8 @@ class RunSummary(CorpusSummary):
             yield from gate_lines(gate for gate in self.gates if gate not in failed)
         yield from (f"  {line}" for line in (stability_lines(self.stability) if self.stability else []))
         yield from (f"  warning  {warning}" for warning in self.warnings)
-        # The tip is given once, since a later change of base makes every consumer fit its models again.
-        if self.version == 1 and self.published and self.promoted and not self.base and self.tokens < SMALL_CORPUS:
+        # Only a first version gets the tip, since a later change of base means a new space.
+        if self.version == 1 and self.promoted and not self.base and self.tokens < SMALL_CORPUS:
             yield "  tip      " + "\n           ".join(BASE_TIP)
         yield f"  version  {self.path}"
         yield f"  report   {self.path}/{REPORT}"
