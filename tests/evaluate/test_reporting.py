@@ -107,9 +107,9 @@ def test_close_opposites_are_flagged_and_seeds_compared(scored):
     assert stability["seeds"] == 2 and 0.2 < stability["neighbor_overlap"] < 1 and spread["lowest"] < spread["highest"]
 
 
-def test_eval_gives_the_flows_scores(scored, published):
+def test_eval_gives_the_flows_scores(scored, trained):
     options = [part for kind, path in scored.sets.items() for part in (f"--{kind.replace('_', '-')}", path)]
-    found = published.json("eval", "model", *options, "--probe", "Fruit", "--opposites", f"fruit,{scored.nearest}")
+    found = trained.json("eval", "model", *options, "--probe", "Fruit", "--opposites", f"fruit,{scored.nearest}")
     assert {name: score["value"] for name, score in found["metrics"].items()} == pytest.approx(
         {name: score.value for name, score in scored.summary.metrics.items()}
     )
@@ -118,9 +118,9 @@ def test_eval_gives_the_flows_scores(scored, published):
         "close"
     ]
     other = save(
-        published.root / "other.txt", "\n".join(f"{text} qa{n} qb{n} qc{n}" for n, text in enumerate(sentences(900, 5)))
+        trained.root / "other.txt", "\n".join(f"{text} qa{n} qb{n} qc{n}" for n, text in enumerate(sentences(900, 5)))
     )
-    printed = published.cli("eval", "model", "--corpus", other).stdout
+    printed = trained.cli("eval", "model", "--corpus", other).stdout
     assert "too little coverage" in printed and "under 90%" in printed
 
 
