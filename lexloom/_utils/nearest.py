@@ -9,8 +9,8 @@ PRODUCTS_AT_ONCE, QUERIES_AT_ONCE = 2_000_000, 1024
 
 def highest(scores: Floats, k: int) -> Integers:
     """Return the indices of the `k` highest scores, best first. A tie goes to the earlier one."""
-    rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
-    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
+    rows = (scores >= np.partition(scores, -k)[-k]).nonzero()[0] if k < len(scores) else np.arange(len(scores))
+    return rows[(-scores[rows]).argsort(kind="stable")[:k]]
 
 
 def _ranking(owners: Integers, rows: Integers, values: Floats) -> Integers:
@@ -52,14 +52,13 @@ def largest_products(queries: Floats, table: Floats, k: int, lengths: Floats | N
     If `lengths` is given, each product is divided by its row's length. A tie goes to the earlier row.
     """
     k = min(k, len(table))
+    if k and len(queries) == 1:  # One query's products fit in cache, so they need no blocks.
+        products = table @ queries[0] if lengths is None else table @ queries[0] / lengths
+        if (best := highest(products, k)[None]).size == k:  # A NaN leaves fewer.
+            return best, products[best].astype(np.float32, copy=False)
     rows, values = np.zeros((len(queries), k), np.int64), np.zeros((len(queries), k), np.float32)
     if k == 0:
         return rows, values
-    if len(queries) == 1:  # One query's products fit in cache, so they need no blocks.
-        products = table @ queries[0] if lengths is None else table @ queries[0] / lengths
-        if len(best := highest(products, k)) == k:  # A NaN leaves fewer.
-            rows[0], values[0] = best, products[best]
-            return rows, values
     for some in row_slices(len(queries), QUERIES_AT_ONCE):
         rows[some], values[some] = _largest_of_few(queries[some], table, k, lengths)
     return rows, values

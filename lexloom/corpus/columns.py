@@ -19,6 +19,7 @@ _HAN_SCRIPT = (
     "[\u2e80-\u2e99\u2e9b-\u2ef3\u2f00-\u2fd5\u3005\u3007\u3021-\u3029\u3038-\u303b\u3400-\u4dbf\u4e00-\u9fff"
     "\uf900-\ufa6d\ufa70-\ufad9\U00016fe2\U00016fe3\U00016ff0\U00016ff1\U00020000-\U0003ffff]"
 )
+FEW_STRINGS = 100  # A query has so few, and should not wait a third of a second for pyarrow to be imported.
 TAKEN_AT_ONCE = 50_000  # The indices of so many values stay in cache, and those of a corpus may not fit in memory.
 
 
@@ -59,7 +60,8 @@ def as_arrow(strings: pl.Series) -> Any:
 
 def numbered(strings: pl.Series) -> tuple[pl.Series, Integers]:
     """Return the distinct strings in order of appearance, and each string's id among them."""
-    if not is_installed("pyarrow"):  # The light install leaves it out for its size. Polars takes twice as long here.
+    # The light install leaves pyarrow out for its size. Polars takes twice as long here.
+    if 0 < len(strings) <= FEW_STRINGS or not is_installed("pyarrow"):
         distinct = strings.unique(maintain_order=True).rename("word")
         return distinct, strings.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).to_numpy()
     import pyarrow.compute  # It is not needed to look up a known word.

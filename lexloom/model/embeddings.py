@@ -134,6 +134,8 @@ class Embeddings(Lookup):
 
         They include `phrases` if that is true, or if it is unset and the query is one.
         """
+        if context is None and not phrases and (place := self._places.get(word)) is not None:
+            return self._nearest(self._table[place : place + 1], k, [[word]], [False])[0]
         if context is None:
             return self.neighbors_of([word], k, phrases)[0]
         own, places = self._find([word])

@@ -389,7 +389,7 @@ class Lookup:
         lengths = self._lengths if self.manifest.imported or self._length != 1 else None
         queries, most = unit_rows(vectors.astype(np.float32)), k + max(map(len, without), default=0)
         found = _best(queries, self.words, self._table, most, lengths)
-        if wider := np.flatnonzero(with_phrases).tolist():
+        if wider := [at for at, is_wanted in enumerate(with_phrases) if is_wanted]:
             for at, phrases in zip(wider, _best(queries[wider], *self._only_phrases, most), strict=True):
                 found[at] = sorted(found[at] + phrases, key=lambda neighbour: -neighbour[1])
         return [
