@@ -26,7 +26,8 @@ from lexloom.corpus.columns import text_column
 from lexloom.errors import InputError
 from lexloom.model.context import context_views, mixed, neighbour_weights, predicted, sums_by_word
 from lexloom.model.folder import CONTEXT_MAP
-from lexloom.model.lookup import Found, Lookup, Neighbors
+from lexloom.model.lookup import Found
+from lexloom.model.neighbors import NeighborLookup, Neighbors
 from lexloom.model.sentences import BY_FREQUENCY, PASSAGE, Pooling, pool, word_weights
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def text_batches(texts: Iterable[str]) -> Iterator[list[str]]:
     yield batch
 
 
-class Embeddings(Lookup):
+class Embeddings(NeighborLookup):
     """Get one from `lexloom.load`."""
 
     default_share = 0.4

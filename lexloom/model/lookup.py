@@ -1,8 +1,8 @@
-"""A vector for any string, and its nearest words."""
+"""A vector for any string."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, filterfalse, repeat
 from pathlib import Path
@@ -12,7 +12,6 @@ import numpy as np
 
 from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, row_lengths, row_slices, unit_rows
 from lexloom._utils.lazy import pl
-from lexloom._utils.nearest import largest_products
 from lexloom.corpus.columns import read_table
 from lexloom.errors import InputError
 from lexloom.model.buckets import Buckets
@@ -45,20 +44,11 @@ GUESSES_AT_ONCE = 10_000  # unseen words, since finding each one's n-grams and r
 LONGEST_QUERY = 20  # tokens of a string that may be a phrase, which the segmenter may cut more finely in a query
 Origin = Literal["known", "inferred", "none"]
 type Rows = tuple[pl.DataFrame, Floats]
-Neighbors = list[tuple[str, float]]
 
 
 class Found(NamedTuple):
     vectors: Floats
     places: Integers  # in the vocabulary, or -1. Where phrases were looked for, theirs follow the words'
-
-
-def _best(queries: Floats, names: list[str], table: Floats, k: int, lengths: Floats | None = None) -> list[Neighbors]:
-    rows, cosines = largest_products(queries, table, k, lengths)
-    return [
-        [(names[row], cosine) for row, cosine in zip(*best, strict=True)]
-        for best in zip(rows.tolist(), cosines.tolist(), strict=True)
-    ]
 
 
 def keyed_vectors(words: list[str], vectors: Floats) -> Any:
@@ -374,58 +364,6 @@ class Lookup:
             sure.update(zip(unseen, shares.tolist(), strict=True))
         means = [sum(map(sure.__getitem__, part)) / max(len(part), 1) for part in parts]
         return np.where(self._rows_of_phrases(parts) >= 0, 1, means).astype(np.float32)
-
-    @cached_property
-    def _only_phrases(self) -> tuple[list[str], Floats]:
-        """The phrases that are no words, and their directions."""
-        is_own = self._token_places(self.phrases) < 0
-        return list(compress(self.phrases, is_own)), unit_rows(self.phrase_vectors[is_own])
-
-    def _nearest(
-        self, vectors: Floats, k: int, without: Sequence[Collection[str]], with_phrases: Sequence[bool]
-    ) -> list[Neighbors]:
-        if k < 0:
-            raise InputError(f"k is how many neighbours to give, so it cannot be {k}.")
-        lengths = self._lengths if self.manifest.imported or self._length != 1 else None
-        queries, most = unit_rows(vectors.astype(np.float32)), k + max(map(len, without), default=0)
-        found = _best(queries, self.words, self._table, most, lengths)
-        if wider := [at for at, is_wanted in enumerate(with_phrases) if is_wanted]:
-            for at, phrases in zip(wider, _best(queries[wider], *self._only_phrases, most), strict=True):
-                found[at] = sorted(found[at] + phrases, key=lambda neighbour: -neighbour[1])
-        return [
-            [neighbour for neighbour in nearest if neighbour[0] not in excluded][:k] if is_filled else []
-            for nearest, excluded, is_filled in zip(found, without, filled_rows(vectors), strict=True)
-        ]
-
-    def _names(self, places: Integers) -> list[str]:
-        """The word or phrase at each of `_find`'s places, or an empty string."""
-        words, size = self.words, len(self)
-        return ["" if at < 0 else words[at] if at < size else self.phrases[at - size] for at in places.tolist()]
-
-    def _wants_phrases(self, places: Integers, asked: bool | None) -> list[bool]:
-        """Unless the caller has said, a query gets phrases among its neighbours if it is one. A word never does."""
-        return [place >= len(self) if asked is None else asked for place in places.tolist()]
-
-    def nearest(self, vector: Floats, k: int = 10, without: Iterable[str] = (), phrases: bool = False) -> Neighbors:
-        """The words nearest to any vector, with the `phrases` if asked, and their cosines. Empty for zeros."""
-        listed = list(without)
-        excluded = self._names(self._find(listed).places if phrases and listed else self.places(listed))
-        return self._nearest(np.asarray(vector)[None], k, [excluded], [phrases])[0]
-
-    def neighbors_of(self, words: Iterable[str], k: int = 10, phrases: bool | None = None) -> list[Neighbors]:
-        """`neighbors` for each of many words, which is many times faster than one at a time."""
-        vectors, places = self._find(list(words))
-        return self._nearest(vectors, k, [[name] for name in self._names(places)], self._wants_phrases(places, phrases))
-
-    def similarity(self, a: str, b: str) -> float:
-        """The cosine of two words, or 0 if there is nothing to go on for either."""
-        first, second = unit_rows(self.embed([a, b]))
-        return float(first @ second)
-
-    def analogy(self, a: str, b: str, c: str, k: int = 10) -> Neighbors:
-        """`a` is to `b` as `c` is to what? The best answers and their cosines to b - a + c."""
-        vectors = unit_rows(self.embed([a, b, c]))
-        return self.nearest(vectors[1] - vectors[0] + vectors[2], k, [a, b, c]) if filled_rows(vectors).all() else []
 
     @cached_property
     def _projection(self) -> Floats:

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from lexloom.errors import InputError, LexloomError, is_io_error
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.lookup import Neighbors
+from lexloom.model.neighbors import Neighbors
 from lexloom.search.index import Answer, Index
 from lexloom.search.ranking import Method
 from lexloom.server.batching import Batcher
