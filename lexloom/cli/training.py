@@ -1,5 +1,6 @@
 """Commands that read a corpus."""
 
+import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -45,7 +46,7 @@ def _run_flow(
     verbose: bool,
     **options: object,
 ) -> "RunSummary":
-    from lexloom._utils.redaction import describe_error
+    from lexloom._utils.redaction import describe_error, redact
     from lexloom.storage.place import Place, work_address
     from lexloom.storage.registry import Registry, check_name
     from lexloom.storage.runlog import RunLog
@@ -68,12 +69,11 @@ def _run_flow(
 
     with progress_bars():
         summary: RunSummary = getattr(flows, flow)(corpus, name, store, work, given, **options)
-    print(
-        *summary.lines(),
-        f"Work files are in {Place.at(work_address(work))}",
-        sep="\n",
-        file=sys.stderr if as_json else None,
-    )
+    lines = list(summary.lines())
+    if store:  # Without it, the command would promote a version of the default store.
+        promote = f"lexloom promote {summary.name}@{summary.version}"
+        lines = [line.replace(promote, f"{promote} --store {shlex.quote(redact(store))}") for line in lines]
+    print(*lines, f"Work files are in {Place.at(work_address(work))}", sep="\n", file=sys.stderr if as_json else None)
     if as_json:
         print(summary.model_dump_json(indent=2))
     if summary.held_back:

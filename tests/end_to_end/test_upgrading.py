@@ -42,7 +42,8 @@ def assert_revision(model, revision):
 
 def test_the_first_version_of_a_new_format_waits_for_its_consumers(released):
     assert_revision(released.load(), 1)
-    result = released.cli("refresh", "corpus", "--name", "model", "--json")
+    result = released.cli("refresh", "corpus", "--name", "model", "--store", "store", "--json")
+    assert "lexloom promote model@2 --store store" in result.stderr
     reason = json.loads(result.stdout)["reason"]
     assert result.returncode == 3 and "Upgrade lexloom in all" in reason and reason.endswith("lexloom promote model@2")
     assert [gate.name for gate in released.load("model@2").manifest.gates if gate.status == "fail"] == ["format"]
