@@ -67,8 +67,9 @@ def test_a_version_of_each_stored_format_still_opens():
     """Never regenerate these. A new format adds a store beside them, made from `corpora.write_corpus`."""
     stores = sorted((Path(__file__).parents[1] / "stored").iterdir())
     assert [store.name for store in stores] == [f"format-{number + 1}" for number in range(FORMAT)]
-    for store in stores:
-        model = lexloom.load("model", store)
+    assert lexloom.load("phrases", stores[1]).is_phrase("stainless steel")
+    for folder in (folder for store in stores for folder in store.iterdir()):
+        model = lexloom.load(folder.name, folder.parent)
         assert (
             damaged_files(Place.at(model.folder), read_manifest(Place.at(model.folder))) == []
             and topic_purity(model) > 0.95
