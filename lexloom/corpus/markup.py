@@ -5,12 +5,14 @@ unmistakably markup, and nothing that goes reaches over the end of a paragraph.
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from lexloom.corpus.columns import rewrite_matching
+from lexloom.corpus.placeholders import PLACEHOLDERS
 
 _BLOCKS = (
     "address article aside blockquote body br caption dd details div dl dt figcaption figure footer form h1 h2 h3 "
@@ -35,6 +37,7 @@ _TAG_OR_CODE = re.compile(
     r" *+(?P<empty>/)?>",
     re.ASCII,
 )
+_PLACEHOLDER = re.compile("|".join(PLACEHOLDERS))
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _BEFORE_A_WORD, _AFTER_A_WORD = re.compile(r"""(?m)(?:^|\w |["'(])\Z"""), re.compile(r""" [a-z]|[?"')]""")
 
@@ -87,13 +90,18 @@ def _paired(lines: dict[re.Match[str], int], text: str) -> Iterator[re.Match[str
 def _is_markup_by_place(tag: re.Match[str], text: str, is_repeated: bool) -> bool:
     """Judge a known tag with no attributes and no partner. It is markup unless it stands where a word would."""
     before, after = text[max(tag.start() - 40, 0) : tag.start()], text[tag.end() : tag.end() + 40]
+    # A placeholder stands for a word, so its brackets must not pass for those of a neighbouring tag.
+    before = _PLACEHOLDER.sub("x", before)
+    after = "?" if _PLACEHOLDER.match(after) else _PLACEHOLDER.sub("x", after)
     if before.rstrip(" \t")[-1:] in ("", "\n", ">") and after.lstrip(" \t")[:1] in ("", "\n", "<"):
         return bool(before or after)  # a tag that is the whole text is a query for that word
     if before.endswith(">") or after.startswith("<"):
         return True
     if tag["closing"] or tag["name"].lower() in _NEVER_CLOSED:
         return is_repeated or not (_BEFORE_A_WORD.search(before) and _AFTER_A_WORD.match(after))
-    return not before[-1:].isalnum() and after[:1].isascii() and after[:1].isalnum()
+    first = after[:1].lower()[:1]  # İ counts as the i that it will become.
+    follows_word = bool(before) and unicodedata.category(before[-1])[0] in "LNM"
+    return not follows_word and first.isascii() and first.isalnum()
 
 
 def _gap(tag: re.Match[str], text: str) -> str:

@@ -5,7 +5,7 @@ import textwrap
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from lexloom.corpus.tokenizer import Tokenizer
@@ -129,6 +129,9 @@ dirty = st.lists(st.sampled_from(PIECES) | st.characters(exclude_categories=["Cs
 
 @settings(max_examples=300)
 @given(dirty, st.booleans())
+@example("www.&amp;<b>", False)
+@example("<b>İ İ<b>b", False)
+@example("see www.a.com <b> www.b.com", False)
 def test_cleaning_is_idempotent_and_no_token_holds_whitespace(text, fold_digits):
     once = paragraphs(text, fold_digits=fold_digits)
     assert paragraphs("\n\n".join(once), fold_digits=fold_digits) == once
