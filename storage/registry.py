@@ -138,8 +138,7 @@ class Registry:
         `describe` gives the files that can be written only once the number is known.
         """
         version = self._claim()
-        own = {"format": FORMAT, "name": self.name, "version": version, "created": now()}
-        manifest = {**own, **details, "files": {}}
+        manifest = {"format": FORMAT, "name": self.name, "version": version, "created": now(), **details, "files": {}}
         files = {**files, **describe(manifest)}
         place = self.folder(version)
         if root := self._root.local:

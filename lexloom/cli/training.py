@@ -1,6 +1,5 @@
 """Commands that read a corpus."""
 
-import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -56,6 +55,7 @@ def _run_flow(
     prepare_prefect(verbose)  # first, since the server takes longest to start
     from lexloom import flows
     from lexloom.operations.checks import check_run
+    from lexloom.runtime.messages import naming_store
 
     try:
         check_run(corpus, name, store, work, settings)
@@ -71,8 +71,7 @@ def _run_flow(
         summary: RunSummary = getattr(flows, flow)(corpus, name, store, work, given, **options)
     lines = list(summary.lines())
     if store:  # Without it, the command would promote a version of the default store.
-        promote = f"lexloom promote {summary.name}@{summary.version}"
-        lines = [line.replace(promote, f"{promote} --store {shlex.quote(redact(store))}") for line in lines]
+        lines = [naming_store(line, f"{summary.name}@{summary.version}", redact(store)) for line in lines]
     print(*lines, f"Work files are in {Place.at(work_address(work))}", sep="\n", file=sys.stderr if as_json else None)
     if as_json:
         print(summary.model_dump_json(indent=2))

@@ -51,8 +51,9 @@ class Pair:
 
         self.pattern, parts = _SPELLED.sub(respelled, pattern), parts_of(replacement)
         self.quotes_text = any(isinstance(part, int) for part in parts)
-        self.fixed_text = "".join(spell(part) for part in parts if isinstance(part, str))
-        new = (f"${{{part}}}" if isinstance(part, int) else spell(part).replace("$", "$$") for part in parts)
+        parts = [part if isinstance(part, int) else spell(part) for part in parts]
+        self.fixed_text = "".join(part for part in parts if isinstance(part, str))
+        new = (f"${{{part}}}" if isinstance(part, int) else part.replace("$", "$$") for part in parts)
         self._marking = f"{_START}${{0}}{_NEW}{''.join(new)}{_END}"
         self._is_unbounded = bool(re.search(r"[*+]|, *\}", re.sub(rf"\\.|{_CLASS}", "", pattern)))
 

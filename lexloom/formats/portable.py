@@ -76,7 +76,7 @@ class Portable:
         steps = steps_of(model.tokenizer, set(model.words), folds_case(model))
         keys, scores, rows = pieces_of(model, steps.whole, top)
         rows, others = self._projected(rows), traditional_spellings(model, keys) | other_cases(model, keys)
-        for key in others.keys() & keys:  # A short word between its marks may be an n-gram too.
+        for key in others.keys() & keys:  # A spelling that is a piece itself keeps its own row.
             del others[key]
         mapping = np.array([*range(len(keys)), *others.values()], np.int32)
         table, scales = _quantised(rows) if precision == "int8" else (rows.astype(precision), None)

@@ -50,7 +50,7 @@ def _ngrams(model: Embeddings, words: pl.Series) -> Pieces:
     is_fit = ~table.ngrams.str.contains(f"{HAN}|{NEGATED}|.<|>.").to_numpy()
     commonest = np.argsort(-table.words_having(Ngrams(words)), kind="stable")
     ngrams = table.ngrams.gather(commonest[is_fit[commonest]][: max(LEAST_NGRAMS, len(words))])
-    places = {ngram: place for place, ngram in enumerate(table.ngrams)}
+    places = table.places
     inside = [
         [places[part] for end in range(len(ngram) + 1) for start in range(end) if (part := ngram[start:end]) in places]
         for ngram in ngrams
@@ -111,12 +111,12 @@ def traditional_spellings(model: Embeddings, keys: list[str]) -> dict[str, int]:
     rows: Integers = series.str.contains(_ALL_HAN).arg_true().to_numpy()
     if not len(rows) or not settings.simplify or settings.pretokenized:
         return {}
-    simplified, taken, found = series.gather(rows).to_list(), set(keys), {}
+    simplified, found = series.gather(rows).to_list(), {}
     for region in "s2t", "s2tw", "s2hk":
         spellings = opencc_converter(region).convert("\n".join(simplified)).split("\n")
         back = model.tokenizer.rules.simplify("\n".join(spellings)).split("\n")
         for row, word, spelling, again in zip(rows.tolist(), simplified, spellings, back, strict=True):
-            if again == word and spelling not in taken:
+            if again == word and spelling != word:
                 found[spelling] = row
     return found
 

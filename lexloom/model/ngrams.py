@@ -166,12 +166,13 @@ class NgramTable:
         return self.words_having(found) > 1
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def places(self) -> dict[str, int]:
+        """Each n-gram's place in `ngrams`."""
         return dict(zip(self.ngrams.to_list(), range(len(self.ngrams)), strict=True))
 
     def _rows_of(self, word: str) -> list[int]:
         """Give the row in `vectors` of each distinct n-gram that the word and the table have."""
-        numbers: set[Any] = set(map(self._numbers.get, ngrams_of(word)))
+        numbers: set[Any] = set(map(self.places.get, ngrams_of(word)))
         numbers.discard(None)
         return list(numbers if self.rows is None else map(self.rows.item, numbers))
 

@@ -56,10 +56,15 @@ def of_move(name: str, move: Move, store: str, reason: str) -> Message:
     return Message("success", f"{label} was promoted", "\n".join(lines))
 
 
+def naming_store(text: str, label: str, store: str) -> str:
+    """A reason may give the command that promotes this version, but it knows no store."""
+    promote = f"lexloom promote {label}"
+    return text.replace(promote, _command(promote, store))
+
+
 def _held_back(release: Release, store: str) -> str:
-    # Some reasons end in the command, but without the store.
     label = f"{release.name}@{release.version}"
-    reason = (release.reason or "").replace(f"lexloom promote {label}", _command(f"lexloom promote {label}", store))
+    reason = naming_store(release.reason or "", label, store)
     return f"{label} was held back: {reason}\nTo see its gates: {_command(f'lexloom show {label}', store)}"
 
 
