@@ -11,6 +11,7 @@ from lexloom.learn import base_fusion
 from lexloom.learn.bags import bags_of
 from lexloom.learn.base_vectors import ENCODED, Encoded
 from lexloom.model.folder import TEXT_VECTORS, VECTORS, VOCABULARY
+from lexloom.model.quantized import load_table, save_table
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.tasks.corpus import usage_of
 from lexloom.tasks.encoding import TEXTS, Knowledge
@@ -18,7 +19,7 @@ from lexloom.tasks.learning import bags_of_corpus
 from lexloom.tasks.preparing import Corpus
 
 
-@stage("fuse_base", version=2)
+@stage("fuse_base", version=3)
 def fuse_base(
     context: Context,
     corpus: Corpus,
@@ -35,8 +36,8 @@ def fuse_base(
     text = segments_of(read_table(knowledge.passages.path / TEXTS)["tokens"], words)
     encoded = Encoded.load(knowledge.passage_vectors.path / ENCODED)
     passages = base_fusion.Passages(bags_of(text, len(words)), encoded.vectors)
-    own, bags = np.load(texts.path / TEXT_VECTORS).astype(np.float32), bags_of_corpus(corpus, lengths)
+    own, bags = np.asarray(load_table(texts.path / TEXT_VECTORS, vectors.shape[1])), bags_of_corpus(corpus, lengths)
     table = base_fusion.fuse_texts(words, own, bags, base, passages, vectors, threads)
     np.save(context.out / VECTORS, vectors)
-    np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
+    save_table(context.out / TEXT_VECTORS, table)
     shutil.copyfile(knowledge.words.path / VOCABULARY, context.out / VOCABULARY)

@@ -1,6 +1,5 @@
 """Stages from tokens to vectors."""
 
-import shutil
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -22,10 +21,12 @@ from lexloom.learn.shelf import Shelf
 from lexloom.learn.text_table import learn_text_table
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, HISTORY, LENGTHS, TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.history import new_history
+from lexloom.model.quantized import save_table
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.settings.sections import RefreshSettings, Schedule
+from lexloom.storage.place import link_or_copy
 from lexloom.tasks.corpus import Tokens, Vocabulary, usage_of, weights_of, words_of
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.weighing import context_sample, weighted_tokens
@@ -196,30 +197,30 @@ def bags_of_corpus(corpus: Corpus, lengths: list[Output[None]]) -> Bags:
     return gather_bags(shards, words, tokens, weights_of(corpus.shards))
 
 
-@stage("texts", version=3, libraries=("pystemmer",))
+@stage("texts", version=4, libraries=("pystemmer",))
 def learn_texts(
     context: Context, corpus: Corpus, lengths: list[Output[None]], learned: Output[object], settings: Settings
 ) -> None:
     """Learn the table for texts. `lengths` are those of each shard's documents."""
     bags = bags_of_corpus(corpus, lengths)
     table = learn_text_table(bags, unit_rows(np.load(learned.path / VECTORS)), settings.seed, context.threads)
-    np.save(context.out / TEXT_VECTORS, table.astype(np.float16))
+    save_table(context.out / TEXT_VECTORS, table)
 
 
-@stage("tables", version=8)
+@stage("tables", version=9)
 def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
     """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
     rows, out = words_of(learned, corpus.vocabulary), context.out
     vectors, table = subwords.complete(rows["word"], np.load(learned.path / VECTORS), context.threads)
     np.save(out / VECTORS, vectors)
-    shutil.copyfile(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
+    link_or_copy(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
     table.save(out)
     text, shares = context_sample(corpus), usage_of(corpus.vocabulary).weighted / weighted_tokens(corpus.shards)
     np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, vectors[: len(shares)], shares, context.threads))
     if is_weighted(weights_of(corpus.shards)):  # The frequencies then do not follow from the published counts.
         new_history(rows, np.pad(shares, (0, len(rows) - len(shares)))).write_parquet(out / HISTORY)
     for name in {BASE_VECTORS, LENGTHS, VOCABULARY} & set(learned.ref.files):
-        shutil.copyfile(learned.path / name, out / name)
+        link_or_copy(learned.path / name, out / name)
 
 
 TRAINER = [train_word2vec.version, factorize.version]  # a refresh continues only from what these made

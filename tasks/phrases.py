@@ -21,7 +21,7 @@ def _parts(corpus: Corpus, lengths: list[Output[None]], breaks: list[Output[None
         yield Part(TokenShard.load(output.path), np.load(own_lengths.path), flags, output.facts.weight)
 
 
-@stage("phrases", version=4, libraries=("rjieba",))
+@stage("phrases", version=5, libraries=("rjieba",))
 def add_phrases(
     context: Context,
     corpus: Corpus,

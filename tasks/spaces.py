@@ -27,6 +27,8 @@ from lexloom.model.folder import (
     VECTORS,
     VOCABULARY,
 )
+from lexloom.model.ngrams import BITS
+from lexloom.model.quantized import load_table, save_table
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.storage.registry import Registry
 from lexloom.tasks.corpus import Vocabulary, words_of
@@ -65,7 +67,7 @@ def open_production(registry: Registry) -> Production | None:
     return Production(model, find_state(model.manifest))
 
 
-@stage("align", version=6)
+@stage("align", version=7)
 def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None], target: Embeddings) -> Rotation:
     """Rotate the model's files into the target's space. This writes nothing if there is an obstacle."""
     # Only the corpus's words count, which come before any that a base added.
@@ -75,18 +77,19 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
         return Rotation(obstacle)
     rotation = alignment.rotation(ours, theirs)
     for file in files.path.iterdir():
-        if file.name in (VECTORS, NGRAM_VECTORS, BASE_VECTORS, PHRASE_VECTORS):
-            rows = np.load(file, mmap_mode="r")
+        if file.name in (VECTORS, BASE_VECTORS):
             scale = target.manifest.length if file.name == VECTORS else 1
-            rotated = product(rows, scale * rotation, context.threads, np.empty(rows.shape, rows.dtype))
-            np.save(context.out / file.name, rotated)
+            np.save(context.out / file.name, product(np.load(file, "r"), scale * rotation, context.threads))
+        elif file.name in (NGRAM_VECTORS, PHRASE_VECTORS):
+            rotated = product(np.asarray(load_table(file, target.dim)), rotation, context.threads)
+            save_table(context.out / file.name, rotated, BITS if file.name == NGRAM_VECTORS else 8)
         elif file.name in (NGRAMS, LENGTHS, VOCABULARY, HISTORY, PHRASES):
             shutil.copyfile(file, context.out / file.name)
     # A space's default pooling never changes, so one that has no text table gains none.
-    if target.text_vectors is not None:
-        texts = alignment.Space(ours.words, np.load(files.path / TEXT_VECTORS).astype(np.float32))
+    if target.text_table is not None:
+        texts = alignment.Space(ours.words, np.asarray(load_table(files.path / TEXT_VECTORS, target.dim), np.float32))
         turn = alignment.fitted_onto(texts, alignment.Space(theirs.words, target.text_rows(target.words)))
-        np.save(context.out / TEXT_VECTORS, product(texts.vectors, turn, context.threads).astype(np.float16))
+        save_table(context.out / TEXT_VECTORS, product(texts.vectors, turn, context.threads))
     shutil.copyfile(target.folder / PROJECTION, context.out / PROJECTION)
     np.save(context.out / CONTEXT_MAP, rotated_map(np.load(files.path / CONTEXT_MAP), rotation))
     return Rotation(None)

@@ -71,7 +71,7 @@ def _after_forgetting(first: Embeddings, model: Embeddings, may_keep: Flags) -> 
     rows = numbers_in(model.vocabulary["word"], first.vocabulary["word"])[may_keep]
     vectors, frequencies = np.array(model.vectors), np.array(model.frequencies)
     vectors[rows], frequencies[rows] = first.vectors[may_keep], first.frequencies[may_keep]
-    texts = None if model.text_vectors is None else np.array(model.text_vectors)
+    texts = None if model.text_table is None else np.array(model.text_table)
     if texts is not None:
         texts[rows] = first.text_rows(first.words)[may_keep]
     return model.with_tables(model.vocabulary, vectors, frequencies, model.ngram_table, texts)
@@ -100,7 +100,7 @@ def fit_consumers(first: Embeddings, corpus: TokenizedCorpus, sets: EvaluationSe
     return Consumers(first, sets.all, text)
 
 
-@stage("stabilise", version=11, libraries=("scikit-learn",))
+@stage("stabilise", version=12, libraries=("scikit-learn",))
 def stabilise(
     context: Context,
     learned: Embeddings,

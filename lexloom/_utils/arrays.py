@@ -103,20 +103,17 @@ def weighted_sums(table: Floats, rows: Integers, weights: Floats, offsets: Integ
     return result
 
 
-def listed_sums(table: Floats, runs: Sequence[list[int]], weights: Sequence[list[float]] | None = None) -> Floats:
-    """Return the sum of each list of the table's rows as 32-bit floats, with the `weights` if there are any."""
-    if len(runs) <= FEW_RUNS or table.dtype != np.float32:
-        sums = np.zeros((len(runs), table.shape[1]), np.float32)
+def listed_sums(table: Floats, runs: Sequence[list[int]], weights: Sequence[list[float]]) -> Floats:
+    """`weighted_sums` for lists of rows and of their weights."""
+    if len(runs) <= FEW_RUNS:
+        sums = np.zeros((len(runs), table.shape[1]), table.dtype)
         for at, run in enumerate(runs):
             if run:
-                factors = np.array(weights[at] if weights else [1.0] * len(run), np.float32)
-                factors.dot(table.take(run, axis=0).astype(np.float32, copy=False), sums[at])
+                np.array(weights[at], table.dtype).dot(table.take(run, axis=0), sums[at])
         return sums
     offsets = offsets_of(list(map(len, runs)))
     rows = np.fromiter(chain.from_iterable(runs), np.int64, offsets[-1])
-    if weights:
-        return weighted_sums(table, rows, np.fromiter(chain.from_iterable(weights), np.float32), offsets)
-    return reduce_runs(table, rows, offsets, np.add)
+    return weighted_sums(table, rows, np.fromiter(chain.from_iterable(weights), np.float32), offsets)
 
 
 def among(values: Integers, ordered: Integers) -> Flags:

@@ -95,7 +95,7 @@ def _probes(first: Embeddings, text: Sequence[str]) -> Iterator[Consumer]:
     half = len(texts) // 2
     train, test = _Texts(texts[:half]), _Texts(texts[half:])
     poolings: list[Pooling | None] = ["weighted", "common"] if first.manifest.tokens else ["mean"]
-    for pooling in poolings if first.text_vectors is None else [None, *poolings]:
+    for pooling in poolings if first.text_table is None else [None, *poolings]:
         predict = _ridge_classifier(train.encode(first, pooling), labels[:half])
         name = f"probes with {pooling or 'the default'} pooling"
         yield Consumer(name, predict, test, labels[half:].tolist(), pooling)

@@ -13,7 +13,8 @@ from lexloom.learn.subwords import TABLE_ROWS, fit_table
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import BASE_VECTORS, HISTORY, LENGTHS, TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.history import history_of, original_ngrams
-from lexloom.model.ngrams import Ngrams, NgramTable
+from lexloom.model.ngrams import BITS, Ngrams, NgramTable
+from lexloom.model.quantized import Table, quantized, save_table
 from lexloom.versions.stabilising import Pace, Past, blend, blend_frequencies, blend_text_rows, plan_moves
 
 NEW_NGRAM_WEIGHT = 0.1  # they decide only for a word that has few of the old ones
@@ -92,7 +93,7 @@ class Holding:
         vectors = np.concatenate([old.vectors_of(kept), NEW_NGRAM_WEIGHT * new.vectors_of(added)])
         is_original = np.concatenate([original_ngrams(self._production)[kept], np.zeros(len(added), bool)])
         order = ngrams.arg_sort().to_numpy()
-        return NgramTable(ngrams.gather(order), vectors[order]), is_original[order]
+        return NgramTable(ngrams.gather(order), quantized(vectors[order], BITS)), is_original[order]
 
     def _vectors(self, pace: Pace) -> Floats:
         moved = blend(self._old, self._learned.vectors, self._shares(pace))
@@ -105,25 +106,25 @@ class Holding:
         old[: len(self._learned)][self._is_afresh] = 0
         return old, self._learned.text_rows(self._learned.words)
 
-    def _text_vectors(self, pace: Pace) -> Floats | None:
-        if self._production.text_vectors is None:
+    def _text_table(self, pace: Pace) -> Table | None:
+        if self._production.text_table is None:
             return None
         old, new = self._text_rows
         moved = blend_text_rows(old[: len(new)], new, self._shares(pace))
-        return np.concatenate([moved, old[len(new) :]]).astype(np.float16)
+        return quantized(np.concatenate([moved, old[len(new) :]]))
 
     def model(self, pace: Pace) -> Embeddings:
         moved = blend_frequencies(self._old_frequencies, self._learned.frequencies, self._shares(pace))
         frequencies = np.concatenate([moved, self._history["frequency"].to_numpy()[self._staying]])
-        vectors, texts = self._vectors(pace), self._text_vectors(pace)
+        vectors, texts = self._vectors(pace), self._text_table(pace)
         return self._learned.with_tables(self._vocabulary, vectors, frequencies, self._ngrams[0], texts)
 
     def save(self, pace: Pace, folder: Path) -> Embeddings:
         model, shares, (table, is_original) = self.model(pace), self._shares(pace), self._ngrams
         model.vocabulary.write_parquet(folder / VOCABULARY)
         np.save(folder / VECTORS, model.vectors)
-        if model.text_vectors is not None:
-            np.save(folder / TEXT_VECTORS, model.text_vectors)
+        if model.text_table is not None:
+            save_table(folder / TEXT_VECTORS, model.text_table)
         table.save(folder, original=is_original)
         counts, stayed = self._learned.vocabulary["count"].to_numpy(), self._history[self._staying]
         evidence = self._evidence + shares * (counts - self._evidence)

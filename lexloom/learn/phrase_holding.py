@@ -33,7 +33,7 @@ def _largest_shares(old: Floats, new: Floats) -> Floats:
 
 
 def _moved(production: Lookup, learned: Phrases, terms: PhraseTerms, pace: Pace) -> Phrases:
-    table, new = learned.table, unit_rows(learned.vectors.astype(np.float32))
+    table, new = learned.table, unit_rows(np.asarray(learned.vectors, np.float32))
     before = table.select("phrase").join(production.phrase_table.table, on="phrase", how="left", maintain_order="left")
     evidence, counts = before["evidence"].fill_null(0).to_numpy(), table["count"].to_numpy()
     # A new phrase starts from what its words gave it, and keeps moving until it has reached its own vector.

@@ -167,7 +167,7 @@ class Embeddings(NeighborLookup):
     @property
     def default_pooling(self) -> Pooling | None:
         """None stands for the text table. A space's default never changes."""
-        return "weighted" if self.text_vectors is None else None
+        return "weighted" if self.text_table is None else None
 
     def default_rows(self, tokens: list[str]) -> Floats:
         """Give what each token adds to a text's vector under the default pooling."""

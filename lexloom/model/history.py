@@ -9,6 +9,7 @@ from lexloom._utils.arrays import Flags, Floats
 from lexloom.corpus.columns import read_table
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import FIRST_TEXT_VECTORS, FIRST_VECTORS, FIRST_VOCABULARY, HISTORY, NGRAMS
+from lexloom.model.quantized import load_table, save_table
 
 
 def new_history(vocabulary: pl.DataFrame, frequencies: Floats) -> pl.DataFrame:
@@ -41,14 +42,15 @@ def first_version(model: Embeddings) -> Embeddings:
     words, is_original = read_table(model.folder / FIRST_VOCABULARY), original_ngrams(model)
     # An n-gram's row never changes within a space, so the model still has the first version's.
     ngrams = model.ngram_table.filter(is_original)
-    vectors = np.load(model.folder / FIRST_VECTORS).astype(np.float32)
-    texts = np.load(model.folder / FIRST_TEXT_VECTORS) if FIRST_TEXT_VECTORS in model.manifest.files else None
+    vectors = np.asarray(load_table(model.folder / FIRST_VECTORS, model.dim), np.float32)
+    has_texts = FIRST_TEXT_VECTORS in model.manifest.files
+    texts = load_table(model.folder / FIRST_TEXT_VECTORS, model.dim) if has_texts else None
     return model.with_tables(words.select("word", "count"), vectors, words["frequency"].to_numpy(), ngrams, texts)
 
 
 def save_first_version(first: Embeddings, wanted: Flags, folder: Path) -> None:
     words = first.vocabulary.with_columns(frequency=first.frequencies)
     words.filter(wanted).write_parquet(folder / FIRST_VOCABULARY)
-    np.save(folder / FIRST_VECTORS, first.vectors[wanted].astype(np.float16))
-    if first.text_vectors is not None:
-        np.save(folder / FIRST_TEXT_VECTORS, first.text_rows(first.words)[wanted].astype(np.float16))
+    save_table(folder / FIRST_VECTORS, first.vectors[wanted])
+    if first.text_table is not None:
+        save_table(folder / FIRST_TEXT_VECTORS, first.text_rows(first.words)[wanted])

@@ -29,6 +29,7 @@ from lexloom.model.folder import (
 )
 from lexloom.model.keys import ImportedKeys
 from lexloom.model.phrases import Phrases, spelled
+from lexloom.model.quantized import Table, as_table
 from lexloom.model.sentences import word_weights
 from lexloom.versions.manifest import Manifest
 
@@ -123,7 +124,7 @@ class Lookup:
     def ngram_table(self) -> NgramTable:
         from lexloom.model.ngrams import NgramTable
 
-        return NgramTable.load(self.folder, self._array(NGRAM_VECTORS))
+        return NgramTable.load(self.folder, as_table(self._array(NGRAM_VECTORS), self.dim))
 
     @cached_property
     def _stems(self) -> Stems:
@@ -184,19 +185,24 @@ class Lookup:
         return np.append(self.frequencies, 0)
 
     @cached_property
+    def text_table(self) -> Table | None:
+        """`text_vectors` as they are stored."""
+        return as_table(self._array(TEXT_VECTORS), self.dim) if TEXT_VECTORS in self.manifest.files else None
+
+    @cached_property
     def text_vectors(self) -> Floats | None:
         """The rows that `encode` sums, if the space has such a table. The words that an extension added have none."""
-        return self._array(TEXT_VECTORS) if TEXT_VECTORS in self.manifest.files else None
+        return None if self.text_table is None else np.asarray(self.text_table, np.float32)
 
     def text_rows(self, tokens: list[str], embedded: Floats | None = None) -> Floats:
         """What each token adds to a text's vector. One that has no row in `text_vectors` adds its word vector.
 
         `embedded` is `embed_tokens` of the tokens, if that is at hand.
         """
-        if (table := self.text_vectors) is None:
+        if (table := self.text_table) is None:
             raise InputError(f"{self.label} has no table for texts. A training with --new-space gives it one.")
         places, size = self._token_places(tokens), len(table)
-        rows = np.asarray(table).take(places, axis=0, mode="clip").astype(np.float32)
+        rows = table.take(places, axis=0, mode="clip").astype(np.float32, copy=False)
         if others := [at for at, place in enumerate(places.tolist()) if not 0 <= place < size]:
             embed = self._of_unseen if size == len(self.words) else self.embed_tokens
             rows[others] = embed([tokens[at] for at in others]) if embedded is None else embedded[others]
@@ -205,7 +211,7 @@ class Lookup:
     @cached_property
     def phrase_table(self) -> Phrases:
         """The phrases as they are stored. They are read at their first use, which a known word does not need."""
-        return Phrases.load(self.folder) if PHRASES in self.manifest.files else Phrases.none(self.dim)
+        return Phrases.load(self.folder, self.dim) if PHRASES in self.manifest.files else Phrases.none(self.dim)
 
     @cached_property
     def phrases(self) -> list[str]:
@@ -224,7 +230,7 @@ class Lookup:
         return vectors
 
     def _stored_phrases(self, rows: Integers | slice) -> Floats:
-        return self._length * unit_rows(np.asarray(self.phrase_table.vectors)[rows].astype(np.float32))
+        return self._length * unit_rows(self.phrase_table.vectors[rows].astype(np.float32, copy=False))
 
     def _rows_of_phrases(self, parts: Sequence[list[str]]) -> Integers:
         """Each tokenised string's row in `phrases`, or -1. Only Chinese can be a phrase and yet be one token."""
@@ -238,11 +244,11 @@ class Lookup:
         return type(self)(self.folder, manifest, self._rows)
 
     def with_tables(
-        self, vocabulary: pl.DataFrame, vectors: Floats, frequencies: Floats, ngrams: NgramTable, texts: Floats | None
+        self, vocabulary: pl.DataFrame, vectors: Floats, frequencies: Floats, ngrams: NgramTable, texts: Table | None
     ) -> Self:
         """A model in memory, with this one's tokeniser and space."""
         other = type(self)(self.folder, self.manifest, (vocabulary, vectors))
-        other.frequencies, other.ngram_table, other.text_vectors = frequencies, ngrams, texts
+        other.frequencies, other.ngram_table, other.text_table = frequencies, ngrams, texts
         return other
 
     def _token_places(self, tokens: Sequence[str]) -> Integers:

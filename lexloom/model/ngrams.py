@@ -10,30 +10,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Final, Self
 
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import (
-    Flags,
-    Floats,
-    Hashes,
-    Integers,
-    among,
-    listed_sums,
-    offsets_of,
-    ranges,
-    reduce_runs,
-    unit_rows,
-)
+from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, among, offsets_of, ranges, reduce_runs, unit_rows
 from lexloom.corpus.columns import HAN, has_han, read_table
 from lexloom.corpus.hashing import extended
 from lexloom.model.folder import NGRAM_VECTORS, NGRAMS
+from lexloom.model.quantized import Table, quantized
 
 HAN_SIZES = range(1, 4)
 ALPHABET_SIZES = range(3, 9)
 FEW_WORDS = 100
+BITS: Final = 4  # So few are enough, since a word sums dozens of rows and their rounding errors mostly cancel.
 NEGATED = "¬"
 _UP_TO_NEGATION = "^<[没沒无無非未]|^.*?不"  # elsewhere in a word, the others seldom negate
 
@@ -121,26 +112,27 @@ class Ngrams:
 @dataclass(frozen=True)
 class NgramTable:
     ngrams: pl.Series  # sorted
-    vectors: Floats
+    vectors: Table
     rows: Integers | None = None  # Each n-gram's row in `vectors`, unless they are in the same order.
 
     @classmethod
-    def load(cls, folder: Path, vectors: Floats) -> Self:
+    def load(cls, folder: Path, vectors: Table) -> Self:
         table = read_table(folder / NGRAMS)
         return cls(table["ngram"], vectors, table["row"].to_numpy() if "row" in table else None)
 
     def save(self, folder: Path, **columns: Flags) -> None:
         """N-grams that stand in the same words have the same vector, so storing each once halves the table."""
+        records = quantized(self.vectors, BITS).records
         seen: dict[bytes, int] = {}
-        rows = [seen.setdefault(vector.tobytes(), len(seen)) for vector in self.vectors_of(slice(None))]
+        in_order = records if self.rows is None else records[self.rows]
+        rows = [seen.setdefault(record, len(seen)) for record in in_order.view(f"V{records.itemsize}").tolist()]
         pl.DataFrame({"ngram": self.ngrams, "row": pl.Series(rows, dtype=pl.Int32), **columns}).write_parquet(
             folder / NGRAMS
         )
-        distinct = np.frombuffer(b"".join(seen), self.vectors.dtype).reshape(len(seen), self.vectors.shape[1])
-        np.save(folder / NGRAM_VECTORS, distinct)
+        np.save(folder / NGRAM_VECTORS, np.frombuffer(b"".join(seen), records.dtype))
 
     def vectors_of(self, chosen: Integers | Flags | slice) -> Floats:
-        return np.asarray(self.vectors)[chosen if self.rows is None else self.rows[chosen]]
+        return self.vectors[chosen if self.rows is None else self.rows[chosen]]
 
     def filter(self, wanted: Flags) -> Self:
         return type(self)(self.ngrams.filter(wanted), self.vectors_of(wanted))
@@ -187,10 +179,13 @@ class NgramTable:
         is_found = is_known[wanted.numbers]
         used, rows = order[indices[is_known]], (np.cumsum(is_known) - 1)[wanted.numbers[is_found]]
         offsets = offsets_of(np.bincount(wanted.owners[is_found], minlength=len(words)))
-        return reduce_runs(self.vectors_of(used).astype(np.float32), rows, offsets, np.add)
+        return reduce_runs(self.vectors_of(used).astype(np.float32, copy=False), rows, offsets, np.add)
 
     def embed(self, words: pl.Series | list[str]) -> Floats:
         """Give the sum of each word's n-grams at unit length, or zeros if the table has none of them."""
         if len(words) > FEW_WORDS and len(self.ngrams):
             return unit_rows(self._sums_of_many(pl.Series(words)))
-        return unit_rows(listed_sums(np.asarray(self.vectors), list(map(self._rows_of, words))))
+        sums = np.zeros((len(words), self.vectors.shape[1]), np.float32)
+        for word, total in zip(words, sums, strict=True):
+            np.add.reduce(self.vectors.take(self._rows_of(word), axis=0), dtype=np.float32, out=total)
+        return unit_rows(sums)

@@ -13,6 +13,7 @@ from lexloom._utils.arrays import Flags, Floats, Integers
 from lexloom._utils.lazy import pl
 from lexloom.corpus.columns import HAN_RANGES, read_table
 from lexloom.model.folder import PHRASE_VECTORS, PHRASES
+from lexloom.model.quantized import Table, load_table, save_table
 
 _is_han = re.compile(f"[{HAN_RANGES}]").match
 
@@ -30,11 +31,11 @@ def spelled(tokens: Sequence[str]) -> str:
 
 class Phrases(NamedTuple):
     table: pl.DataFrame  # with the columns that `docs/store.md` describes
-    vectors: Floats  # directions, whatever the length of the space's vectors
+    vectors: Table  # directions, whatever the length of the space's vectors
 
     @classmethod
-    def load(cls, folder: Path) -> Phrases:
-        return cls(read_table(folder / PHRASES), np.load(folder / PHRASE_VECTORS, mmap_mode="r"))
+    def load(cls, folder: Path, dim: int) -> Phrases:
+        return cls(read_table(folder / PHRASES), load_table(folder / PHRASE_VECTORS, dim))
 
     @classmethod
     def new(cls, found: pl.DataFrame, vectors: Floats) -> Phrases:
@@ -45,7 +46,7 @@ class Phrases(NamedTuple):
     @classmethod
     def none(cls, dim: int) -> Phrases:
         found = pl.DataFrame(schema={"phrase": pl.String, "count": pl.Int64, "documents": pl.Int64})
-        return cls.new(found, np.zeros((0, dim), np.float16))
+        return cls.new(found, np.zeros((0, dim), np.float32))
 
     def take(self, wanted: Flags | Integers) -> Phrases:
         rows = np.arange(len(self.table))[wanted]
@@ -53,4 +54,4 @@ class Phrases(NamedTuple):
 
     def save(self, folder: Path) -> None:
         self.table.rechunk().write_parquet(folder / PHRASES)
-        np.save(folder / PHRASE_VECTORS, self.vectors.astype(np.float16))
+        save_table(folder / PHRASE_VECTORS, self.vectors)

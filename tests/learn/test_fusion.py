@@ -8,6 +8,7 @@ from lexloom._utils.arrays import unit_rows
 from lexloom.corpus.columns import HAN, has_han
 from lexloom.learn import fusion, subwords
 from lexloom.model.ngrams import Ngrams, NgramTable, ngrams_of
+from lexloom.model.quantized import load_table
 from lexloom.model.stems import Stems
 
 from support.corpora import TOPIC_OF
@@ -125,11 +126,11 @@ def test_context_view_matches_weighted_least_squares(stored_counts):
 
 
 def test_ngrams_with_one_vector_share_a_stored_row(tmp_path):
-    ngrams, vectors = pl.Series(["<ab", "<cd", "ab>", "abc"]), np.eye(3, dtype=np.float16)[[2, 0, 2, 1]]
+    ngrams, vectors = pl.Series(["<ab", "<cd", "ab>", "abc"]), 7 * np.eye(3, dtype=np.float16)[[2, 0, 2, 1]]
     (table := NgramTable(ngrams, vectors)).save(tmp_path)
-    stored = NgramTable.load(tmp_path, np.load(tmp_path / "ngram_vectors.npy"))
+    stored = NgramTable.load(tmp_path, load_table(tmp_path / "ngram_vectors.npy", 3))
     assert len(stored.vectors) == 3 and np.array_equal(stored.vectors_of(slice(None)), vectors)
     words = pl.Series(["ab", "abc", "cd"])
     assert np.array_equal(stored.embed(words), table.embed(words))
     stored.filter(np.array([True, False, True, False])).save(tmp_path)
-    assert np.load(tmp_path / "ngram_vectors.npy").tolist() == [[0, 0, 1]]
+    assert load_table(tmp_path / "ngram_vectors.npy", 3)[:].tolist() == [[0, 0, 7]]

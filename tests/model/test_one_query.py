@@ -42,12 +42,9 @@ def test_one_word_has_the_neighbours_that_it_has_in_a_batch(published):
 
 
 @pytest.mark.parametrize("count", [0, 3, FEW_RUNS + 1])
-@pytest.mark.parametrize("dtype", [np.float16, np.float32])
-def test_listed_sums_match_a_loop(count, dtype):
+def test_listed_sums_match_a_loop(count):
     random = np.random.default_rng(0)
-    table, runs = random.random((9, 4)).astype(dtype), [random.integers(9, size=at % 4).tolist() for at in range(count)]
+    table, runs = random.random((9, 4), np.float32), [random.integers(9, size=at % 4).tolist() for at in range(count)]
     weights = [random.random(len(run)).tolist() for run in runs]
-    plain = [table[run].astype(float).sum(axis=0) for run in runs]
     weighted = [np.dot(factors, table[run]) for factors, run in zip(weights, runs, strict=True)]
-    np.testing.assert_allclose(listed_sums(table, runs), np.reshape(plain, (-1, 4)), atol=1e-6)
     np.testing.assert_allclose(listed_sums(table, runs, weights), np.reshape(weighted, (-1, 4)), atol=1e-6)
