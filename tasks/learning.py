@@ -98,7 +98,7 @@ def merge(
     return Counts(size)
 
 
-@stage("svd", version=4)
+@stage("svd", version=5)
 def factorize(context: Context, counts: Output[Counts], settings: Settings, start: WarmStart | None) -> Factorized:
     """Take the SVD of the counts' PPMI."""
     words, dim = read_table(counts.path / cells.WORDS)["word"], settings.dim
@@ -163,7 +163,7 @@ def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: 
     return Trained(losses)
 
 
-@stage("fuse", version=8)
+@stage("fuse", version=9)
 def fuse(
     context: Context,
     vocabulary: Output[Vocabulary],
@@ -189,12 +189,12 @@ def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Tr
     np.save(context.out / LENGTHS, np.linalg.norm(means, axis=1, keepdims=True))
 
 
-def bags_of_corpus(corpus: Corpus, lengths: list[Output[None]]) -> Bags:
+def bags_of_corpus(corpus: Corpus, lengths: list[Output[None]], threads: int) -> Bags:
     shards = (
         (TokenShard.load(shard.path), np.load(own.path)) for shard, own in zip(corpus.shards, lengths, strict=True)
     )
     words, tokens = corpus.read_vocabulary()["word"], weighted_tokens(corpus.shards)
-    return gather_bags(shards, words, tokens, weights_of(corpus.shards))
+    return gather_bags(shards, words, tokens, weights_of(corpus.shards), threads)
 
 
 @stage("texts", version=4, libraries=("pystemmer",))
@@ -202,7 +202,7 @@ def learn_texts(
     context: Context, corpus: Corpus, lengths: list[Output[None]], learned: Output[object], settings: Settings
 ) -> None:
     """Learn the table for texts. `lengths` are those of each shard's documents."""
-    bags = bags_of_corpus(corpus, lengths)
+    bags = bags_of_corpus(corpus, lengths, context.threads)
     table = learn_text_table(bags, unit_rows(np.load(learned.path / VECTORS)), settings.seed, context.threads)
     save_table(context.out / TEXT_VECTORS, table)
 

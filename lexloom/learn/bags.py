@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lexloom._utils.arrays import Floats, Integers, equal_pieces, offsets_of
+from lexloom._utils.arrays import Floats, Hashes, Integers, equal_pieces, offsets_of
 from lexloom._utils.bm25 import inverse_document_frequency
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.columns import HAN, numbers_in
 from lexloom.corpus.hashing import hash_runs, hash_texts
 from lexloom.corpus.stemming import stems_of
@@ -47,6 +48,16 @@ class Bags(NamedTuple):
         return Sample(self.counts[: len(weights)], emphasis / np.float32(emphasis.mean(dtype=np.float64)))
 
 
+class _Gathered(NamedTuple):
+    """What one shard adds, with its weight."""
+
+    sample: sparse.csr_array
+    hashes: Hashes  # of the sample's passages
+    having: Floats  # for each feature, the passages that have it
+    passages: float
+    evidence: float
+
+
 def features_of(words: pl.Series) -> Features:
     stems = stems_of(words.str.to_lowercase().to_list())
     is_han = pl.col("word").str.contains(HAN)
@@ -61,28 +72,40 @@ def features_of(words: pl.Series) -> Features:
 
 
 def bags_of(text: Segments, words: int) -> sparse.csr_array:
-    counts = sparse.csr_array((np.ones(len(text.tokens), np.float32), *text), (len(text.offsets) - 1, words), copy=True)
+    counts = sparse.csr_array((np.ones(len(text.tokens), np.float32), *text), (len(text.offsets) - 1, words))
+    counts = counts.tocsc().tocsr()  # This sorts each row, in a fraction of the time that SciPy's sorting takes.
     counts.sum_duplicates()
     return counts
 
 
 def gather_bags(
-    shards: Iterable[tuple[TokenShard, Integers]], words: pl.Series, tokens: int, weights: Sequence[float] = ()
+    shards: Iterable[tuple[TokenShard, Integers]],
+    words: pl.Series,
+    tokens: int,
+    weights: Sequence[float] = (),
+    threads: int = 1,
 ) -> Bags:
     """Each shard comes with the lengths of its documents. With their `weights`, they have so many `tokens`."""
-    features, samples, keys, limit = features_of(words), [], [], SAMPLE_TOKENS / tokens
-    having, passages, evidence = np.zeros(len(features.names)), 0.0, 0.0
-    for (shard, lengths), weight in zip(shards, weights or repeat(1.0), strict=False):
+    features, limit = features_of(words), SAMPLE_TOKENS / tokens
+
+    def gather(job: tuple[tuple[TokenShard, Integers], float]) -> _Gathered:
+        (shard, lengths), weight = job
         text = Segments(shard.segments.tokens, equal_pieces(offsets_of(lengths), PASSAGE)[0])
         counts = bags_of(text.renumbered(numbers_in(words, shard.words)), len(words))
-        having += weight * np.bincount((counts @ features.of_words).indices, minlength=len(having))
-        passages += weight * counts.shape[0]
-        evidence += min(weight, 1) * len(text.tokens)
+        having = np.bincount((counts @ features.of_words).indices, minlength=len(features.names))
         # Content chooses the sample and its order, so that both outlast a refresh.
         hashes = hash_runs(hash_texts(shard.words.to_list())[text.tokens], text.offsets)
         chosen = np.flatnonzero((hashes / 2**64 <= limit * weight) & (np.diff(counts.indptr) > 0))
-        samples.append(counts[chosen])
-        keys.append(hashes[chosen])
+        evidence = min(weight, 1) * len(text.tokens)
+        return _Gathered(counts[chosen], hashes[chosen], weight * having, weight * counts.shape[0], evidence)
+
+    samples, keys, having, passages, evidence = [], [], np.zeros(len(features.names)), 0.0, 0.0
+    for part in in_threads(gather, zip(shards, weights or repeat(1.0), strict=False), threads):
+        samples.append(part.sample)
+        keys.append(part.hashes)
+        having += part.having
+        passages += part.passages
+        evidence += part.evidence
     hashes, of_rows = np.concatenate(keys), np.repeat(weights or [1.0] * len(keys), list(map(len, keys)))
     draws = hashes / 2**64 / of_rows
     order = np.lexsort((hashes, draws))

@@ -24,8 +24,8 @@ def fit_context_map(text: Segments, vectors: Floats, shares: Floats, threads: in
         tokens = text.tokens[offsets[0] : offsets[-1]]
         is_chosen = np.random.default_rng(block).random(len(tokens)) < chances[tokens]
         words, rows = np.unique(tokens, return_inverse=True)
-        views = context_views(vectors[words], shares[words], rows, offsets - offsets[0])
-        features = np.hstack([view[is_chosen] for view in views])
+        views = context_views(vectors[words], shares[words], rows, offsets - offsets[0], is_chosen)
+        features = np.hstack(list(views))
         return np.hstack([features.T @ features, features.T @ vectors[tokens[is_chosen]]])
 
     size = 3 * vectors.shape[1] + 1

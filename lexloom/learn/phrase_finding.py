@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Flags, Floats, Hashes, Integers, offsets_of
+from lexloom._utils.arrays import STRETCH, Flags, Floats, Hashes, Integers, offsets_of, row_slices
+from lexloom._utils.parallel import in_threads
 from lexloom.corpus.columns import HAN
 from lexloom.corpus.hashing import extended
 from lexloom.corpus.stopwords import LINKS, OUTSIDE_PHRASES
@@ -213,31 +214,39 @@ def _standing_alone(text: Clauses, runs: Runs, length: int, roles: _Roles) -> tu
     return uses, (uses.counts >= LEAST_USES) & ~is_bound
 
 
-def find_candidates(text: Clauses, words: pl.Series, min_count: int, min_documents: int) -> Candidates:
+def find_candidates(
+    text: Clauses, words: pl.Series, min_count: int, min_documents: int, threads: int = 1
+) -> Candidates:
     tokens, roles = text.tokens, _roles(words)
-    of_words = np.roll(np.bincount(tokens - UNKNOWN, minlength=len(words) + 2), UNKNOWN)
-    known, tables, positions = _Counts(of_words), [], [tokens[:0]]
+    parts = (tokens[part] - UNKNOWN for part in row_slices(len(tokens), STRETCH))
+    of_words = np.roll(sum(np.bincount(part, minlength=len(words) + 2) for part in parts), UNKNOWN)
     documents_at = np.repeat(text.documents.astype(np.int32), np.diff(text.offsets))
-    recurring = _recurring(tokens, _starts(tokens, roles, of_words, words), roles, max(min_count, LEAST_USES))
-    for length, runs in enumerate(recurring, 2):
-        rows = tokens[runs.firsts[:, None] + np.arange(length)]
-        known.add(rows, runs.counts)
-        cohesion = _cohesion(rows, runs.counts, known, roles)
-        least = np.where(roles.is_link[rows[:, 1:]].any(axis=1), LINKED_COHESION, COHESION)
-        is_fit = _is_shaped_like_a_term(rows, roles) & (cohesion >= least)
-        if not is_fit.any():
-            continue
-        runs = runs.where(is_fit)
+
+    def cohesive() -> Iterator[tuple[Runs, Integers, Floats]]:
+        """Yield the runs of each length that may be terms, with their tokens and their cohesion."""
+        known, starts = _Counts(of_words), _starts(tokens, roles, of_words, words)
+        for length, runs in enumerate(_recurring(tokens, starts, roles, max(min_count, LEAST_USES)), 2):
+            rows = tokens[runs.firsts[:, None] + np.arange(length)]
+            known.add(rows, runs.counts)
+            cohesion = _cohesion(rows, runs.counts, known, roles)
+            least = np.where(roles.is_link[rows[:, 1:]].any(axis=1), LINKED_COHESION, COHESION)
+            if (is_fit := _is_shaped_like_a_term(rows, roles) & (cohesion >= least)).any():
+                yield runs.where(is_fit), rows[is_fit], cohesion[is_fit]
+
+    def standing(job: tuple[Runs, Integers, Floats]) -> Candidates:
+        runs, rows, cohesion = job
         documents = np.bincount(_tallies(runs.owners, documents_at[runs.positions])[0])
-        uses, is_kept = _standing_alone(text, runs, length, roles)
+        uses, is_kept = _standing_alone(text, runs, rows.shape[1], roles)
         is_kept &= documents >= min_documents
         table = {
-            "tokens": pl.Series(rows[is_fit]).arr.to_list(),
+            "tokens": pl.Series(rows).arr.to_list(),
             "count": runs.counts,
             "documents": documents,
             "uses": uses.counts,
-            "cohesion": cohesion[is_fit],
+            "cohesion": cohesion,
         }
-        tables.append(pl.DataFrame(table).filter(is_kept))
-        positions.append(uses.where(is_kept).positions)
-    return Candidates(pl.concat([pl.DataFrame(schema=_SCHEMA), *tables]), np.concatenate(positions))
+        return Candidates(pl.DataFrame(table).filter(is_kept), uses.where(is_kept).positions)
+
+    # The main thread finds the longer runs while the others judge the shorter ones.
+    found = [Candidates(pl.DataFrame(schema=_SCHEMA), tokens[:0]), *in_threads(standing, cohesive(), threads)]
+    return Candidates(pl.concat(each.table for each in found), np.concatenate([each.positions for each in found]))

@@ -43,7 +43,7 @@ def learn_phrases(
 ) -> Phrases:
     """`words` are the corpus's, with their unit `vectors` and their `shares` of its tokens."""
     documents, listed = max(least_documents(settings.vocabulary), LEAST_DOCUMENTS), words.to_list()
-    candidates = find_candidates(text, words, settings.vocabulary.min_count, documents)
+    candidates = find_candidates(text, words, settings.vocabulary.min_count, documents, threads)
     if (chosen := _chosen(candidates.table, listed, settings)).is_empty():
         return Phrases.none(vectors.shape[1])
     every = Uses(

@@ -13,7 +13,7 @@ from scipy import sparse
 from lexloom._utils import progress
 from lexloom._utils.arrays import Flags, Floats, Integers, aligned_zeros, filled_rows, unit_rows
 from lexloom._utils.parallel import for_each
-from lexloom.corpus.hashing import random_signs
+from lexloom.corpus.hashing import extended, random_signs
 from lexloom.errors import DivergedError
 from lexloom.learn.linalg import conjugate_gradients, product, spread
 from lexloom.learn.panels import PANEL
@@ -26,11 +26,21 @@ TABLE_ROWS = 250_000
 CALIBRATION, CALIBRATION_WORDS = 0.75, 20_000
 
 
+def _alike(ngrams: Ngrams, chosen: Integers) -> tuple[Integers, Integers]:
+    """Group the chosen n-grams by the words that have them. Return each group's first member, and each one's group."""
+    signatures = np.zeros(len(ngrams.hashes), np.uint64)
+    np.add.at(signatures, ngrams.numbers, extended(np.zeros(1, np.uint64), ngrams.owners.astype(np.uint64)))
+    _, firsts, groups = np.unique(signatures[chosen], return_index=True, return_inverse=True)
+    # The groups keep the order of their members, so that the common ones stay together in cache.
+    ordered = np.sort(firsts)
+    return ordered, np.searchsorted(ordered, firsts)[groups]
+
+
 class FormRidge:
     """Ridge regression from words' character n-grams to their vectors.
 
     It is solved in the dual, with one unknown for each word. An n-gram that only one word has needs no column, and
-    adds 1 to that word's diagonal entry.
+    adds 1 to that word's diagonal entry. N-grams that stand in the same words share a column, which halves the columns.
     """
 
     def __init__(self, words: pl.Series, sizes: range, feature: pl.Expr, threads: int, most: int | None = None) -> None:
@@ -42,24 +52,24 @@ class FormRidge:
         weights = table.with_columns(feature=feature.cast(pl.Float32))["feature"].to_numpy()
         shared = np.flatnonzero((having > 1) & (weights > 0))
         shared = shared[np.argsort(-having[shared], kind="stable")][:most]
+        firsts, self._columns = _alike(ngrams, shared)
+        self.ngrams = ngrams.spelled(shared)
+        self._scales = np.sqrt(np.bincount(self._columns, weights[shared] ** 2)).astype(np.float32)
         column_of = np.full(len(having), -1, np.int32)
-        column_of[shared] = np.arange(len(shared))
+        column_of[shared[firsts]] = np.arange(len(firsts))
         columns = column_of[ngrams.numbers]
-        is_shared = columns >= 0
-        self.ngrams, self._scales = ngrams.spelled(shared), weights[shared]
-        cells = ngrams.owners[is_shared], columns[is_shared]
-        self._features = sparse.csr_array((self._scales[cells[1]], cells), (len(words), len(shared)))
+        cells = ngrams.owners[columns >= 0], columns[columns >= 0]
+        self._features = sparse.csr_array((self._scales[cells[1]], cells), (len(words), len(firsts)))
         self._transposed = self._features.T.tocsr()
-        is_own = ~is_shared & (weights > 0)[ngrams.numbers]
-        self._own: Integers = np.bincount(ngrams.owners[is_own], minlength=len(words))
+        is_own = weights > 0
+        is_own[shared] = False
+        self._own: Integers = np.bincount(ngrams.owners[is_own[ngrams.numbers]], minlength=len(words))
         self._threads = threads if self._features.nnz > FEW_CELLS else 1  # more would only take memory
 
-    def _by_panels(
-        self, work: Callable[[Floats, int], Floats], given: Floats, rows: int, dtype: type = np.float32
-    ) -> Floats:
+    def _by_panels(self, work: Callable[[Floats, int], Floats], given: Floats, rows: int) -> Floats:
         """Apply `work` to a panel of columns at a time. This saves memory, and each thread can take its own panel."""
         starts = range(0, given.shape[1], PANEL)
-        result: Floats = np.empty((rows, given.shape[1]), dtype)
+        result: Floats = np.empty((rows, given.shape[1]), np.float32)
         each = max(self._threads // len(starts), 1)
 
         def fill(first: int) -> None:
@@ -90,11 +100,11 @@ class FormRidge:
         return self._by_panels(solved, targets, len(targets))
 
     def table(self, duals: Floats) -> NgramTable:
-        """What each shared n-gram adds to a word's prediction."""
-        order = self.ngrams.arg_sort().to_numpy()
-        weighted = sparse.diags_array(self._scales[order]).tocsr() @ self._transposed[order]
-        vectors = self._by_panels(partial(sparse_product, weighted), duals, len(order), np.float16)
-        return NgramTable(self.ngrams.gather(order), vectors)
+        """What each shared n-gram adds to a word's prediction. Those of one column add equal parts."""
+        order, parts = self.ngrams.arg_sort().to_numpy(), self._scales / np.bincount(self._columns)
+        weighted = sparse.diags_array(parts.astype(np.float32)).tocsr() @ self._transposed
+        vectors = self._by_panels(partial(sparse_product, weighted), duals, len(parts))
+        return NgramTable(self.ngrams.gather(order), vectors, self._columns[order])
 
     def _with_own(self, vectors: Floats, wanted: Flags | slice, own: Floats) -> Floats:
         features, factors = self._features[wanted], own.astype(np.float32)[wanted][:, None]

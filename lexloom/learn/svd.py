@@ -110,12 +110,16 @@ def truncated_svd(
         basis *= start[:, filled[-1:]].std() if len(filled) else 1
         basis[:, filled] = start[:, filled]
         basis, _ = reduced(basis, rank, 0, threads, out=basis)
-    for half in range(2 * passes):
-        with progress.within(half / (2 * passes), (half + 1) / (2 * passes)):
-            basis = matrix.times(basis) if half % 2 else matrix.transposed_times(basis)
-        # A power of 0 only makes the columns orthonormal, which is all that the next product needs.
-        power = SINGULAR_POWER if half == 2 * passes - 1 else 0
-        basis, values = reduced(basis, rank, power, threads, out=basis)
+    for done in range(passes):
+        is_last = done == passes - 1
+        with progress.within(done / passes, (done + 0.5) / passes):
+            basis = matrix.transposed_times(basis)
+        # A power of 0 makes the columns orthonormal. At -1 they are shrunk by as much as the next product will stretch
+        # them, so that its result is nearly orthonormal as it is.
+        basis, _ = reduced(basis, rank, 0 if is_last else -1, threads, out=basis)
+        with progress.within((done + 0.5) / passes, (done + 1) / passes):
+            basis = matrix.times(basis)
+    basis, values = reduced(basis, rank, SINGULAR_POWER, threads, out=basis)
     return basis, values
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import pairwise
 from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 
-from lexloom._utils.arrays import Floats, Integers, filled_rows, offsets_of, reduce_runs, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, filled_rows, offsets_of, reduce_runs, unit_rows
 from lexloom.corpus.subsampling import keep_probabilities
 
 BLOCK = 128
@@ -29,16 +30,21 @@ def neighbour_weights(shares: Floats) -> Floats:
     return keep_probabilities(shares, SAMPLE, total=1).astype(np.float32)
 
 
-def neighbour_sums(rows: Floats, offsets: Integers, reach: Reach) -> Floats:
-    """For each row, the weighted sum of the others near it in its segment. A banded product, so linear in time."""
-    window, sums = reach.window, np.empty_like(rows)
+def neighbour_sums(rows: Floats, offsets: Integers, reach: Reach, wanted: Integers | None = None) -> Floats:
+    """For each row, the weighted sum of the others near it in its segment. A banded product, so linear in time.
+
+    `wanted` limits the result to some rows, and must be in ascending order.
+    """
+    window, wanted = reach.window, np.arange(len(rows)) if wanted is None else wanted
     distances = np.abs(np.arange(BLOCK)[:, None] + window - np.arange(BLOCK + 2 * window))
     band = (((distances > 0) & (distances <= window)) / np.maximum(distances, 1) ** reach.decay).astype(np.float32)
     segments = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    for start in range(0, len(rows), BLOCK):
-        end, low, high = min(start + BLOCK, len(rows)), max(start - window, 0), min(start + BLOCK + window, len(rows))
-        weights = band[: end - start, low - start + window : high - start + window]
-        sums[start:end] = (weights * (segments[start:end, None] == segments[low:high])) @ rows[low:high]
+    sums, starts = np.empty((len(wanted), rows.shape[1]), rows.dtype), range(0, len(rows), BLOCK)
+    edges = np.searchsorted(wanted, [*starts, len(rows)]).tolist()
+    for start, (first, end) in zip(starts, pairwise(edges), strict=True):
+        some, low, high = wanted[first:end], max(start - window, 0), min(start + BLOCK + window, len(rows))
+        weights = band[some - start, low - start + window : high - start + window]
+        sums[first:end] = (weights * (segments[some, None] == segments[low:high])) @ rows[low:high]
     return sums
 
 
@@ -47,18 +53,21 @@ def sums_by_word(rows: Floats, words: Integers, count: int) -> Floats:
     return reduce_runs(rows, order, offsets_of(np.bincount(words, minlength=count)), np.add)
 
 
-def context_views(vectors: Floats, shares: Floats, tokens: Integers, offsets: Integers) -> Iterator[Floats]:
-    """What the context map reads, a row for each token: its sentence, the word before, the word after, and a 1.
+def context_views(
+    vectors: Floats, shares: Floats, tokens: Integers, offsets: Integers, wanted: Flags | None = None
+) -> Iterator[Floats]:
+    """What the context map reads, a row for each `wanted` token: its sentence, the word before, the word after and a 1.
 
     All are zeros for a token with no context. `tokens` are rows of `vectors`, whose words have these `shares`.
     """
-    vectors = unit_rows(vectors)
-    sentence = neighbour_sums((vectors * neighbour_weights(shares)[:, None])[tokens], offsets, SENTENCE)
+    vectors, chosen = unit_rows(vectors), np.arange(len(tokens)) if wanted is None else np.flatnonzero(wanted)
+    sentence = neighbour_sums((vectors * neighbour_weights(shares)[:, None])[tokens], offsets, SENTENCE, chosen)
     yield unit_rows(sentence)
     is_filled = np.diff(offsets) > 0
     for step, edges in (1, offsets[:-1]), (-1, offsets[1:] - 1):
-        beside = vectors[np.roll(tokens, step)]
-        beside[edges[is_filled]] = 0
+        beside, is_edge = vectors[tokens.take(chosen - step, mode="clip")], np.zeros(len(tokens), bool)
+        is_edge[edges[is_filled]] = True
+        beside[is_edge[chosen]] = 0
         yield beside
     yield filled_rows(sentence)[:, None].astype(np.float32)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import numpy as np
 
 from lexloom._utils.arrays import (
+    Flags,
     Floats,
     Integers,
     blocks,
@@ -70,10 +71,10 @@ class Embeddings(NeighborLookup):
             raise InputError(f"{self.label} knows nothing of contexts. {_NO_CORPUS}")
         return np.asarray(self._array(CONTEXT_MAP))
 
-    def _contexts(self, found: Found, tokens: Integers, offsets: Integers, wanted: Any = slice(None)) -> Floats:
+    def _contexts(self, found: Found, tokens: Integers, offsets: Integers, wanted: Flags | None = None) -> Floats:
         """What its context predicts of each `wanted` token, given by its row in `found`. Several may be summed."""
-        views = context_views(found.vectors, self._shares[found.places], tokens, offsets)
-        return predicted((view[wanted] for view in views), self._context_map)
+        views = context_views(found.vectors, self._shares[found.places], tokens, offsets, wanted)
+        return predicted(views, self._context_map)
 
     def in_context(self, tokens: Sequence[str] | str, m: float | None = None, pooled: bool = False) -> Floats:
         """A row for each token of one text: share `m` of its global vector, and the rest from the words around it.
@@ -98,7 +99,7 @@ class Embeddings(NeighborLookup):
             return mixed(m, found.vectors, sums_by_word(contexts, tokens, len(found.places)))[tokens]
         return mixed(m, found.vectors[tokens], contexts)
 
-    def _around(self, text: str, word: str | None) -> tuple[list[str], list[int]]:
+    def _around(self, text: str, word: str | None) -> tuple[list[str], Flags]:
         """The text's tokens, with an empty one for each blank or occurrence of the word, and where those are."""
         parts = _BLANK.split(text)
         if word and len(parts) == 1:
@@ -109,7 +110,7 @@ class Embeddings(NeighborLookup):
             edge = "[A-Za-z]" if spelled.isascii() else "(?!)"  # only a Latin word can lie inside another
             parts = re.split(f"(?<!{edge}){re.escape(spelled)}(?!{edge})", folded) if spelled else parts
         tokens = [token for part in self.tokenizer.tokenize_all(parts) for token in [*part, ""]][:-1]
-        return tokens, [at for at, token in enumerate(tokens) if not token]
+        return tokens, np.array([not token for token in tokens], bool)
 
     def _summed_context(self, texts: Iterable[str] | str, word: str | None) -> Floats:
         """Of the blanks, or of a text as a whole where it has none."""
@@ -117,7 +118,7 @@ class Embeddings(NeighborLookup):
         for text in [texts] if isinstance(texts, str) else texts:
             tokens, blanks = self._around(text, word)
             found = self._find_tokens(tokens)
-            if blanks:
+            if blanks.any():
                 total += self._contexts(found, np.arange(len(tokens)), offsets_of([len(tokens)]), blanks).sum(axis=0)
             elif found.vectors.any():
                 sentence = unit_rows(neighbour_weights(self._shares[found.places])[None] @ unit_rows(found.vectors))

@@ -41,7 +41,8 @@ class Quantized:
             return whole
         pairs = chosen["pairs"]
         values = _PAIRS.take(pairs, axis=0).reshape(*pairs.shape[:-1], 2 * pairs.shape[-1])
-        return values[..., : self.shape[1]] * scales
+        halves: Floats = values[..., : self.shape[1]] * scales
+        return halves
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return self[:]
