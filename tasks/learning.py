@@ -14,11 +14,12 @@ from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, training_text
 from lexloom.corpus.weighing import is_weighted
 from lexloom.errors import NO_CONTEXTS, InputError
-from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
+from lexloom.learn import cells, context_map, counting, fusion, merging, starting, subwords, svd, warm, word2vec
 from lexloom.learn.bags import Bags, gather_bags
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.text_table import learn_text_table
+from lexloom.learn.weight_files import load_weights, save_weights
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, HISTORY, LENGTHS, TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.history import new_history
 from lexloom.model.quantized import save_table
@@ -31,7 +32,7 @@ from lexloom.tasks.corpus import Tokens, Vocabulary, usage_of, weights_of, words
 from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.weighing import context_sample, weighted_tokens
 
-OUTPUTS, POSITIONS, BASIS = "outputs.npy", "positions.npy", "basis.npy"
+OUTPUTS, POSITIONS, SPARE = "outputs.npy", "positions.npy", "spare.npy"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class WarmStart:
     def rows(self, file: str, words: pl.Series) -> Floats:
         """A table of the state's, with its rows in the order of these words."""
         old_words = read_table(self.state.path / "vocabulary" / VOCABULARY)["word"]
-        return warm.carried_over(np.load(self.state.path / file), old_words, words)
+        return warm.carried_over(load_weights(self.state.path / file), old_words, words)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Trained:
     held_out_loss: list[float | None]  # after each epoch
 
 
-@stage("count", version=2, per_shard=True)
+@stage("count", version=3, per_shard=True)
 def count(context: Context, tokens: Output[Tokens], settings: Settings, stopwords: list[str]) -> Counts:
     """Count one shard's co-occurrences. This needs no vocabulary, so an added file recounts only its own shard."""
     weights = counting.distance_weights(settings.count.window, settings.count.weighting, settings.count.sides)
@@ -77,7 +78,7 @@ def count(context: Context, tokens: Output[Tokens], settings: Settings, stopword
     )
 
 
-@stage("merge", version=2)
+@stage("merge", version=3)
 def merge(
     context: Context,
     counts: list[Output[Counts]],
@@ -102,12 +103,12 @@ def merge(
 def factorize(context: Context, counts: Output[Counts], settings: Settings, start: WarmStart | None) -> Factorized:
     """Take the SVD of the counts' PPMI."""
     words, dim = read_table(counts.path / cells.WORDS)["word"], settings.dim
-    basis = start.rows(f"svd/{BASIS}", words) if start else None
+    basis = np.hstack([start.rows(f"svd/{name}", words) for name in (VECTORS, SPARE)]) if start else None
     with TemporaryDirectory(dir=context.out) as scratch:
         matrix = svd.Ppmi(counts.path, Shelf(context.room, Path(scratch)), context.threads)
         basis, values = svd.truncated_svd(matrix, words.to_list(), dim, settings.seed, context.threads, basis)
-    np.save(context.out / VECTORS, basis[:, :dim])
-    np.save(context.out / BASIS, basis.astype(np.float16))
+    save_weights(context.out / VECTORS, basis[:, :dim])
+    save_weights(context.out / SPARE, basis[:, dim:])  # A refresh continues from these columns too.
     return Factorized(values[:dim].tolist())
 
 
@@ -119,16 +120,21 @@ def _schedule(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Sc
     return full.model_copy(update={"epochs": epochs, "learning_rate": rate})
 
 
-def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Size:
+def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None, guide: Output[None] | None) -> Size:
     tokens = weighted_tokens(corpus.shards)
     if start:
         tokens = min(tokens, round(start.added * (1 + start.settings.replay)))
     return Size(tokens * _schedule(corpus, settings, start).epochs, "tokens")
 
 
-@stage("train", version=3, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
-def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None) -> Trained:
-    """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old."""
+@stage("train", version=4, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
+def train_word2vec(
+    context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None, guide: Output[None] | None
+) -> Trained:
+    """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old.
+
+    `guide` has the SVD's vectors, if a training from scratch should start from them.
+    """
     usage, shard_weights = usage_of(corpus.vocabulary), weights_of(corpus.shards)
     words, counts, folders = usage.words, usage.weighted, [shard.path for shard in corpus.shards]
     schedule, seed, threads = _schedule(corpus, settings, start), settings.seed, context.threads
@@ -137,14 +143,18 @@ def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: 
         is_absent = ~text.words_present(len(words))
         if start:
             inputs, outputs = (start.rows(f"train/{name}", words) for name in (VECTORS, OUTPUTS))
-            first = Weights(inputs, outputs, np.load(start.state.path / "train" / POSITIONS))
+            first = Weights(inputs, outputs, load_weights(start.state.path / "train" / POSITIONS))
             is_new_word = warm.start_new_words(inputs, outputs, words, text, repeats, threads)
             is_new = ~np.isin(hashes, read_table(start.state.path / "index" / SEGMENT_HASHES)["hash"].to_numpy())
             kept = warm.steps_to_keep(text, repeats, is_new, counts, is_new_word)
             chosen = warm.choose_segments(text, repeats, is_new, is_new_word, start.settings.replay, seed)
             text, repeats = text.take(chosen), repeats[chosen]
         else:
-            first = word2vec.initial_weights(len(words), settings.dim, schedule.window, seed)
+            first = starting.initial_weights(len(words), settings.dim, schedule.window, seed)
+            if guide:
+                starting.add_svd(first, np.load(guide.path, "r"), threads)
+            if guide and schedule.position_weights:
+                starting.favour_near_words(first, seed)
         is_skipgram = settings.recipe == "skipgram"
         training = word2vec.Training(
             text, counts, schedule, seed, threads, Path(scratch), is_skipgram, repeats, usage.evidence
@@ -159,7 +169,7 @@ def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: 
             table -= (1 - kept) * (table - before)
     weights.inputs[is_absent] = weights.outputs[is_absent] = 0
     for name, table in zip((VECTORS, OUTPUTS, POSITIONS), weights, strict=True):
-        np.save(context.out / name, np.ascontiguousarray(table))
+        save_weights(context.out / name, table)
     return Trained(losses)
 
 
@@ -175,13 +185,13 @@ def fuse(
     views = trained.path / VECTORS, trained.path / OUTPUTS, factorized.path / VECTORS
     usage = usage_of(vocabulary)
     words = pl.DataFrame({"word": usage.words, "count": usage.evidence})
-    np.save(context.out / VECTORS, fusion.fuse(words, *views, counts.path, context.threads))
+    save_weights(context.out / VECTORS, fusion.fuse(words, *views, counts.path, context.threads))
 
 
 @stage("conec", version=2)
 def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Trained]) -> None:
     """Give each word the mean of its contexts' CBOW vectors."""
-    base = unit_rows(np.load(trained.path / VECTORS))
+    base = unit_rows(load_weights(trained.path / VECTORS))
     occurrences = read_table(counts.path / cells.WORDS)["count"].to_numpy().astype(np.float32)
     means = fusion.context_means(counts.path, base, occurrences, context.threads)
     np.save(context.out / VECTORS, means)
@@ -203,7 +213,7 @@ def learn_texts(
 ) -> None:
     """Learn the table for texts. `lengths` are those of each shard's documents."""
     bags = bags_of_corpus(corpus, lengths, context.threads)
-    table = learn_text_table(bags, unit_rows(np.load(learned.path / VECTORS)), settings.seed, context.threads)
+    table = learn_text_table(bags, unit_rows(load_weights(learned.path / VECTORS)), settings.seed, context.threads)
     save_table(context.out / TEXT_VECTORS, table)
 
 
@@ -211,7 +221,7 @@ def learn_texts(
 def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
     """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
     rows, out = words_of(learned, corpus.vocabulary), context.out
-    vectors, table = subwords.complete(rows["word"], np.load(learned.path / VECTORS), context.threads)
+    vectors, table = subwords.complete(rows["word"], load_weights(learned.path / VECTORS), context.threads)
     np.save(out / VECTORS, vectors)
     link_or_copy(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
     table.save(out)

@@ -38,11 +38,11 @@ def write_cells(row_groups: Iterable[Rows], folder: Path, weight_type: DTypeLike
     types = {"word": pa.int32(), "context": pa.int32(), "weight": pa.from_numpy_dtype(weight_type)}
     schema = pa.schema(pa.field(name, kind, nullable=False) for name, kind in types.items())
     first, cells = 0, 0
-    # Delta packing makes the integers a third of the size, for less time than any compressor takes.
-    packed = {field.name: "DELTA_BINARY_PACKED" for field in schema if pa.types.is_integer(field.type)}
-    options = {"compression": None, "use_dictionary": False, "column_encoding": packed, "write_batch_size": 2**16}
+    # Neighbouring values mostly have the same high bytes, which compress well once they are split from the low ones.
+    encodings = {"word": "DELTA_BINARY_PACKED", "context": "BYTE_STREAM_SPLIT", "weight": "BYTE_STREAM_SPLIT"}
+    options = {"compression": "zstd", "compression_level": 1, "use_dictionary": False, "column_encoding": encodings}
     with pq.ParquetWriter(
-        folder / FILE, schema, write_statistics=["word"], max_rows_per_page=2**18, **options
+        folder / FILE, schema, write_statistics=["word"], write_batch_size=2**16, max_rows_per_page=2**18, **options
     ) as writer:
         for rows in row_groups:
             if len(rows.contexts):

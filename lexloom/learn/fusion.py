@@ -14,6 +14,7 @@ from lexloom.learn.cells import row_blocks
 from lexloom.learn.linalg import centred, product, reduced, ridge_map
 from lexloom.learn.sparse_products import blocked_product, sparse_product
 from lexloom.learn.subwords import FormRidge
+from lexloom.learn.weight_files import load_weights
 
 OUTPUT_WEIGHT = 0.5
 CONTEXT_WEIGHT = 0.5
@@ -135,10 +136,10 @@ def fuse(vocabulary: pl.DataFrame, inputs: Path, outputs: Path, svd: Path, count
         view *= weight
         return view
 
-    fused = centred(np.load(inputs), trained, threads)
+    fused = centred(load_weights(inputs), trained, threads)
     dim = fused.shape[1]
     fused += weighted(context_view(counts, fused, np.log1p(times), threads), CONTEXT_WEIGHT)
-    fused += weighted(centred(np.load(outputs), trained, threads), OUTPUT_WEIGHT)
+    fused += weighted(centred(load_weights(outputs), trained, threads), OUTPUT_WEIGHT)
     progress.report(0.2)
     fused = np.hstack([centred(fused, seen, threads), np.load(svd, "r")])
     weighted(centred(fused[:, dim:], counted, threads), SVD_WEIGHT)

@@ -186,6 +186,7 @@ class Schedule(Section):
     learning_rate: float
     position_weights: bool
     weight_decay: float
+    pace_power: float  # how much faster a rare word learns than a common one
 
 
 class RefreshSettings(Section):
@@ -342,15 +343,21 @@ class Settings(Section):
         values["steps"]["drop"] = []
         return values
 
+    @property
+    def starts_from_svd(self) -> bool:
+        """Whether CBOW does, in which case it needs half the epochs."""
+        return self.recipe == "fused" and self.train.engine == "native"
+
     def schedule(self, tokens: int) -> Schedule:
         """A small corpus needs more passes, and can spare fewer of its common words."""
         smallness, is_skipgram = 16e6 / max(tokens, 1), self.recipe == "skipgram"
         defaults = {
             "negatives": {"fused": 32, "skipgram": 5}.get(self.recipe, 16),
-            "epochs": min(max(round(12 * smallness**0.3), 4), 50),
+            "epochs": round(min(max(12 * smallness**0.3, 4), 50) / (2 if self.starts_from_svd else 1)),
             "sample": float(f"{1e-4 * min(max(smallness**0.5, 1), 30):.1g}"),
             "learning_rate": 0.025 if is_skipgram else 0.05,
             "position_weights": self.train.engine == "native" and self.recipe in ("fused", "cbow"),
-            "weight_decay": 0.3 if self.train.engine == "native" and self.recipe == "fused" else 0,
+            "weight_decay": 0.3 if self.starts_from_svd else 0,
+            "pace_power": 0.25 if self.starts_from_svd else 0,
         }
         return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))
