@@ -5,14 +5,14 @@ from pathlib import Path
 from lexloom.flows.training import Given, Paths, run_pipeline
 from lexloom.operations.forgetting import Receipt, delete_older_versions, preview
 from lexloom.operations.runs import Request, start_run
-from lexloom.runtime.served import served_flow
+from lexloom.runtime.flow_body import flow_body, flows_by_name
 from lexloom.settings.given import given_values
 
-__all__ = ["Receipt", "forget"]
+__all__ = ["Receipt", "run_forget"]
 
 
-@served_flow("lexloom-forget")
-def forget(
+@flow_body("forget")
+def run_forget(
     corpus: Paths,
     name: str,
     where: str,
@@ -30,3 +30,6 @@ def forget(
     with start_run(Request("forget", corpus, name, store, work, given, True, new_space, exclusion=where)) as run:
         summary = run_pipeline(run)
     return delete_older_versions(planned, summary, store, work)
+
+
+__getattr__ = flows_by_name(run_forget)

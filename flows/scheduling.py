@@ -9,7 +9,7 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from lexloom.errors import InputError
-from lexloom.flows.training import refresh
+from lexloom.flows import refresh
 from lexloom.runtime.connection import explain
 
 

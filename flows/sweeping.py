@@ -15,8 +15,8 @@ from lexloom.flows.training import Given, Paths, trial
 from lexloom.model.embeddings import Embeddings
 from lexloom.operations.checks import check_inputs, check_sweep
 from lexloom.operations.summary import SweepSummary
+from lexloom.runtime.flow_body import flow_body, flows_by_name
 from lexloom.runtime.runner import running
-from lexloom.runtime.served import served_flow
 from lexloom.runtime.watching import watcher
 from lexloom.settings import check_resources, check_settings
 from lexloom.settings.given import given_values
@@ -26,7 +26,7 @@ from lexloom.storage.runlog import SWEEPS
 from lexloom.tasks.bases import open_base
 from lexloom.tasks.preparing import prepare_corpus
 
-__all__ = ["SweepSummary", "sweep"]
+__all__ = ["SweepSummary", "run_sweep"]
 
 
 def _try(point: Point, corpus: Paths, store: Any, work: Any, given: dict[str, Any]) -> Embeddings | None:
@@ -34,7 +34,7 @@ def _try(point: Point, corpus: Paths, store: Any, work: Any, given: dict[str, An
     runner = model = None
     watcher.get().trying(", ".join(f"{key}={label(value)}" for key, value in point.values.items()))
     try:
-        with running(work, check_resources(given | point.values), SWEEPS, "sweep", in_prefect=True) as runner:
+        with running(work, check_resources(given | point.values), SWEEPS, "sweep", in_flow=True) as runner:
             listing, settings, sets = check_inputs(corpus, store, work, check_settings(given | point.values))
             runner.record_settings(settings := without_blocked(settings))
             base = open_base(settings, store, runner.threads)
@@ -48,8 +48,8 @@ def _try(point: Point, corpus: Paths, store: Any, work: Any, given: dict[str, An
     return model
 
 
-@served_flow("lexloom-sweep")
-def sweep(
+@flow_body("sweep")
+def run_sweep(
     corpus: Paths,
     grid: dict[str, list[Any]],
     store: str | Path | None = None,
@@ -85,3 +85,6 @@ def sweep(
     if all(point.error for point in points):
         raise InputError(f"Every point of the sweep failed. The first: {points[0].error}")
     return summary
+
+
+__getattr__ = flows_by_name(run_sweep)

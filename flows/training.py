@@ -17,7 +17,7 @@ from lexloom.operations.placing import place_in_space
 from lexloom.operations.releasing import Judged, finish_run, keep_state, publish, reuse_production, rival_of
 from lexloom.operations.runs import Request, Run, plan_run, start_run
 from lexloom.operations.summary import RunSummary
-from lexloom.runtime.served import served_flow
+from lexloom.runtime.flow_body import flow_body, flows_by_name
 from lexloom.runtime.watching import watcher
 from lexloom.settings import Settings
 from lexloom.settings.sections import PhraseSettings
@@ -34,7 +34,7 @@ from lexloom.tasks.release import EvaluationSets, baselines, evaluate, gate, rep
 from lexloom.versions.manifest import Score
 from lexloom.versions.plan import Mode
 
-__all__ = ["RunSummary", "refresh", "train"]
+__all__ = ["RunSummary", "run_refresh", "run_train"]
 
 # Prefect builds a schema from a flow's annotations, so these name only types that it knows.
 Paths = Any  # A corpus may be a table, too.
@@ -105,8 +105,8 @@ def across_seeds(corpus: Corpus, settings: Settings, sets: EvaluationSets, base:
     return stability(*zip(*trials, strict=True))
 
 
-@served_flow("lexloom-train")
-def train(
+@flow_body("train")
+def run_train(
     corpus: Paths,
     name: str,
     store: str | Path | None = None,
@@ -121,8 +121,8 @@ def train(
         return run_pipeline(run)
 
 
-@served_flow("lexloom-refresh")
-def refresh(
+@flow_body("refresh")
+def run_refresh(
     corpus: Paths,
     name: str,
     store: str | Path | None = None,
@@ -137,3 +137,6 @@ def refresh(
     mode: Mode = "forget" if forget else "retrain" if from_scratch else "refresh"
     with start_run(Request(mode, corpus, name, store, work, settings, promote, new_space)) as run:
         return run_pipeline(run)
+
+
+__getattr__ = flows_by_name(run_train, run_refresh)

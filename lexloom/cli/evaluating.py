@@ -8,7 +8,7 @@ from typer import Option
 
 from lexloom.cli.configuring import apply_settings, given_settings
 from lexloom.cli.options import AsJson, Assignments, Config, Corpus, Encoder, Store, Verbose, Work, print_json
-from lexloom.cli.process import prepare_prefect
+from lexloom.cli.process import quiet_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
@@ -140,15 +140,15 @@ def sweep(
     """
     given, values = given_settings(config, assignments), _grid(grid)
     apply_settings(given)
-    from lexloom import flows
+    quiet_prefect(verbose)
+    from lexloom.flows.sweeping import run_sweep
     from lexloom.operations.checks import check_sweep
 
     check_sweep(corpus, values, store, work, given, metric or [])
-    prepare_prefect(verbose)
     from lexloom.cli.display import progress_bars
 
     with progress_bars():
-        summary = flows.sweep(list(corpus), values, store, work, given, metric, output)
+        summary = run_sweep(list(corpus), values, store, work, given, metric, output)
     print(*summary.lines(), sep="\n", file=sys.stderr if as_json else None)
     if as_json:
         print(summary.model_dump_json(indent=2))

@@ -18,7 +18,7 @@ from lexloom.cli.options import (
     Work,
     print_json,
 )
-from lexloom.cli.process import HELD_BACK, prepare_prefect, quiet_prefect
+from lexloom.cli.process import HELD_BACK, quiet_prefect
 from lexloom.errors import InputError
 
 
@@ -59,18 +59,17 @@ def forget(
     if undo:
         return _undo(name, where, store, work, dry_run, as_json)
     apply_settings(given := given_settings(config, assignments))
+    quiet_prefect(verbose)
     if dry_run:  # This needs no server.
-        quiet_prefect()
         from lexloom.operations.forgetting import preview
 
         receipt = preview(corpus, name, where, store, work, given)
     else:
-        prepare_prefect(verbose)
-        from lexloom import flows
         from lexloom.cli.display import progress_bars
+        from lexloom.flows.forgetting import run_forget
 
         with progress_bars():
-            receipt = flows.forget(corpus, name, where, store, work, given, new_space)
+            receipt = run_forget(corpus, name, where, store, work, given, new_space)
     print(*receipt.lines(), sep="\n", file=sys.stderr if as_json else None)
     if as_json:
         print(receipt.model_dump_json(indent=2))

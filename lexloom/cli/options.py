@@ -29,7 +29,7 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting, such as train.epochs=5. Repeatable.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value, and all else to standard error.")]
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Show Prefect's log.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Show Prefect's log, if it has a server.")]
 HowMany = Annotated[int, Option("-k", "--k", min=1, help="How many words to list.")]
 
 

@@ -14,7 +14,7 @@ from typing import NoReturn
 from lexloom._utils.installation import explaining_missing_packages
 from lexloom._utils.redaction import redact
 from lexloom.errors import InputError, LexloomError, is_io_error
-from lexloom.runtime.discovery import configured_url, may_be_configured
+from lexloom.runtime.discovery import configured_url
 
 FAILED, BAD_INPUT, HELD_BACK, INTERRUPTED = 1, 2, 3, 130
 GRACE_SECONDS = 1.5
@@ -43,22 +43,6 @@ def _leave_prefect_home_alone(server_home: Path) -> None:
     os.environ["PREFECT_HOME"] = str(server_home / "client")
     os.environ.pop("PREFECT_PROFILE", None)
     os.environ.pop("PREFECT_PROFILES_PATH", None)
-
-
-def prepare_prefect(verbose: bool) -> None:
-    """Start a private server if the run may need one. Call this before importing Prefect, so that the two overlap."""
-    quiet_prefect(verbose)
-    if os.environ.get("PREFECT_API_URL"):
-        configured_url()  # This gives faulty settings a short message.
-        return
-    from lexloom.runtime import private_server
-
-    server = private_server.shared()
-    last_steps.append(server.stop)
-    if not may_be_configured():
-        _leave_prefect_home_alone(server.home)
-    elif configured_url():
-        server.stop()
 
 
 def prepare_lasting_prefect(home: Path, port: int) -> str:

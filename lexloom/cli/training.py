@@ -23,7 +23,7 @@ from lexloom.cli.options import (
     Work,
     print_json,
 )
-from lexloom.cli.process import HELD_BACK, prepare_prefect, quiet_prefect
+from lexloom.cli.process import HELD_BACK, quiet_prefect
 from lexloom.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def _run_flow(
     given: dict[str, Any],
     as_json: bool,
     verbose: bool,
-    **options: object,
+    **options: Any,
 ) -> "RunSummary":
     from lexloom._utils.redaction import describe_error, redact
     from lexloom.storage.place import Place, work_address
@@ -52,8 +52,8 @@ def _run_flow(
 
     check_name(name)
     settings = apply_settings(given, Registry(store, name) if flow == "refresh" else None, work)
-    prepare_prefect(verbose)  # first, since the server takes longest to start
-    from lexloom import flows
+    quiet_prefect(verbose)
+    from lexloom.flows.training import run_refresh, run_train
     from lexloom.operations.checks import check_run
     from lexloom.runtime.messages import naming_store
 
@@ -67,8 +67,9 @@ def _run_flow(
         raise
     from lexloom.cli.display import progress_bars
 
+    body = run_refresh if flow == "refresh" else run_train
     with progress_bars():
-        summary: RunSummary = getattr(flows, flow)(corpus, name, store, work, given, **options)
+        summary = body(corpus, name, store, work, given, **options)
     lines = list(summary.lines())
     if store:  # Without it, the command would promote a version of the default store.
         lines = [naming_store(line, f"{summary.name}@{summary.version}", redact(store)) for line in lines]

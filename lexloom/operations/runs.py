@@ -122,7 +122,7 @@ def start_run(request: Request) -> Iterator[Run]:
     registry, given = Registry(request.store, request.name), given_values(request.settings)
     if request.new_space and request.align_to:
         raise InputError("--new-space starts a space, and --align-to joins one. Give only one of them.")
-    with running(request.work, check_resources(given), request.name, request.mode, in_prefect=True) as runner:
+    with running(request.work, check_resources(given), request.name, request.mode, in_flow=True) as runner:
         # Only now, since the corpus and production may have changed during the wait for another run.
         target = load(request.align_to, request.store) if request.align_to else None
         defaults = {"dim": target.dim} if target else None

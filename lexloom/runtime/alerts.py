@@ -1,9 +1,10 @@
 """Decide when to send an alert, and where. A run sends at most one, however many layers see how it ended."""
 
+import inspect
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,6 +94,13 @@ def alerting(command: str, arguments: Mapping[str, Any]) -> Iterator[None]:
         raise
     finally:
         _run.reset(token)
+
+
+def alerting_call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> AbstractContextManager[None]:
+    """Do as `alerting` does, for a call of a flow's function."""
+    # Wrong arguments must fail in the call itself, so they are not bound strictly.
+    arguments = dict(zip(inspect.signature(function).parameters, args, strict=False)) | kwargs
+    return alerting(function.__name__, arguments)
 
 
 def note_promotion(name: str, move: Move) -> None:

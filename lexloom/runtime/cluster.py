@@ -9,7 +9,7 @@ from typing import Any
 
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom.errors import InputError, LexloomError
-from lexloom.runtime import private_server
+from lexloom.runtime.discovery import is_inside_run
 from lexloom.storage.cache import Cache
 from lexloom.storage.place import Place
 from lexloom.storage.runlog import mark
@@ -36,12 +36,14 @@ class RemoteJob:
 @contextmanager
 def dask_tasks(address: str) -> Iterator[Any]:
     """Give a Prefect task runner for the Dask cluster at `address`, once it has a worker."""
+    from lexloom.runtime import private_server
+
+    if not is_inside_run() or private_server.is_private():
+        raise InputError("Dask's workers report to Prefect, so set PREFECT_API_URL to a server that they can reach.")
     try:
         from prefect_dask import DaskTaskRunner
     except ImportError:
         raise InputError('dask_scheduler is set, so install lexloom with its extra "dask".') from None
-    if private_server.is_private():
-        raise InputError("Dask's workers report to Prefect, so set PREFECT_API_URL to a server that they can reach.")
     options = {"timeout": CONNECT_SECONDS, "set_as_default": False}
     with ExitStack() as stack:
         try:

@@ -3,12 +3,11 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from typing import Any
 
 import httpx
 from prefect import get_client
-from prefect.context import FlowRunContext, SyncClientContext, TaskRunContext
+from prefect.context import SyncClientContext
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import (
@@ -25,6 +24,7 @@ from prefect.settings import (
 from lexloom._utils.redaction import redact
 from lexloom.errors import LexloomError
 from lexloom.runtime import private_server
+from lexloom.runtime.discovery import is_inside_run
 
 # With Prefect's own defaults, one request to a dead server takes from one to seven minutes.
 PATIENCE: dict[Any, object] = {PREFECT_CLIENT_MAX_RETRIES: 2, PREFECT_API_REQUEST_TIMEOUT: 15}
@@ -53,10 +53,6 @@ class _CircuitBreaker(threading.local):
     def on_response(self, response: httpx.Response) -> None:
         if response.status_code not in GATEWAY_ERRORS:
             self._unanswered = 0
-
-
-def is_inside_run() -> bool:
-    return bool(FlowRunContext.get() or TaskRunContext.get())
 
 
 def explain(error: BaseException) -> ServerError:
@@ -103,7 +99,6 @@ def abandon_reports() -> None:
 @contextmanager
 def _using_private_server() -> Iterator[None]:
     server = private_server.shared()
-    import_module("matplotlib.figure")  # The report needs it, and this time would otherwise be spent waiting.
     server.wait_until_ready()
     updates: dict[Any, object] = {
         PREFECT_API_URL: server.url,

@@ -1,4 +1,4 @@
-"""Find the Prefect server that the user has configured.
+"""Find the Prefect server that the user has configured, and the run that the caller is in.
 
 Prefect alone decides which server that is. It takes a second to import, so it is asked only if a place that it reads
 could name one.
@@ -57,3 +57,12 @@ def configured_url() -> str | None:
         return get_current_settings().api.url or None
     except ValueError as error:
         raise InputError(redact(f"Prefect cannot read its settings. Correct them and try again. {error}")) from None
+
+
+def is_inside_run() -> bool:
+    """Return whether the caller is in a Prefect flow or task. It cannot be unless Prefect has been imported."""
+    if "prefect.context" not in sys.modules:
+        return False
+    from prefect.context import FlowRunContext, TaskRunContext
+
+    return bool(FlowRunContext.get() or TaskRunContext.get())

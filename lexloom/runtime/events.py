@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from lexloom.errors import LexloomError
 from lexloom.runtime.alerts import note_promotion
-from lexloom.runtime.discovery import configured_url
+from lexloom.runtime.discovery import configured_url, is_inside_run
 from lexloom.storage.aliases import PRODUCTION, Move
 from lexloom.storage.registry import Registry
 
@@ -14,7 +14,7 @@ def _has_server() -> bool:
     """Raise if a server is configured but cannot be used, since Prefect would drop the event in silence."""
     if not find_spec("prefect") or not configured_url():  # A consumer's install has no Prefect.
         return False
-    from lexloom.runtime.connection import check_server, is_inside_run
+    from lexloom.runtime.connection import check_server
 
     if not is_inside_run():
         check_server()

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache
 from queue import Empty, SimpleQueue
@@ -17,7 +18,7 @@ from lexloom.runtime.cluster import dask_tasks
 if TYPE_CHECKING:
     from prefect import Task
 
-RETRY_DELAYS = [1.0, 2.0, 4.0]
+RETRY_DELAYS = [1.0, 2.0, 4.0]  # A job that fails with an I/O error waits this many seconds before each new try.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,17 @@ class Job:
             outcome = self.run()
             progress.report(1)
         return outcome
+
+
+def _run_with_retries(job: Job, stopping: threading.Event) -> tuple[Any, bool]:
+    """Retry a job on a plain thread. A Prefect task does that itself, so that the server shows each try."""
+    for delay in RETRY_DELAYS:
+        try:
+            return job()
+        except Exception as error:
+            if not is_io_error(error) or stopping.wait(delay):
+                raise
+    return job()
 
 
 def _failed_on_io(task: Any, task_run: Any, state: Any) -> bool:
@@ -91,7 +103,8 @@ def _submitter(
             yield lambda job: tasks.submit(prefect_task(name), {"job": job.__call__})
     else:
         with ThreadPoolExecutor(threads) as pool:
-            yield pool.submit
+            # A job needs the run's context, as a task has it, to note a promotion for the run's alert.
+            yield lambda job: pool.submit(copy_context().run, _run_with_retries, job, stopping)
 
 
 def _results(futures: list[Any]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""A Prefect server on loopback, for runs that are given none. It ends with its parent.
+"""A Prefect server on loopback, for a schedule or a flow that needs one and is given none. It ends with its parent.
 
 Prefect's own temporary server is slower to start, dies first at Ctrl-C and outlives a killed parent.
 Run as a script, this file is the server.

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 from lexloom.runtime.cluster import RemoteJob
+from lexloom.runtime.discovery import is_inside_run
 from lexloom.runtime.jobs import Job, run_jobs
 from lexloom.runtime.memory import PeakMemory, room_for_counts
 from lexloom.runtime.watching import Size, Watcher, watcher
@@ -29,9 +30,11 @@ _cache: ContextVar[Cache] = ContextVar("cache")
 
 
 class Runner:
-    def __init__(self, cache: Cache, log: RunLog, resources: Resources, in_prefect: bool, held: Lease) -> None:
+    def __init__(self, cache: Cache, log: RunLog, resources: Resources, in_flow: bool, held: Lease) -> None:
         self.cache, self.log, self.lease = cache, log, held
-        self._resources, self._in_prefect = resources, in_prefect
+        self._resources = resources
+        self._in_prefect = in_flow and is_inside_run()
+        self._cluster = resources.dask_scheduler if in_flow else None
         self.threads = resources.thread_count
         self.room = 0.0  # the bytes of counts that may stay in memory
         self.stages: dict[str, StageSummary] = {}
@@ -56,12 +59,11 @@ class Runner:
         self, name: str, calls: Sequence[tuple[Size, Callable[[Cache], tuple[Result, bool]]]], per_shard: bool
     ) -> list[Result]:
         """Each call is given the cache, and returns its result and whether that was there already."""
-        cluster = self._resources.dask_scheduler
-        if not (per_shard and cluster and self._in_prefect):
+        if not (per_shard and self._cluster):
             return self._run(name, [(size, partial(call, self.cache)) for size, call in calls])
         (self.log.marks / ".probe").touch()  # by which a worker knows that it sees the same folder
         shared = self.cache.work, self.cache.owner, self.log.marks
-        return self._run(name, [(size, RemoteJob(call, *shared).run) for size, call in calls], cluster)
+        return self._run(name, [(size, RemoteJob(call, *shared).run) for size, call in calls], self._cluster)
 
     def _run[Result](
         self, name: str, calls: Sequence[tuple[Size, Callable[[], tuple[Result, bool]]]], cluster: str | None = None
@@ -113,13 +115,9 @@ def using_cache(cache: Cache) -> Iterator[None]:
 
 @contextmanager
 def running(
-    work: Address | None,
-    resources: Resources,
-    name: str = NO_MODEL,
-    command: str | None = None,
-    in_prefect: bool = False,
+    work: Address | None, resources: Resources, name: str = NO_MODEL, command: str | None = None, in_flow: bool = False
 ) -> Iterator[Runner]:
-    """Wait for the model's lease, and let stages run. They share the cache whether or not they are Prefect tasks."""
+    """Wait for the model's lease, and let stages run. Only a flow's stages may be Prefect tasks or use a cluster."""
     place = Place.at(work_address(work))
     place.prepare("--work")
     with (
@@ -130,7 +128,7 @@ def running(
         using_cache(cache := Cache(place, Path(scratch), name, log.note)),
     ):
         cache.clear_drafts()
-        token = _runner.set(runner := Runner(cache, log, resources, in_prefect, held))
+        token = _runner.set(runner := Runner(cache, log, resources, in_flow, held))
         try:
             yield runner
         finally:

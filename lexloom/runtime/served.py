@@ -1,11 +1,10 @@
 """Make a function a Prefect flow whose outcome is that of its work, whatever becomes of the server."""
 
-import inspect
 import logging
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial, wraps
@@ -20,8 +19,10 @@ from prefect.states import Completed, Failed
 
 from lexloom._utils.redaction import redact, redacting_errors
 from lexloom.errors import LexloomError
-from lexloom.runtime.alerts import alerting, report_failure, report_outcome
-from lexloom.runtime.connection import ServerError, abandon_reports, connected, explain, is_inside_run
+from lexloom.runtime.alerts import alerting_call, report_failure, report_outcome
+from lexloom.runtime.connection import ServerError, abandon_reports, connected, explain
+from lexloom.runtime.direct import run_directly
+from lexloom.runtime.discovery import configured_url, is_inside_run
 from lexloom.runtime.parameters import for_the_record
 
 HELD_BACK = "HeldBack"
@@ -67,17 +68,15 @@ class _Work:
 _work: ContextVar[_Work] = ContextVar("work")
 
 
-def _alerting(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> AbstractContextManager[None]:
-    # A call with the wrong arguments must fail in Prefect's words, so they are not bound strictly.
-    arguments = dict(zip(inspect.signature(function).parameters, args, strict=False)) | kwargs
-    return alerting(function.__name__, arguments)
-
-
 class ServedFlow[**Parameters, Result: Summary](Flow[Parameters, Result]):
-    """A flow that finds or starts its server, and returns its summary even when it is held back."""
+    """A flow that uses a server only if it has a use for one, and returns its summary even when it is held back."""
+
+    body: Callable[Parameters, Result]  # This is `fn` without the part that reports to Prefect.
 
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
-        with _alerting(self.fn, *args, **kwargs), connected():
+        if not (configured_url() or is_inside_run() or return_state or "wait_for" in kwargs or self._has_options()):
+            return run_directly(self.body, *args, **kwargs)
+        with alerting_call(self.fn, *args, **kwargs), connected():
             state = self._run_to_end(*args, **kwargs)
             if return_state:
                 return state
@@ -85,6 +84,12 @@ class ServedFlow[**Parameters, Result: Summary](Flow[Parameters, Result]):
                 return state.result(**_BLOCKING)
             except HeldBack as held:
                 return held.summary
+
+    def _has_options(self) -> bool:
+        """Return whether the caller has added hooks, retries or a timeout, which only Prefect's engine applies."""
+        hooks = self.on_running_hooks + self.on_completion_hooks + self.on_cancellation_hooks
+        hooks += self.on_failure_hooks + self.on_crashed_hooks
+        return hooks != [_rename_held_back, _report_crash] or bool(self.retries or self.timeout_seconds)
 
     def _run_to_end(self, *args: Any, **kwargs: Any) -> Any:
         work = _Work()
@@ -136,7 +141,7 @@ def _rename_held_back(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]
 def _report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A deployment's process may be killed, as for want of memory. Its worker then calls this."""
     if flow_run.deployment_id:  # Any other run crashes only when its caller interrupts it.
-        with _alerting(flow.fn, **flow_run.parameters):
+        with alerting_call(flow.fn, **flow_run.parameters):
             report_failure(redact(state.message or "Its process was killed."))
 
 
@@ -166,11 +171,11 @@ def served_flow[**Parameters, Result: Summary](
     def decorate(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
         @wraps(function)
         def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-            with _alerting(function, *args, **kwargs):
+            with alerting_call(function, *args, **kwargs):
                 return _do_work(partial(function, *args, **kwargs))
 
         # The function checks its own parameters, with better messages than Prefect's.
-        return ServedFlow(
+        flow = ServedFlow[Parameters, Result](
             run,
             name=name,
             validate_parameters=False,
@@ -178,5 +183,7 @@ def served_flow[**Parameters, Result: Summary](
             on_failure=[_rename_held_back],
             on_crashed=[_report_crash],
         )
+        flow.body = function
+        return flow
 
     return decorate
