@@ -32,7 +32,8 @@ demo: $(BIN)/lexloom
 	$(BIN)/lexloom demo
 
 # These take whole runs, or start servers and clusters.
-SLOW := tests/end_to_end tests/runtime/test_prefect.py tests/runtime/test_server_faults.py tests/storage/test_s3.py
+SLOW := tests/end_to_end tests/runtime/test_prefect.py tests/runtime/test_private_server.py \
+	tests/runtime/test_server_faults.py tests/storage/test_s3.py
 # Keras has one backend in a process, and TensorFlow's libraries can clash with PyTorch's. So these run by themselves.
 TENSORFLOW := tests/model/test_tensorflow.py
 

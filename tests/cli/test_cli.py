@@ -57,12 +57,10 @@ def test_a_stopped_run_leaves_no_process_and_no_version(project, ending, status)
     options = small_options(**{"train.epochs": 10**6, "threads": 2})
     with project.start("run", project.corpus, "--name", "model", *options) as process:
         next(line for line in process.stderr if line.startswith("svd"))
-        children = psutil.Process(process.pid).children(recursive=True)
+        assert not psutil.Process(process.pid).children()
         os.killpg(process.pid, ending)
         assert process.wait(60) == status
         assert "Traceback" not in process.stderr.read()
-    _, alive = psutil.wait_procs(children, timeout=5)
-    assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
     assert not (project.store / "model").exists()
 
 

@@ -1,5 +1,6 @@
 """Against a real Prefect server."""
 
+import asyncio
 import json
 import os
 import re
@@ -13,8 +14,13 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 import yaml
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
+from lexloom import InputError
+from lexloom.flows import refresh
+from lexloom.learn import counting
 from lexloom.settings import check_settings
 
 from support.corpora import save, sentences
@@ -141,6 +147,54 @@ def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(t
         return {(move["alias"], move["version"]) for move in payloads if move["store"] == str(trained.store)}
 
     assert eventually(lambda: moves() == {("latest", 2), ("production", 2), ("production", 1)})
+
+
+def test_a_task_is_retried_after_an_io_error_and_not_after_bad_input(project, prefect_api, monkeypatch):
+    real, failures = counting.count_shard, [OSError("the disk blinked")]
+
+    def flaky(*arguments):
+        if failures:
+            raise failures.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(counting, "count_shard", flaky)
+    with temporary_settings({PREFECT_API_URL: prefect_api}):
+        assert project.train().published
+        query = {"flow_runs": {"id": {"any_": [latest_run(prefect_api)["id"]]}}}
+        failures.append(InputError("a retry would succeed"))
+        with pytest.raises(InputError):
+            project.train({"count.window": 2})
+
+    def retried():
+        tasks = httpx.post(f"{prefect_api}/task_runs/filter", json=query).json()
+        return [task["name"].partition("-")[0] for task in tasks if task["run_count"] > 1]
+
+    assert eventually(retried) == ["count"]
+
+
+def test_a_flow_with_other_options_runs_under_them(trained, prefect_api):
+    with temporary_settings({PREFECT_API_URL: prefect_api}):
+        summary = refresh.with_options(flow_run_name="by-hand")(trained.corpus, "model", trained.store, trained.work)
+    assert (summary.version, latest_run(prefect_api)["name"]) == (1, "by-hand")
+
+
+def test_a_flow_reports_to_its_server_from_inside_an_event_loop(trained, prefect_api):
+    async def cell():
+        with temporary_settings({PREFECT_API_URL: prefect_api}):
+            return trained.train().version
+
+    assert asyncio.run(cell()) == 1
+    assert latest_run(prefect_api)["parameters"]["store"] == str(trained.store)
+
+
+def test_ctrl_c_stops_a_run_that_has_a_server(project, prefect_api):
+    options = small_options(**{"train.epochs": 10**6, "threads": 2})
+    with project.start("run", project.corpus, "--name", "model", *options, PREFECT_API_URL=prefect_api) as process:
+        next(line for line in process.stderr if line.startswith("svd"))
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) == 130
+        assert "Traceback" not in process.stderr.read()
+    assert not (project.store / "model").exists()
 
 
 def test_thousands_of_paths_are_trained_on_and_recorded_in_short(project, prefect_api):

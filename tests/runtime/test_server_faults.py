@@ -30,6 +30,7 @@ def doomed(ending):
         raise InputError("its own error")
     return SimpleNamespace(name="model", headline=ending, held_back=ending == "held", lines=lambda every_gate: [])
 
+doomed.on_running(lambda flow, flow_run, state: None)  # With a hook, it gets a private server.
 print(doomed("held").headline)
 try:
     doomed("failed")
