@@ -44,13 +44,15 @@ def trained(published, tmp_path):
 
 
 @pytest.fixture
-def tokenize(tmp_path):
+def tokenize(tmp_path, monkeypatch):
     """Gives the lines of `lexloom tokenize` for a corpus, with the summary in `tokenize.summary`."""
     from lexloom.corpus.tokens import TokenShard
     from lexloom.operations.checks import find_corpus
     from lexloom.runtime.runner import running
     from lexloom.settings import check_resources, check_settings
     from lexloom.tasks.preparing import tokenize_corpus
+
+    monkeypatch.setattr("lexloom.runtime.jobs.RETRY_DELAYS", [0, 0, 0])
 
     def lines(corpus, changes=None):
         settings, work = check_settings(changes), tmp_path / "work"

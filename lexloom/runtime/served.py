@@ -175,7 +175,7 @@ def served_flow[**Parameters, Result: Summary](
                 return _do_work(partial(function, *args, **kwargs))
 
         # The function checks its own parameters, with better messages than Prefect's.
-        flow = ServedFlow[Parameters, Result](
+        flow: ServedFlow[Parameters, Result] = ServedFlow(
             run,
             name=name,
             validate_parameters=False,

@@ -4,6 +4,7 @@ import json
 import signal
 import threading
 
+import cloudpickle
 import pytest
 from prefect import Flow
 from prefect.flows import load_flow_from_entrypoint
@@ -70,6 +71,10 @@ def test_each_flow_is_found_at_the_entrypoints_of_its_deployments(module, name):
     assert by_module == f"lexloom.flows.{module}.{name}" and load_flow_from_entrypoint(by_module) is flow
     by_file = flow.to_deployment("nightly").entrypoint
     assert by_file.endswith(f"{module}.py:{name}") and load_flow_from_entrypoint(by_file).name == f"lexloom-{name}"
+
+
+def test_a_flow_can_be_sent_to_a_clusters_workers():
+    assert cloudpickle.loads(cloudpickle.dumps(flows.train)).name == "lexloom-train"
 
 
 def test_an_io_error_is_retried_three_times_with_growing_delays():
