@@ -34,19 +34,19 @@ def childrens_cpu_seconds() -> float:
 
 
 def timed(train, corpus: Path, folder: Path) -> tuple[float, float, float, float]:
-    """Give a whole process's seconds, its CPU seconds, and its seconds inside and outside the stages."""
-    started, cpu = time.perf_counter(), childrens_cpu_seconds()
-    summary = train(corpus, folder)
-    seconds = time.perf_counter() - started
-    inside = sum(stage["seconds"] for stage in summary["stages"].values())
-    return seconds, childrens_cpu_seconds() - cpu, inside, seconds - inside
+    """Give a whole process's seconds and CPU seconds, and then the part of each that was outside the stages."""
+    started, cpu_before = time.perf_counter(), childrens_cpu_seconds()
+    stages = train(corpus, folder)["stages"].values()
+    seconds, cpu = time.perf_counter() - started, childrens_cpu_seconds() - cpu_before
+    outside = seconds - sum(stage["seconds"] for stage in stages)
+    return seconds, cpu, outside, cpu - sum(stage["cpu_seconds"] for stage in stages)
 
 
 def small(data: Path, folder: Path) -> None:
     """Train on Banking77, and then again with everything cached. Each row is the run of median length."""
     corpus = next((data / "domain/banking77").glob("corpus.jsonl*"))
     from_command_line(corpus, folder / "warm-up")  # This compiles the kernels.
-    print_row("Run", "Seconds", "CPU seconds", "In the stages", "Outside the stages")
+    print_row("Run", "Seconds", "CPU seconds", "Seconds outside the stages", "CPU seconds outside them")
     for name, train in {"Command line": from_command_line, "Python": from_python}.items():
         for state in "cold", "cached":
             runs = sorted(timed(train, corpus, folder / f"{name}-{repeat}") for repeat in range(REPEATS))
