@@ -1,9 +1,8 @@
 """The `train` and `refresh` flows, which share one body:
 
-                                      ┌─ count ─ merge ─ SVD ─┐
-read, clean ─ deduplicate ─ tokenise ─┼─ train CBOW ──────────┼─ fuse ─ phrases ─┐
-                                      └─ encode with a base ──┘                  │
-   ┌─────────────────────────────────────────────────────────────────────────────┘
+                                      ┌─ count ─ merge ─ SVD ─ train CBOW ─┐
+read, clean ─ deduplicate ─ tokenise ─┴─ encode with a base ───────────────┴─ fuse ─ phrases ─┐
+   ┌──────────────────────────────────────────────────────────────────────────────────────────┘
    └─ align ─ stabilise ─ evaluate ─ gate ─ publish
 """
 

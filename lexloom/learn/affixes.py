@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse, special
+from scipy import sparse
 
-from lexloom._utils.arrays import Floats, Integers, row_slices, unit_rows
+from lexloom._utils.arrays import Floats, Integers, row_lengths, row_slices, unit_rows
 from lexloom.corpus.columns import HAN
 from lexloom.learn.sparse_products import sparse_product
 
@@ -95,12 +95,14 @@ def relatedness(pairs: Pairs, meaning: Floats, counts: Floats) -> Floats:
         of_affix = (np.bincount(pairs.affix, chances) / (np.bincount(pairs.affix) + PRIOR_PAIRS))[pairs.affix]
         prior = (np.bincount(kind, chances)[kind] + PRIOR_PAIRS * of_affix) / (np.bincount(kind)[kind] + PRIOR_PAIRS)
         related = -0.5 * (errors / spread) ** 2 - np.log(spread)
-        chances = special.expit(related - unrelated + special.logit(prior.clip(0.005, 0.995)))
+        prior = prior.clip(0.005, 0.995)
+        log_odds = related - unrelated + np.log(prior / (1 - prior))
+        chances = np.exp(-np.logaddexp(0, -log_odds))
     return chances * np.minimum(of_affix / PRODUCTIVE_SHARE, 1)
 
 
 def with_affixes(words: pl.Series, counts: Floats, meaning: Floats, vectors: Floats, threads: int) -> Floats:
-    """Move the unit `vectors`, so that a derived word lies near its source plus its affix's vector.
+    """Move the unit `vectors` in place, so that a derived word lies near its source plus its affix's vector.
 
     Only `meaning`, which has nothing of the words' forms, decides which pairs are related.
     """
@@ -132,7 +134,8 @@ def with_affixes(words: pl.Series, counts: Floats, meaning: Floats, vectors: Flo
     pulls = [pull * scales[rows] for pull, rows in zip(pulls, moved, strict=True)]
     relatives = matrix(pulls, moved, [source, derived], len(words), len(words))
     offsets = matrix([pulls[0], -pulls[1]], moved, [affix, affix], len(words), len(support))
-    start = vectors + sparse_product(offsets, affixes, threads)
+    start = sparse_product(offsets, affixes, threads, onto=vectors.copy())
     for _ in range(STEPS):
-        vectors = unit_rows(start + sparse_product(relatives, vectors, threads))
+        vectors[:] = sparse_product(relatives, vectors, threads, onto=start.copy())
+        vectors /= row_lengths(vectors)[:, None]
     return vectors

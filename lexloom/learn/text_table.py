@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import Floats, reduce_runs, row_lengths, unit_rows
+from lexloom._utils.arrays import Floats, reduce_runs, row_lengths, row_slices, unit_rows
 from lexloom._utils.nearest import largest_products
+from lexloom._utils.parallel import for_each
 from lexloom.corpus.stopwords import QUESTION_WORDS
 from lexloom.learn.bags import Bags, Sample
-from lexloom.learn.linalg import conjugate_gradients, inner, principal_axes, product, spread
+from lexloom.learn.linalg import BLOCK_ROWS, conjugate_gradients, inner, principal_axes, product, spread
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.svd import SINGULAR_POWER, truncated_svd
 from lexloom.model.alignment import nearest_rotation
@@ -53,9 +54,14 @@ def _subjects(bags: Bags, dim: int, seed: int, threads: int) -> Floats:
     weighted.data = (1 + np.log(weighted.data)) * (bags.rarity * of_words.max(axis=0).toarray())[weighted.indices]
     weighted = _scaled_rows(weighted, weighted.power(2).sum(axis=1).clip(min=1e-12) ** -0.5)
     weighted.data *= np.repeat(np.sqrt(bags.sample().emphasis), np.diff(weighted.indptr))
-    basis, values = truncated_svd(_Sparse(weighted.T, threads), names, dim, seed, threads)
-    axes = basis[:, :dim] / (values[:dim] ** SINGULAR_POWER).clip(min=1e-12)
-    return sparse_product(of_words, (axes * bags.rarity[:, None]).astype(np.float32), threads)
+    # With a large vocabulary most features are in no passage of the sample, and would only take room.
+    used = np.flatnonzero(np.bincount(weighted.indices))
+    matrix = _Sparse(weighted[:, used].T, threads)
+    basis, values = truncated_svd(matrix, [names[feature] for feature in used], dim, seed, threads)
+    axes = basis[:, :dim]
+    axes /= (values[:dim] ** SINGULAR_POWER).clip(min=1e-12)
+    axes *= bags.rarity[used, None]
+    return sparse_product(of_words[:, used], np.pad(axes, ((0, 0), (0, dim - axes.shape[1]))), threads)
 
 
 def whitened(sample: Sample, table: Floats, threads: int) -> Floats:
@@ -72,8 +78,14 @@ def joined(sample: Sample, tables: Sequence[tuple[Floats, float]], dim: int, thr
     factors = [np.float32(weight / length) for (_, weight), length in zip(tables, lengths, strict=True)]
     passages = unit_rows(np.hstack([factor * each for factor, each in zip(factors, sums, strict=True)]))
     axes = principal_axes(passages * np.sqrt(sample.emphasis)[:, None], threads)[1][:, :dim]
-    both = np.hstack([factor * table for factor, (table, _) in zip(factors, tables, strict=True)])
-    return product(both, axes, threads)
+    result = np.empty((len(tables[0][0]), axes.shape[1]), np.float32)
+
+    def project(rows: slice) -> None:
+        both = np.hstack([factor * table[rows] for factor, (table, _) in zip(factors, tables, strict=True)])
+        result[rows] = both @ axes.astype(np.float32)
+
+    for_each(project, row_slices(len(result), BLOCK_ROWS), threads)
+    return result
 
 
 def refitted(
@@ -119,7 +131,7 @@ def rare_length(table: Floats) -> float:
 
 def turned_toward(table: Floats, vectors: Floats, threads: int, unseen_weight: float = UNSEEN_WEIGHT) -> Floats:
     """Rotate the table toward the word vectors, and scale it so that a unit vector can stand for an unseen word."""
-    turn = nearest_rotation(inner(unit_rows(table), vectors, threads))
+    turn = nearest_rotation(inner(table, vectors, threads, 1 / row_lengths(table)))
     return product(table, turn / (unseen_weight * rare_length(table)), threads)
 
 
@@ -147,7 +159,9 @@ def learn_text_table(bags: Bags, vectors: Floats, seed: int, threads: int) -> Fl
     rarity = (of_words @ bags.rarity / of_words.sum(axis=1))[:, None] ** for_size(bags, RARITY_POWER)
     meanings = whitened(fitted, vectors * (burst * rarity), threads)
     with progress.within(0, 0.6):
-        subjects = burst * _subjects(bags, dim, seed, threads)
+        subjects = _subjects(bags, dim, seed, threads)
+    subjects *= burst
     table = joined(fitted, [(meanings, 1), (subjects, for_size(bags, SUBJECT_WEIGHT))], dim, threads)
+    del meanings, subjects
     table = drawn_together(fitted, table, for_size(bags, NEIGHBOUR_WEIGHT), threads)
     return with_decisive_words(turned_toward(table, vectors, threads), bags)

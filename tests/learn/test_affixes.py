@@ -34,7 +34,7 @@ def test_relatives_are_drawn_together_and_look_alikes_are_not():
     stems, noise = (unit_rows(random.normal(size=(len(STEMS), 100)).astype("f4")) for _ in range(2))
     words, is_related = pl.Series([*STEMS, *(stem + "ness" for stem in STEMS)]), np.arange(len(STEMS)) % 6 > 0
     meaning = np.concatenate([stems, unit_rows(noise + 0.5 * is_related[:, None] * stems + 0.02).astype("f4")])
-    moved = affixes.with_affixes(words, np.full(len(words), 10.0), meaning, meaning, 1)
+    moved = affixes.with_affixes(words, np.full(len(words), 10.0), meaning, meaning.copy(), 1)
     before, after = (np.einsum("ij,ij->i", *np.split(vectors, 2)) for vectors in (meaning, moved))
     assert np.median(after[is_related]) > np.median(before[is_related]) + 0.1
     assert np.median(np.abs(after - before)[~is_related]) < 0.01
