@@ -10,7 +10,7 @@ import polars as pl
 
 from lexloom.corpus import dedup, shards, vocabulary
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.documents import count_documents
+from lexloom.corpus.documents import Layout, Spacing, count_documents
 from lexloom.corpus.removals import REMOVED, TEMPLATES, explain
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import (
@@ -19,6 +19,7 @@ from lexloom.corpus.tokens import (
     FILES,
     HELD_OUT,
     SEGMENT_HASHES,
+    STRETCH_LENGTHS,
     TokenShard,
     index_segments,
     save_segment_files,
@@ -31,6 +32,7 @@ from lexloom.runtime.watching import Size
 from lexloom.settings import Settings
 from lexloom.tasks.reading import Texts
 
+LAYOUT = shards.OWNERS, FILES, shards.PARAGRAPHS
 WEIGHTED_COUNTS = "weighted_counts.npy"  # beside a vocabulary, if any weight is not 1
 
 
@@ -51,6 +53,7 @@ class Tokens:
     tokens: int
     documents: int
     content: int  # a sum of hashes, which does not depend on how the segments are ordered or sharded
+    has_paragraphs: bool = False  # of a text file that is not one document
     weight: float = 1  # its source's, which the run fills in afterwards
 
     @property
@@ -114,18 +117,22 @@ def list_removals(
     templates.write_parquet(context.out / TEMPLATES)
 
 
-@stage("tokenize", version=5, libraries=("polars", "rjieba"), per_shard=True)
-def tokenize(context: Context, text: TextShard, dropped: Output[None], settings: Settings, revision: int) -> Tokens:
+@stage("tokenize", version=6, libraries=("polars", "rjieba"), per_shard=True)
+def tokenize(
+    context: Context, text: TextShard, dropped: Output[None], spacing: Spacing, settings: Settings, revision: int
+) -> Tokens:
     texts = read_table(text.folder.path / shards.SEGMENTS)["text"]
     kept = np.delete(np.arange(len(texts)), np.load(dropped.path))
     tokenized, breaks = Tokenizer(settings.text, revision).encode_with_breaks(texts.gather(kept))
-    lengths, frequencies = count_documents(tokenized, np.load(text.folder.path / shards.OWNERS)[kept])
+    layout = Layout(*(np.load(text.folder.path / name)[kept] for name in LAYOUT))
+    lengths, stretches, frequencies = count_documents(tokenized, layout, spacing)
     shard = TokenShard.of(tokenized)
     shard.save(context.out, **frequencies)
-    save_segment_files(context.out, np.load(text.folder.path / FILES)[kept], tokenized)
+    save_segment_files(context.out, layout.files, tokenized)
     np.save(context.out / DOCUMENT_LENGTHS, lengths)
+    np.save(context.out / STRETCH_LENGTHS, stretches)
     np.save(context.out / BREAKS, np.packbits(breaks))
-    return Tokens(len(shard.segments.tokens), len(lengths), int(shard.hashes.sum()))
+    return Tokens(len(shard.segments.tokens), len(lengths), int(shard.hashes.sum()), bool(layout.is_paragraph.any()))
 
 
 @stage("index", version=1)
@@ -138,7 +145,7 @@ def index_text(context: Context, tokens: list[Output[Tokens]]) -> SegmentIndex:
     return SegmentIndex(word_order(TokenShard.load(shard.path) for shard in largest))
 
 
-@stage("vocabulary", version=2)
+@stage("vocabulary", version=3)
 def choose_vocabulary(context: Context, tokens: list[Output[Tokens]], settings: Settings) -> Vocabulary:
     """Choose the words by the text as it is. The weights have no say in what is published."""
     folders, documents = [shard.path for shard in tokens], sum(shard.facts.documents for shard in tokens)

@@ -12,15 +12,16 @@ import polars as pl
 from lexloom.corpus.accounts import Documents, SourceAccount, Unit, cleaning_of
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.columns import read_table
-from lexloom.corpus.documents import document_unit, has_many_text_files
+from lexloom.corpus.documents import has_many_text_files, spacing_of
 from lexloom.corpus.files import CorpusFile, Listing, Source, group_files
 from lexloom.corpus.filtering import OWN
 from lexloom.corpus.removals import REMOVED
 from lexloom.corpus.revisions import REVISION
-from lexloom.corpus.shards import CLEANING_STEPS, OWNERS, SEGMENTS, Written
+from lexloom.corpus.shards import CLEANING_STEPS, SEGMENTS, Written
 from lexloom.corpus.snapshots import fetch_tables
 from lexloom.corpus.tokenizer import Tokenizer
-from lexloom.corpus.tokens import BREAKS, DOCUMENT_LENGTHS, FILES
+from lexloom.corpus.tokens import BREAKS, DOCUMENT_LENGTHS, STRETCH_LENGTHS
+from lexloom.corpus.vocabulary import document_unit
 from lexloom.errors import InputError
 from lexloom.model.folder import VOCABULARY
 from lexloom.runtime.runner import current_runner
@@ -33,7 +34,9 @@ from lexloom.tasks.corpus import Duplicates, SegmentIndex, TextShard, Tokens, Vo
 from lexloom.tasks.corpus_summary import CorpusSummary
 from lexloom.tasks.reading import FileGroup, Texts, read
 
-_TOKENIZED_FROM = SEGMENTS, OWNERS, FILES
+_TOKENIZED_FROM = SEGMENTS, *stages.LAYOUT
+# Only the text table and the phrases need to know of documents and punctuation, so the rest is reused without.
+_KEPT_APART = DOCUMENT_LENGTHS, STRETCH_LENGTHS, BREAKS
 
 
 class FileRead(NamedTuple):
@@ -66,6 +69,7 @@ class Corpus(TokenizedCorpus):
     vocabulary: Output[Vocabulary]
     document_unit: Unit
     document_lengths: list[Output[None]]  # of each shard
+    stretch_lengths: list[Output[None]]  # likewise
     breaks: list[Output[None]]  # likewise
 
     @property
@@ -205,8 +209,14 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
     spelling = _with_blocked_phrases(settings)
     # The documents' lines and ids are left out, so that the tokens are reused when only those change.
     texts = [replace(text, folder=text.folder.only(lambda name: name.endswith(_TOKENIZED_FROM))) for text in texts]
+    corpus_bytes = sum(sum(group.facts.written.shards) for group in groups)
+    spacings = [
+        spacing_of(corpus_bytes, files[0].source.settings.shard_size, follows_a_shard=number > 0)
+        for files, group in zip(grouped, groups, strict=True)
+        for number in range(len(group.facts.written.shards))
+    ]
     shards = run_all(
-        stages.tokenize.call(text, duplicates / f"{number}.npy", spelling, revision)
+        stages.tokenize.call(text, duplicates / f"{number}.npy", spacings[number], spelling, revision)
         for number, text in enumerate(texts)
     )
     if not any(shard.facts.tokens for shard in shards):
@@ -231,13 +241,13 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
 
 def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> Corpus:
     tokenized = tokenize_corpus(listing, settings, revision)
-    # Only the text table and the phrases need to know of documents and punctuation, so the rest is reused without.
-    parts = [(shard.only(lambda name: name not in (DOCUMENT_LENGTHS, BREAKS)), shard) for shard in tokenized.shards]
+    parts = [(shard.only(lambda name: name not in _KEPT_APART), shard) for shard in tokenized.shards]
     parts.sort(key=lambda part: part[0].ref.digest)  # so names make no difference
     shards = [shard for shard, _ in parts]
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
     documents = sum(shard.facts.documents for shard in shards)
-    unit = document_unit(documents, has_many_text_files(listing.files), settings.vocabulary)
+    has_paragraphs = any(shard.facts.has_paragraphs for shard in shards)
+    unit = document_unit(documents, has_many_text_files(listing.files), has_paragraphs, settings.vocabulary)
     return Corpus(
         shards,
         tokenized.summary,
@@ -248,5 +258,6 @@ def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISIO
         vocabulary,
         unit,
         [whole / DOCUMENT_LENGTHS for _, whole in parts],
+        [whole / STRETCH_LENGTHS for _, whole in parts],
         [whole / BREAKS for _, whole in parts],
     )

@@ -7,8 +7,8 @@ from typing import Literal, Self, get_args
 from lexloom.errors import InputError
 
 LARGE_SHARE = 0.1
-# What `vocabulary.min_documents` counts, smallest first. A record may also be a paragraph of one of a few text files.
-Unit = Literal["passage", "record", "file"]
+# What `vocabulary.min_documents` counts, smallest first. A corpus of stretches or files may have records too.
+Unit = Literal["passage", "record", "stretch", "file"]
 UNITS = get_args(Unit)
 
 

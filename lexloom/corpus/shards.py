@@ -1,9 +1,9 @@
 """Read and clean a group of files into shards of bounded size.
 
 A shard is a folder with `segments.parquet` (`text`, a row for each segment), `documents.parquet`, whose rows own the
-segments in order, and `owners.npy`, which numbers each segment's document as `vocabulary.min_documents` counts them.
-`files.npy` numbers each segment's file. Beside the shards, `rejected.parquet` lists the records that gave no
-document, and the documents that are junk.
+segments in order, and `owners.npy`, which numbers each segment's document, or its file if that counts as one.
+`files.npy` numbers each segment's file, and `paragraphs.npy` flags those of the other text files. Beside the shards,
+`rejected.parquet` lists the records that gave no document, and the documents that are junk.
 """
 
 from collections import Counter
@@ -28,7 +28,7 @@ from lexloom.corpus.tokens import FILES
 from lexloom.errors import InputError, LexloomError
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
-OWNERS = "owners.npy"
+OWNERS, PARAGRAPHS = "owners.npy", "paragraphs.npy"
 CLEANING_STEPS = "markup", "invisible", "private"
 BATCH_CHARACTERS = 1_000_000
 EXCERPT = 300  # characters
@@ -149,8 +149,10 @@ class Reading:
         starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
         offsets = np.append(starts, len(segments))
         sizes = np.diff(offsets_of(segments["text"].str.len_bytes().to_numpy())[offsets])
-        is_part = pl.col("is_whole_file") & self._whole_files & (pl.col("row").shift(-1) == pl.col("row"))
-        documents = segments[starts].select("file", "line", "id", "piece", goes_on=is_part.fill_null(False))
+        is_whole = pl.col("is_whole_file") & self._whole_files
+        goes_on = (is_whole & (pl.col("row").shift(-1) == pl.col("row"))).fill_null(False)
+        is_paragraph = pl.col("is_plain") & ~is_whole
+        documents = segments[starts].select("file", "line", "id", "piece", goes_on=goes_on, is_paragraph=is_paragraph)
         return documents.with_columns(segments=np.diff(offsets), bytes=sizes), segments["text"]
 
     def _without_junk(self, segments: pl.DataFrame) -> pl.DataFrame:
@@ -226,9 +228,9 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
         shard.mkdir()
         documents.write_parquet(shard / DOCUMENTS)
         segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
-        owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum().to_numpy()
-        np.save(shard / OWNERS, np.repeat(owners, documents["segments"].to_numpy()))
-        np.save(shard / FILES, np.repeat(documents["file"].to_numpy(), documents["segments"].to_numpy()))
+        owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum()
+        for name, column in {OWNERS: owners, FILES: documents["file"], PARAGRAPHS: documents["is_paragraph"]}.items():
+            np.save(shard / name, np.repeat(column.to_numpy(), documents["segments"].to_numpy()))
         sizes.append(int(documents["bytes"].sum()))
         read += len(documents)
     rejected = reading.rejected()

@@ -22,7 +22,7 @@ SAMPLE_TOKENS = 100_000
 MIN_RECURRENCES = 1000
 SCAN_TOKENS = 4_000_000
 SEGMENT_HASHES, HELD_OUT = "segments.parquet", "held_out.parquet"
-FILES, DOCUMENT_LENGTHS = "files.npy", "document_lengths.npy"
+FILES, DOCUMENT_LENGTHS, STRETCH_LENGTHS = "files.npy", "document_lengths.npy", "stretch_lengths.npy"
 BREAKS = "breaks.npy"  # a bit for each token, set if it follows punctuation
 
 

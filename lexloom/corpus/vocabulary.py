@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from lexloom.corpus.accounts import Unit
 from lexloom.corpus.blocking import BlockList
-from lexloom.corpus.documents import document_unit
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.tokens import word_counts
 from lexloom.errors import InputError
 from lexloom.settings.sections import TextSettings, VocabularySettings
 
 USUAL_MIN_DOCUMENTS = 2
+MANY_DOCUMENTS = 20
 
 
 def total_counts(shards: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -56,6 +57,18 @@ def least_documents(settings: VocabularySettings) -> int:
     return settings.min_documents or min(USUAL_MIN_DOCUMENTS, settings.min_count)
 
 
+def _counts_passages(documents: int, settings: VocabularySettings) -> bool:
+    return settings.min_documents is None and documents < MANY_DOCUMENTS
+
+
+def document_unit(documents: int, whole_files: bool, has_paragraphs: bool, settings: VocabularySettings) -> Unit:
+    if _counts_passages(documents, settings):
+        return "passage"
+    if whole_files:
+        return "file"
+    return "stretch" if has_paragraphs else "record"
+
+
 class Choice(NamedTuple):
     words: pl.DataFrame  # each `word` and its `count`, commonest first and then alphabetical
     too_few_documents: int  # how many words were left out for that reason alone
@@ -63,10 +76,11 @@ class Choice(NamedTuple):
 
 def choose_words(shards: Sequence[Path], documents: int, settings: VocabularySettings, text: TextSettings) -> Choice:
     """Choose the vocabulary of token shards that hold so many `documents`. The words to keep must be canonical."""
-    spread = "passages" if document_unit(documents, False, settings) == "passage" else "documents"
+    spread = "passages" if _counts_passages(documents, settings) else "stretches"
     counts = total_counts(word_counts(shard, spread) for shard in shards)
     keep, least = list(settings.keep), least_documents(settings)
-    kept, is_spread = pl.col("word").is_in(keep), pl.col(spread) >= least
+    # A word that stands only in a shard's lead has not been counted.
+    kept, is_spread = pl.col("word").is_in(keep), pl.col(spread).clip(lower_bound=1) >= least
     frequent = counts.filter(~kept, pl.col("count") >= settings.min_count)
     frequent = frequent.filter(~BlockList(settings.block, text).covers(frequent["word"]))
     unseen = pl.DataFrame({"word": keep, "count": [0] * len(keep)}, schema={"word": pl.String, "count": pl.Int64})
