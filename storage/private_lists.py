@@ -33,6 +33,21 @@ def last_notice(store: Place, name: str, kind: str = BLOCK_LIST) -> Notice:
     return _read_notice(store / name / kind, numbers[-1]) if numbers else Notice()
 
 
+def _read_record(file: Place) -> list[str] | None:
+    try:
+        stored = file.read_json()
+        return None if stored is None else list(stored["words"])
+    except (ValueError, KeyError, TypeError):
+        raise LexloomError(f"{file} is damaged. Restore it, or delete it and run again.") from None
+
+
+def recorded_exclusions(work: Place, name: str) -> list[str]:
+    """Give the conditions that a work folder has for a model of this name, whichever store that is in."""
+    records = work / PRIVATE / name
+    files = sorted(file for file in records.names() if file.startswith(f"{EXCLUSIONS}-"))
+    return [condition for file in files for condition in _read_record(records / file) or ()]
+
+
 class PrivateList:
     def __init__(self, store: Place, work: Place, name: str, kind: str = BLOCK_LIST) -> None:
         self.name, self.last, self._kind = name, last_notice(store, name, kind), kind
@@ -49,11 +64,7 @@ class PrivateList:
 
     def read(self, identity: str) -> list[str] | None:
         """Return the list's words, or None if this work folder lacks that list."""
-        try:
-            stored = self.file(identity).read_json()
-            return None if stored is None else list(stored["words"])
-        except (ValueError, KeyError, TypeError):
-            raise LexloomError(f"{self.file(identity)} is damaged. Restore it, or delete it and run again.") from None
+        return _read_record(self.file(identity))
 
     def write(self, words: Sequence[str], latest: int) -> Notice:
         """Save the words in the work folder first, so that the store never names a list that does not exist."""

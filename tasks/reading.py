@@ -41,7 +41,8 @@ def _by_content(group: FileGroup) -> Any:
     source, files = group.files[0].source, zip(group.digests, group.files, strict=True)
     contents = [(digest, file.extension, file.compression) for digest, file in files]
     partitions = [selection.partitions for file in group.files if (selection := selection_of(file))]
-    return [contents, partitions, cache_key(source.settings), source.exclusions, source.first_day]
+    choice = [source.exclusions, source.loose_exclusions, source.first_day]
+    return [contents, partitions, cache_key(source.settings), choice]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class Source:
     weight: float = 1
     exclusions: tuple[str, ...] = ()  # the conditions of the rows to forget
     first_day: str | None = None  # of its window, as YYYY-MM-DD
+    loose_exclusions: tuple[str, ...] = ()  # those of other models, which hold only in a file that has their columns
+    is_exempt: bool = False  # from all conditions to forget
 
 
 _PLAIN = Source("corpus", CorpusSettings.model_construct())

@@ -53,7 +53,9 @@ class Selection:
         if date_column and date_column.count(",") == 2:
             self._dates = [part.strip() for part in date_column.split(",")]
         self._needs = {owner: rule.columns for owner, rule in rules.items()} | {_DATE: dict.fromkeys(self._dates, True)}
-        self.names = list(dict.fromkeys(name for columns in self._needs.values() for name in columns))
+        self._loose = [_rule((each,), settings.date_format, _EXCLUSION) for each in source.loose_exclusions]
+        wanted = [*self._needs.values(), *(rule.columns for rule in self._loose)]
+        self.names = list(dict.fromkeys(name for columns in wanted for name in columns))
         self._folders = partitions_of(file)
         # These are the partition values that decide anything.
         self.partitions = {
@@ -86,12 +88,28 @@ class Selection:
         except ValueError as error:
             raise ValueError(f"the value of {self._source.settings.date_column!r} {error}") from error
 
+    def _meets_loosely(self, rule: _Rule, cells: Mapping[str, Any]) -> bool:
+        """A table that lacks the columns, or has another kind of value in them, is not the one that was meant."""
+        if all(name in self._unseen for name in rule.columns):
+            return False
+        try:
+            return bool(rule.is_met(cells))
+        except ValueError as error:
+            if isinstance(error.__cause__, AmbiguousDate):  # The model may have had a format for it.
+                raise
+            return False
+
+    def _is_forgotten(self, cells: Mapping[str, Any]) -> bool:
+        if self._exclusion and self._exclusion.is_met(cells):
+            return True
+        return any(self._meets_loosely(rule, cells) for rule in self._loose)
+
     def judge(self, line: int, row: Mapping[str, Any], record: Record | BadRecord) -> Record | BadRecord | Skipped:
         """Give the row's record, or only the reason why it is left out."""
         cells, size = self._cells(row), len(record.text) + record.markup if isinstance(record, Record) else 0
         owner, reason = _EXCLUSION, None
         try:
-            if self._exclusion and self._exclusion.is_met(cells):
+            if self._is_forgotten(cells):
                 reason = FORGOTTEN
             owner = _WHERE
             if not reason and self._where and not self._where.is_met(cells):
@@ -143,4 +161,5 @@ class Selection:
 def selection_of(file: CorpusFile) -> Selection | None:
     """Give None if all of the file's rows are read."""
     source = file.source
-    return Selection(file) if source.exclusions or source.settings.where or source.first_day else None
+    is_choosing = source.exclusions or source.loose_exclusions or source.settings.where or source.first_day
+    return Selection(file) if is_choosing else None

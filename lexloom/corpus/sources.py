@@ -28,14 +28,19 @@ def _same_place(path: str) -> str:
     return redact(path).rstrip("/") if "://" in path else os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _source(name: str, own: SourceSettings | None, shared: CorpusSettings, exclusions: Sequence[str]) -> Source:
+def _source(
+    name: str, own: SourceSettings | None, shared: CorpusSettings, exclusions: Sequence[str], loose: Sequence[str]
+) -> Source:
     given = own.model_fields_set & CorpusSettings.model_fields.keys() if own else ()
     settings = shared.model_copy(update={key: getattr(own, key) for key in given})
     if settings.window_days and not settings.date_column:
         raise InputError(f"corpus.window_days needs corpus.date_column, to know the dates of {name}.")
     first_day = datetime.now(UTC).date() - timedelta(settings.window_days) if settings.window_days else None
-    forgotten = () if own and own.exempt_from_forget else tuple(exclusions)
-    return Source(name, settings, own.weight if own else 1, forgotten, first_day.isoformat() if first_day else None)
+    source = Source(name, settings, own.weight if own else 1, first_day=first_day.isoformat() if first_day else None)
+    if own and own.exempt_from_forget:
+        return replace(source, is_exempt=True)
+    others = tuple(condition for condition in loose if condition not in exclusions)
+    return replace(source, exclusions=tuple(exclusions), loose_exclusions=others)
 
 
 def _named_table(address: str, source: Source) -> TableSource:
@@ -103,12 +108,16 @@ def _check_queries(settings: Settings, names: Sequence[str]) -> None:
 
 
 def list_sources(
-    corpus: Sources | None, settings: Settings, exclude: Sequence[str] = (), exclusions: Sequence[str] = ()
+    corpus: Sources | None,
+    settings: Settings,
+    exclude: Sequence[str] = (),
+    exclusions: Sequence[str] = (),
+    loose_exclusions: Sequence[str] = (),
 ) -> Listing:
     """List the `sources` of the settings, and then the rest of `corpus`. A file belongs to the first that has it.
 
-    `exclude` has folders that are not corpus, and `exclusions` the conditions of the rows to forget. Tables are only
-    recognised here, and not read.
+    `exclude` has folders that are not corpus, and `exclusions` the conditions of the rows to forget. A file need not
+    have the columns of the `loose_exclusions`. Tables are only recognised here, and not read.
     """
     names, values = _names_and_objects(corpus)
     if not (names or values or settings.sources):
@@ -126,7 +135,7 @@ def list_sources(
         while name in taken:
             name += "'"
         taken.add(name)
-        return _source(name, own, settings.corpus, exclusions)
+        return _source(name, own, settings.corpus, exclusions, loose_exclusions)
 
     for name, own in zip(configured, settings.sources, strict=True):
         _add(listing, [name], partial(named, own=own), exclude)

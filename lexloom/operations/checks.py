@@ -25,6 +25,7 @@ from lexloom.storage.registry import Registry
 from lexloom.tasks.release import EvaluationSets
 from lexloom.versions.catalog import inherited_settings
 from lexloom.versions.exclusions import read_exclusions
+from lexloom.versions.forgotten_rows import list_without_forgotten
 from lexloom.versions.manifest import Manifest
 
 MAX_POINTS = 1000
@@ -35,8 +36,11 @@ def find_corpus(
     store: Address | None,
     work: Address | None,
     settings: Settings,
-    exclusions: Sequence[str] = (),
+    exclusions: Sequence[str] | None = None,
 ) -> Listing:
+    """`exclusions` are a model's conditions to forget. Work that belongs to no model obeys those of all."""
+    if exclusions is None:
+        return list_without_forgotten(corpus, settings, store, work)
     return list_sources(corpus, settings, [store_address(store), work_address(work)], exclusions)
 
 
@@ -74,7 +78,7 @@ def check_inputs(
     store: Address | None,
     work: Address | None,
     settings: Settings,
-    exclusions: Sequence[str] = (),
+    exclusions: Sequence[str] | None = None,
 ) -> Inputs:
     vocabulary = with_canonical_keep(settings.vocabulary, Tokenizer(settings.text))
     listing = find_corpus(corpus, store, work, settings, exclusions)

@@ -39,8 +39,9 @@ from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.stabilising import fit_consumers
 from lexloom.versions.blocking import settle_block_list
 from lexloom.versions.catalog import find_version, inherited_settings
-from lexloom.versions.exclusions import add_exclusion, known_exclusions
+from lexloom.versions.exclusions import add_exclusion
 from lexloom.versions.fingerprint import origin_of
+from lexloom.versions.forgotten_rows import check_no_rows, exclusions_of
 from lexloom.versions.inheriting import check_steps
 from lexloom.versions.manifest import Gate
 
@@ -81,14 +82,16 @@ def extend(
     settings = settings_for(base, values)
     if name == base.name:
         check_steps(inherited_settings(base.manifest), settings, name)
-    inherited = known_exclusions(registry.sibling(base.name), work) if name != base.name else []
-    listing, settings, sets = check_run(sources, name, store, work, settings, inherited)
+    inherited = exclusions_of(base.manifest, store, work) if name != base.name else []
+    listing, settings, sets = check_run(sources, name, store, work, settings, inherited or ())
+    if inherited is None:
+        check_no_rows(listing, base.name)
     with (
         running(work, check_resources(values)) as runner,
         draft_folder(runner.cache.drafts) as copied,
         draft_folder(runner.cache.drafts) as changed,
     ):
-        for condition in inherited:
+        for condition in inherited or ():
             add_exclusion(registry, work, condition)
         check_supplied = partial(check_supplied_list, registry, store, listing)
         blocking = settle_block_list(registry, work, settings, base.manifest, check_supplied)

@@ -91,7 +91,7 @@ def import_vectors(
     """`sources` is a corpus, for the words' frequencies and contexts. `keep_subwords` is about fastText's buckets."""
     registry, file = Registry(store, name), _the_file(source)
     registry.store.prepare("--store")
-    check_inputs(sources or source, store, work, check_settings(given))
+    check_inputs(sources or source, store, work, check_settings(given), exclusions=())
     with running(work, check_resources(given), name, "import") as runner, draft_folder(runner.cache.drafts) as draft:
         works: list[Callable[[], Any]] = [
             partial(read_vectors, file, draft / VECTORS, wanted, trust_pickle),

@@ -34,9 +34,7 @@ from lexloom.search.keywords import write_keywords
 from lexloom.search.passages import SCHEMA, read_passages
 from lexloom.settings import GivenSettings, Settings, check_resources, check_settings
 from lexloom.storage.place import Address, Place, draft_folder, store_address, to_json, work_address
-from lexloom.storage.private_lists import PRIVATE
-from lexloom.storage.registry import Registry
-from lexloom.versions.exclusions import known_exclusions
+from lexloom.versions.forgotten_rows import list_without_forgotten
 
 EXACT_UP_TO = 50_000  # passages
 GRAPH = {"metric": "cos", "dtype": "i8", "connectivity": 24, "expansion_add": 128}
@@ -109,7 +107,8 @@ def _write(
             for some in row_slices(len(words), 50_000):
                 word_vectors.append(unit_rows(encoder.embed_tokens(words[some])))
     columns = Counter(chain.from_iterable(reading.columns))
-    return {"passages": len(offsets) - 1, "columns": columns, "bad_records": len(reading.rejected())}
+    left_out = {"bad_records": len(reading.rejected()), "skipped_records": dict(reading.skipped)}
+    return {"passages": len(offsets) - 1, "columns": columns, **left_out}
 
 
 def _replace(target: Path, draft: Path) -> None:
@@ -126,13 +125,6 @@ def _check_target(target: Path) -> None:
         raise InputError(f"{target} holds something other than an index, which would be lost. Give a new folder.")
 
 
-def _forgotten_rows(encoder: Encoder, store: Address | None, work: Address | None) -> list[str]:
-    """The conditions of the rows that the model has forgotten. Only its owner's work folder has them."""
-    if isinstance(encoder, Embeddings) and (Place.at(work_address(work)) / PRIVATE / encoder.manifest.name).names():
-        return known_exclusions(Registry(store, encoder.manifest.name), work)
-    return []
-
-
 def build_index(
     model: Encoder | Address,
     corpus: Sources,
@@ -141,11 +133,12 @@ def build_index(
     settings: GivenSettings = None,
     exact: bool | None = None,
     work: Address | None = None,
+    exempt_from_forget: bool = False,
 ) -> Index:
     """Encode a corpus's passages into `folder`, in place of any index there. `exact` is by default chosen by size.
 
-    `settings` may have `threads` and those under `corpus`. The `work` folder is no part of the corpus. If it
-    records rows that the model has forgotten, they are left out.
+    `settings` may have `threads` and those under `corpus`. The `work` folder is no part of the corpus. The rows
+    that it records as forgotten are left out, unless `exempt_from_forget` declares that the corpus has none.
     """
     if "://" in str(folder):
         raise InputError("An index is mapped from a local disk. Build it there, then copy it.")
@@ -153,9 +146,12 @@ def build_index(
     resources = check_resources(settings)
     _check_target(target)
     with redacting_errors():
-        places = [store_address(store), work_address(work)]
         encoder = load_encoder(model, store, resources.threads or 0) if isinstance(model, str | os.PathLike) else model
-        listing = list_sources(corpus, checked, places, _forgotten_rows(encoder, store, work))
+        if exempt_from_forget:
+            listing = list_sources(corpus, checked, [store_address(store), work_address(work)])
+        else:
+            manifest = encoder.manifest if isinstance(encoder, Embeddings) else None
+            listing = list_without_forgotten(corpus, checked, store, work, manifest)
         tokenizer = encoder.tokenizer if isinstance(encoder, Embeddings) else Tokenizer(checked.text)
         # Order numbers and addresses are what people search for.
         unmasked = tokenizer.settings.model_copy(update={"mask_private": False, "mask_patterns": ()})

@@ -38,10 +38,10 @@ def read_exclusions(registry: Registry, work: Address | None) -> Exclusions:
     return Exclusions(conditions, identity)
 
 
-def known_exclusions(registry: Registry, work: Address | None) -> list[str]:
-    """Give another model's conditions, if this is its owner's work folder."""
+def known_exclusions(registry: Registry, work: Address | None) -> list[str] | None:
+    """Give a model's conditions, or None if it has some that this work folder lacks."""
     records, identity = _list_of(registry, work)
-    return (records.read(identity) if identity else None) or []
+    return records.read(identity) if identity else []
 
 
 def _write(registry: Registry, work: Address | None, conditions: list[str]) -> None:
