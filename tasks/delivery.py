@@ -1,7 +1,8 @@
 """The stage that judges a corpus's new text."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -13,6 +14,7 @@ from lexloom.corpus.placeholders import PRIVATE
 from lexloom.corpus.tokens import SEGMENT_HASHES
 from lexloom.evaluate import delivery
 from lexloom.evaluate.delivery import Order
+from lexloom.evaluate.delivery_losses import cut_short, undated
 from lexloom.evaluate.delivery_sample import Shard, draw_sample
 from lexloom.model.embeddings import Embeddings
 from lexloom.model.folder import SOURCES
@@ -34,12 +36,12 @@ class Delivery:
 
     names: list[list[str]]  # of the files behind each shard
     is_changed: list[list[bool]]
-    cut: list[str]
+    losses: list[str]
     word_order: float | None
     best: Order | None
 
 
-@stage("delivery", version=2)
+@stage("delivery", version=3)
 def judge_new_text(
     context: Context,
     tokens: list[Output[Tokens]],
@@ -56,7 +58,7 @@ def judge_new_text(
     if production is not None and production.manifest.tokens:  # An import may have no counts.
         counts = production.vocabulary.group_by(pl.col("word").str.to_lowercase()).agg(pl.col("count").sum())
         vocabulary = counts.sort("count", "word", descending=[True, False])
-    return delivery.judge(sample, vocabulary, files.cut, files.word_order, files.best, settings.gates.max_junk)
+    return delivery.judge(sample, vocabulary, files.losses, files.word_order, files.best, settings.gates.max_junk)
 
 
 def _best_order(registry: Registry, production: Embeddings) -> Order | None:
@@ -75,18 +77,28 @@ def _best_order(registry: Registry, production: Embeddings) -> Order | None:
     return max(orders, key=lambda order: order.word_order, default=None)
 
 
-def _cut_files(before: pl.DataFrame, corpus: Corpus, shown: Mapping[str, str]) -> list[str]:
+def _cut_short(before: pl.DataFrame, corpus: Corpus, shown: Mapping[str, str]) -> Iterator[str]:
     """A hidden name may stand for several files, so it cannot be matched with production's."""
-    unchanged = set(before.select("file", "digest").rows())
-    sizes = {
-        name: source.characters + source.left_out  # Rows that a window or a condition leaves out were delivered.
-        for name, source in corpus.sources.items()
-        if shown[name] != PRIVATE and (name, source.digest) not in unchanged
-    }
     if "characters" not in before.columns:  # An older version has no sizes, so only a file that is all but empty tells.
         usual = sum(source.characters for source in corpus.sources.values()) // len(corpus.sources)
         before = before.with_columns(characters=min(usual, 1000))
-    return delivery.cut_files(before, sizes)
+    unchanged, then, now = set(before.select("file", "digest").rows()), Counter[str](), Counter[str]()
+    # A table's chunks are named by their content, so only their sum can be compared.
+    tables = {source.table for source in corpus.sources.values() if source.table}
+    for name, characters in before.select("file", "characters").rows():
+        folder = name.rpartition("/")[0]
+        then[folder if folder in tables else name] += characters
+    for name, source in corpus.sources.items():
+        if shown[name] != PRIVATE and (source.table or (name, source.digest) not in unchanged):
+            # Rows that a window or a condition leaves out were delivered.
+            now[source.table or name] += source.characters + source.left_out
+    return cut_short(then, now)
+
+
+def _undated(corpus: Corpus, production: Embeddings | None, blocked: BlockList, limit: float) -> Iterator[str]:
+    names = blocked.hide([source.name for source in corpus.summary.sources])
+    now = [replace(source, name=name) for source, name in zip(corpus.summary.sources, names, strict=True)]
+    return undated(production.manifest.sources if production else [], now, limit)
 
 
 def check_delivery(
@@ -96,15 +108,16 @@ def check_delivery(
     if settings.gates.max_junk == 1:
         return Gate(delivery.NAME, "skipped", "gates.max_junk is 1")
     model, state = (production.model, production.state) if production else (None, None)
-    hidden = BlockList(settings.vocabulary.block, settings.text).hide(list(corpus.sources))
-    shown = dict(zip(corpus.sources, hidden, strict=True))
+    blocked = BlockList(settings.vocabulary.block, settings.text)
+    shown = dict(zip(corpus.sources, blocked.hide(list(corpus.sources)), strict=True))
     before = read_table(model.folder / SOURCES) if model and SOURCES in model.manifest.files else None
     digests = set() if before is None else set(before["digest"])
     behind = [corpus.shard_files[shard.ref.entry] for shard in corpus.shards]
+    cut = () if before is None or is_forgetting else _cut_short(before, corpus, shown)
     files = Delivery(
         names=[[shown[name] for name in names] for names in behind],
         is_changed=[[corpus.sources[name].digest not in digests for name in names] for names in behind],
-        cut=[] if before is None or is_forgetting else _cut_files(before, corpus, shown),
+        losses=[*cut, *_undated(corpus, model, blocked, settings.gates.max_junk)],
         word_order=corpus.index.facts.word_order,
         best=_best_order(registry, model) if model else None,
     )

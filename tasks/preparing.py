@@ -44,6 +44,7 @@ class FileRead(NamedTuple):
     columns: tuple[str, ...]  # that its text was taken from, if it is a table
     characters: int  # of its text, before cleaning
     left_out: int  # the characters of its rows that a condition or the window left out
+    table: str | None  # the source, if the file is a chunk of a table that was fetched
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,13 @@ class TokenizedCorpus:
 
     @property
     def content(self) -> int:
-        """A digest of the kept text and its weights, however it is ordered and sharded."""
+        """A digest of the kept text and its weights, however it is ordered and sharded.
+
+        The size of the rows with no date is part of it. Otherwise a delivery of only those would face no gate.
+        """
         factors = (1 if shard.facts.weight == 1 else 2 * round(1e6 * shard.facts.weight) + 1 for shard in self.shards)
-        return sum(shard.facts.content * factor for shard, factor in zip(self.shards, factors, strict=True)) % 2**64
+        kept = sum(shard.facts.content * factor for shard, factor in zip(self.shards, factors, strict=True))
+        return (kept + sum(source.undated for source in self.summary.sources)) % 2**64
 
 
 @dataclass(frozen=True)
@@ -122,7 +127,9 @@ def _accounts(
     accounts = []
     for source, found in parts.items():
         days = sum((Counter(written.days) for written, _ in found), Counter[str]())
-        if not days and all(any(each.left_out) and not any(each.characters["read"]) for each, _ in found):
+        undated = sum(written.undated for written, _ in found)
+        is_left_out = all(any(each.left_out) and not any(each.characters["read"]) for each, _ in found)
+        if is_left_out and not (days or undated):
             continue  # A condition left all of it out, and its name may be that of a forgotten customer.
         recent = {day: size for day, size in sorted(days.items()) if source.first_day and day >= source.first_day}
         accounts.append(
@@ -135,6 +142,7 @@ def _accounts(
                 first_day=source.first_day,
                 days=recent,
                 too_old=days.total() - sum(recent.values()),
+                undated=undated,
             )
         )
     return accounts
@@ -225,7 +233,9 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
     sources, weights = list[FileRead](), list[float]()
     for files, group in zip(grouped, groups, strict=True):
         written = group.facts.written
-        sources += map(FileRead, group.facts.digests, written.columns, written.characters["read"], written.left_out)
+        tables = [file.source.name if file.is_chunk else None for file in files]
+        sizes = written.characters["read"], written.left_out
+        sources += map(FileRead, group.facts.digests, written.columns, *sizes, tables)
         weights += [files[0].source.weight] * len(written.shards)
     shards = [replace(shard, facts=replace(shard.facts, weight=w)) for shard, w in zip(shards, weights, strict=True)]
     behind = [group.facts.digests for group in groups for _ in group.facts.written.shards]

@@ -29,6 +29,7 @@ class SourceAccount:
     first_day: str | None = None  # of its window, as YYYY-MM-DD
     days: dict[str, int] = field(default_factory=dict)  # its characters, by their day in the window
     too_old: int = 0  # the characters that the window left out
+    undated: int = 0  # and those that were left out for having no date
 
 
 def aged_share(before: Sequence[SourceAccount], now: Sequence[SourceAccount]) -> float:

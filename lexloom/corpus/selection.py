@@ -63,7 +63,7 @@ class Selection:
         }
         self._defaults = {name: tidied(self.partitions.get(name)) for name in self.names}
         self._unseen: dict[str, set[Absent]] = {name: set() for name in self.names if name not in self.partitions}
-        self.left_out, self.days = 0, Counter[str]()
+        self.left_out, self.undated, self.days = 0, 0, Counter[str]()
 
     def _cells(self, row: Mapping[str, Any]) -> dict[str, Any]:
         cells = self._defaults.copy()
@@ -120,6 +120,7 @@ class Selection:
                     self.days[day] += size
                     reason = TOO_OLD if day < self._source.first_day else None
                 else:
+                    self.undated += size
                     reason = UNDATED
         except ValueError as error:
             # Skipping such rows would silently drop the first twelve days of every month.

@@ -66,6 +66,7 @@ class Reading:
         self.skipped = Counter[str]()
         self.left_out = [0] * len(files)  # the characters of each file's rows that a condition or the window left out
         self.days = Counter[str]()  # the characters of the rows that met the conditions, in the window or not, by day
+        self.undated = 0  # and those of such rows that have no date
         # For each file, the characters that it had and those that each step took away.
         self.characters = {name: np.zeros(len(files), np.int64) for name in ("read", *CLEANING_STEPS)}
         self._bad: list[tuple[int, int, None, str, str]] = []
@@ -115,6 +116,7 @@ class Reading:
             if selection:
                 self.left_out[number] = selection.left_out
                 self.days.update(selection.days)
+                self.undated += selection.undated
 
     def cleaned(self, tokenizer: Tokenizer, threads: int) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         """The documents that have text and their segments, a batch at a time."""
@@ -217,6 +219,7 @@ class Written:
     characters: dict[str, list[int]]  # for each file: those `read`, and those that each step of cleaning removed
     left_out: list[int]  # as in `Reading`
     days: dict[str, int]
+    undated: int
 
 
 def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder: Path, threads: int) -> Written:
@@ -246,4 +249,5 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
         characters,
         reading.left_out,
         dict(reading.days),
+        reading.undated,
     )

@@ -17,8 +17,6 @@ NAMED = 3  # files for each fault
 MIN_WORD_ORDER, MIN_ASSOCIATION, MAX_DECAY = 0.5, 1.15, 0.2
 # A few odd paragraphs are usual. Junk counts once it is this share of the corpus, within these numbers of tokens.
 MIN_SHARE, FEWEST_TOKENS, ENOUGH_TOKENS = 0.005, 300, 3000
-# A file is cut if it has under this share of its text left, and had so many characters or that share of the corpus.
-CUT_SHARE, LARGE_FILE, LARGE_SHARE = 0.1, 10_000, 0.01
 
 _FAULTS = {
     "shuffled": "has its words in no natural order. Export it again with its sentences intact, or remove it",
@@ -44,15 +42,8 @@ class Order(NamedTuple):
     word_order: float
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED:,} more" if len(names) > NAMED else "")
-
-
-def cut_files(before: pl.DataFrame, now: Mapping[str, int]) -> list[str]:
-    """The files that are still there but nearly empty. `before` has each `file` with its `characters` in production."""
-    large = min(LARGE_FILE, LARGE_SHARE * int(before["characters"].sum()))
-    sizes = before.filter(pl.col("characters") >= large).select("file", "characters").rows()
-    return [name for name, size in sizes if name in now and now[name] < CUT_SHARE * size]
 
 
 def _lacks_order(text: Text, has_had_order: bool) -> bool | None:
@@ -106,7 +97,7 @@ def _junk(sample: Sample, marks: Mapping[str, Flags], limit: float) -> Iterator[
         if is_bad.any():
             worst = [sample.names[file] for file in np.argsort(-junk, kind="stable").tolist() if is_bad[file]]
             share = junk[is_bad].sum() / totals[is_bad].sum()
-            yield f"About {share:.0%} of the new text in {_listed(worst)} {_FAULTS[fault]}"
+            yield f"About {share:.0%} of the new text in {listed(worst)} {_FAULTS[fault]}"
             is_told |= is_marked
 
 
@@ -121,19 +112,18 @@ def _has_decayed(sample: Sample, word_order: float | None, best: Order, limit: f
 def judge(
     sample: Sample | None,
     vocabulary: pl.DataFrame | None,
-    cut: Sequence[str],
+    losses: Sequence[str],
     word_order: float | None,
     best: Order | None,
     limit: float,
 ) -> Gate:
-    """`vocabulary` is production's, and `best` the recent version whose corpus had the most word order."""
+    """`vocabulary` is production's, and `best` the recent version whose corpus had the most word order.
+
+    `losses` are the faults that were found in the text that is missing.
+    """
     has_had_order = best is not None and best.word_order >= MIN_WORD_ORDER
     faults = list(_junk(sample, _marks(sample, vocabulary, has_had_order), limit)) if sample else []
-    if cut:
-        faults.append(
-            f"Little or no text is left in {_listed(cut)}, as after a failed copy. Restore it, or promote this "
-            "version if that was meant"
-        )
+    faults += losses
     if sample and best and has_had_order and _has_decayed(sample, word_order, best, limit):
         faults.append(
             f"The corpus's word order has fallen to {word_order:.2f} from {best.word_order:.2f} in {best.label}, where "
