@@ -135,10 +135,10 @@ def tokenize(
     return Tokens(len(shard.segments.tokens), len(lengths), int(shard.hashes.sum()), bool(layout.is_paragraph.any()))
 
 
-@stage("index", version=1)
+@stage("index", version=2)
 def index_text(context: Context, tokens: list[Output[Tokens]]) -> SegmentIndex:
     """Write the segments' hashes and the held-out text, which later versions compare their own text with."""
-    hashes, held_out = index_segments(TokenShard.load(shard.path) for shard in tokens)
+    hashes, held_out = index_segments((TokenShard.load(shard.path) for shard in tokens), weights_of(tokens))
     hashes.write_parquet(context.out / SEGMENT_HASHES)
     held_out.write_parquet(context.out / HELD_OUT)
     largest = sorted(tokens, key=lambda shard: -shard.facts.tokens)[:8]

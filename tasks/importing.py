@@ -1,5 +1,6 @@
 """Give imported vectors the tables that a trained version has."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -8,14 +9,17 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Flags, Floats, row_slices, unit_rows
+from lexloom._utils.arrays import Flags, Floats, Integers, row_slices, unit_rows
 from lexloom._utils.spooling import ArrayFile
 from lexloom.corpus.blocking import BlockList
-from lexloom.corpus.tokens import sample_text
+from lexloom.corpus.tokens import sample_text, word_counts
+from lexloom.corpus.vocabulary import total_counts
+from lexloom.corpus.weighing import is_weighted, weighted_counts
 from lexloom.errors import InputError
 from lexloom.learn import context_map, subwords
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import BUCKETS, CONTEXT_MAP, VECTORS
+from lexloom.model.folder import BUCKETS, CONTEXT_MAP, HISTORY, VECTORS
+from lexloom.model.history import new_history
 from lexloom.model.keys import ANY_SPACE
 from lexloom.settings import Settings
 from lexloom.tasks.corpus_summary import CorpusSummary
@@ -84,22 +88,33 @@ def without_rows(folder: Path, words: list[str], vectors: Floats, unwanted: Flag
     return list(compress(words, ~unwanted)), np.load(folder / VECTORS, "r")
 
 
-def with_counts(model: Embeddings, seen: pl.DataFrame) -> Embeddings:
-    """With how often each word is in a corpus."""
-    places = model.places(seen["word"].to_list())
-    counts = np.bincount(places[places >= 0], seen["count"].to_numpy()[places >= 0], len(model)).astype(np.int64)
+def with_counts(model: Embeddings, tokens: Sequence[Path], weights: Sequence[float]) -> Embeddings:
+    """With how often each word is in a corpus's shards. Weighted frequencies are also written to its folder."""
+    words, seen = total_counts(map(word_counts, tokens)).sort("word")
+    places = model.places(words.to_list())
+
+    def by_row(numbers: Integers | Floats) -> Floats:
+        return np.bincount(places[places >= 0], numbers[places >= 0], len(model)).astype(np.float64)
+
+    counts = by_row(seen.to_numpy()).astype(np.int64)
     if not counts.any():
         raise InputError("The corpus has none of the imported words. Give one in their language.")
-    return Embeddings(model.folder, model.manifest, (model.vocabulary.with_columns(count=counts), model.vectors))
+    counted = Embeddings(model.folder, model.manifest, (model.vocabulary.with_columns(count=counts), model.vectors))
+    if is_weighted(weights):
+        weighted = weighted_counts(tokens, weights, words)
+        counted.frequencies = by_row(weighted) / weighted.sum()
+        new_history(counted.vocabulary, counted.frequencies).write_parquet(model.folder / HISTORY)
+    return counted
 
 
-def fit_tables(model: Embeddings, tokens: list[Path], threads: int) -> None:
+def fit_tables(model: Embeddings, tokens: Sequence[Path], weights: Sequence[float], threads: int) -> None:
     out = model.folder
     words, counts = model.vocabulary
     table = subwords.fit_table(words[:FORM_WORDS], unit_rows(np.asarray(model.vectors[:FORM_WORDS])), threads)
     table.save(out)
     if tokens:
-        total, used = model.manifest.tokens or 1, np.flatnonzero(counts.to_numpy())
-        text = sample_text(tokens, words.gather(used), context_map.SAMPLE_TOKENS / total)
-        unit, shares = unit_rows(model.vectors[used]), counts.to_numpy()[used] / total
+        total = sum(source.weight * source.tokens for source in model.manifest.sources)
+        used = np.flatnonzero(counts.to_numpy())
+        text = sample_text(tokens, words.gather(used), context_map.SAMPLE_TOKENS / total, weights)
+        unit, shares = unit_rows(model.vectors[used]), model.frequencies[used]
         np.save(out / CONTEXT_MAP, context_map.fit_context_map(text, unit, shares, threads))

@@ -1,5 +1,6 @@
 """A shard's tokens, and the training text that is made from all the shards."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -144,22 +145,24 @@ def training_text(
     return text, np.concatenate(hashes), repeats, Segments.joined(held_out)
 
 
-def index_segments(shards: Iterable[TokenShard]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Give each segment's `hash` and `tokens`, and the `hash` and `words` of a sample of the held-out ones."""
+def index_segments(shards: Iterable[TokenShard], weights: Sequence[float]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Give each segment's `hash` and weighted `tokens`, and the `hash` and `words` of a sample of the held-out ones."""
     tables, sample = [], pl.DataFrame(schema={"hash": pl.UInt64, "words": pl.List(pl.String)})
-    for shard in shards:
-        tables.append(pl.DataFrame({"hash": shard.hashes, "tokens": np.diff(shard.segments.offsets)}))
+    for shard, weight in zip(shards, weights, strict=True):
+        tables.append(pl.DataFrame({"hash": shard.hashes, "tokens": np.diff(shard.segments.offsets) * float(weight)}))
         held = TokenShard(shard.words, shard.segments.where(shard.held_out), shard.hashes[shard.held_out])
         words = pl.Series(held.text().decode().split("\n")[:-1], dtype=pl.String).str.split(" ")
         sample = pl.concat([sample, pl.DataFrame({"hash": held.hashes, "words": words})]).unique("hash").sort("hash")
         sample = sample.filter(pl.col("words").list.len().cum_sum() <= SAMPLE_TOKENS)
-    return pl.concat(tables).group_by("hash").agg(pl.col("tokens").sum()).sort("hash"), sample.rechunk()
+    # The sums are rounded, so that they do not depend on the order in which they were added up.
+    return pl.concat(tables).group_by("hash").agg(pl.col("tokens").sum().round(4)).sort("hash"), sample.rechunk()
 
 
 def tokens_changed(old: pl.DataFrame, new: pl.DataFrame) -> tuple[int, int]:
     """Count the tokens that were added and those that were removed, between two tables of segments."""
-    both = pl.concat([new, old.with_columns(-pl.col("tokens"))]).group_by("hash").agg(pl.col("tokens").sum())["tokens"]
-    return int(both.clip(lower_bound=0).sum()), -int(both.clip(upper_bound=0).sum())
+    signed = pl.concat([new, old.with_columns(-pl.col("tokens").cast(pl.Float64))])  # Format 1 has integers.
+    both = signed.group_by("hash").agg(pl.col("tokens").sum())["tokens"].to_numpy()
+    return math.ceil(both.clip(min=0).sum()), math.ceil(-both.clip(max=0).sum())
 
 
 def segments_of(lists: pl.Series, vocabulary: pl.Series) -> Segments:

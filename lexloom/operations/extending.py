@@ -11,14 +11,15 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
+from lexloom.corpus.weighing import is_weighted, weighted_counts
 from lexloom.evaluate.evaluation import standard_scores
 from lexloom.evaluate.gates import consumers_gate
 from lexloom.evaluate.own_gates import own_gates
 from lexloom.evaluate.scores import COVERAGE, HELD_OUT
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import FIRST_VECTORS, SOURCES, VECTORS, VOCABULARY
-from lexloom.model.history import first_version, save_first_version
+from lexloom.model.folder import FIRST_VECTORS, HISTORY, SOURCES, VECTORS, VOCABULARY
+from lexloom.model.history import first_version, history_of, save_first_version
 from lexloom.operations.checks import check_run, settings_for
 from lexloom.operations.evaluating import scores_beside_baselines
 from lexloom.operations.summary import UntrainedSummary
@@ -31,7 +32,7 @@ from lexloom.settings.given import given_values
 from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
-from lexloom.tasks.corpus import choose_vocabulary
+from lexloom.tasks.corpus import choose_vocabulary, weights_of
 from lexloom.tasks.extending import without_blocked_words
 from lexloom.tasks.importing import BUCKETS_CLEARED, may_hint_at_blocked
 from lexloom.tasks.preparing import TokenizedCorpus, tokenize_corpus
@@ -55,6 +56,14 @@ def _extended(base: Embeddings, corpus: TokenizedCorpus, m: float, allowed: pl.S
     shards = (TokenShard.load(shard.path) for shard in corpus.shards)
     parts = (Tokenized(shard.words, *shard.segments) for shard in shards)
     return base.extend_by_tokens(parts, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
+
+
+def _weigh_new_words(base: Embeddings, extended: Embeddings, corpus: TokenizedCorpus, out: Path) -> None:
+    """The published counts are unweighted, so the frequencies are written apart, as in a trained version."""
+    history, words = history_of(extended), extended.vocabulary["word"][len(base) :]
+    counts = weighted_counts([shard.path for shard in corpus.shards], weights_of(corpus.shards), words)
+    extended.frequencies = np.append(base.frequencies, counts / (base.manifest.tokens or 1))
+    history.with_columns(frequency=extended.frequencies).write_parquet(out / HISTORY)
 
 
 def _moving_words(
@@ -110,6 +119,8 @@ def extend(
             extended = _extended(base, corpus, m, allowed)
             np.save(changed / VECTORS, extended.vectors)
             extended.vocabulary.write_parquet(changed / VOCABULARY)
+            if is_weighted(weights_of(corpus.shards)):
+                _weigh_new_words(base, extended, corpus, changed)
             gates = [_moving_words(base, extended, corpus, sets, settings, changed)] if m < 1 else []
             gates += own_gates(settings.steps.gates, extended, base)
             files = {file: base.folder / file for file in base.manifest.own_files}

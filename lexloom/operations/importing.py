@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lexloom.corpus.blocking import BlockList
 from lexloom.corpus.files import CorpusFile, Listing, Sources, find_files
 from lexloom.corpus.revisions import REVISION
-from lexloom.corpus.tokens import TokenShard, index_segments, word_counts
-from lexloom.corpus.vocabulary import total_counts
+from lexloom.corpus.tokens import TokenShard, index_segments
 from lexloom.errors import InputError
 from lexloom.evaluate.evaluation import own_scores, standard_scores, unlabelled_scores
 from lexloom.formats.reading import read_vectors
@@ -63,17 +62,18 @@ def _complete(
     model: Embeddings, corpus: "TokenizedCorpus | None", sets: EvaluationSets
 ) -> tuple[Embeddings, dict[str, Score]]:
     """Give the model the counts and tables that a trained one has, and score it."""
-    runner, tokens = current_runner(), [shard.path for shard in corpus.shards] if corpus else []
+    runner, shards = current_runner(), corpus.shards if corpus else []
+    tokens, weights = [shard.path for shard in shards], [shard.facts.weight for shard in shards]
     if tokens:
-        model = importing.with_counts(model, total_counts(map(word_counts, tokens)))
+        model = importing.with_counts(model, tokens, weights)
     model.vocabulary.write_parquet(model.folder / VOCABULARY)
     works: list[Callable[[], Any]] = [
-        partial(importing.fit_tables, model, tokens, runner.threads),
+        partial(importing.fit_tables, model, tokens, weights, runner.threads),
         partial(standard_scores, model),
     ]
     _, scores = runner.run_uncached("tables", Size(len(model), "words"), *works)
     if tokens:
-        scores = unlabelled_scores(model, index_segments(map(TokenShard.load, tokens))[1]["words"]) | scores
+        scores = unlabelled_scores(model, index_segments(map(TokenShard.load, tokens), weights)[1]["words"]) | scores
     return model, scores | own_scores(model, sets.all)
 
 

@@ -25,6 +25,7 @@ from lexloom.tasks.publishing import Draft, publish_draft
 from lexloom.tasks.recipes import Learned
 from lexloom.tasks.release import Rival, Scores, Verdict
 from lexloom.tasks.states import save_state
+from lexloom.tasks.weighing import weighted_tokens
 from lexloom.versions.catalog import based_on, extensions_of, inherited_settings
 from lexloom.versions.manifest import Gate, Manifest
 from lexloom.versions.plan import State
@@ -122,7 +123,7 @@ def keep_state(run: Run, plan: RunPlan, corpus: Corpus, learned: Learned, versio
     if not learned.weights:
         return
     before = run.production.state if run.production and plan.refresh.action != "cold" else None
-    full_tokens = before.facts.full_tokens if before else corpus.summary.tokens
+    full_tokens = before.facts.full_tokens if before else weighted_tokens(corpus.shards)
     trainer = before.facts.trainer if before else TRAINER
     state = State(
         plan.fingerprint, trainer, plan.refresh.change, full_tokens, learned.counts, learned.entries, learned.curves

@@ -22,7 +22,7 @@ class State:
     fingerprint: str  # the version's
     trainer: list[int]  # the versions of the stages that made the weights
     change: float  # of the text since the last full training, as a share of the tokens that it had
-    full_tokens: int
+    full_tokens: int  # weighted, as are all the tokens that the plan counts
     counts: str | None  # the cache entry of the merged counts
     entries: list[str]  # all the cache entries that the version needs
     curves: dict[str, Any] = field(default_factory=dict)  # for the report
