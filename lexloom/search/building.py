@@ -167,6 +167,7 @@ def build_index(
                 "skipped_files": listing.skipped,
                 "ignored_files": listing.ignored,
                 "files": {f.name: f.stat().st_size for f in draft.iterdir()},
+                "checksums": files.checksums(draft),
             }
             (draft / files.ABOUT).write_bytes(to_json(about))
             _check_target(target)

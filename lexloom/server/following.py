@@ -15,6 +15,7 @@ from lexloom.errors import InputError
 from lexloom.loading import load, open_stored
 from lexloom.model.embeddings import Embeddings
 from lexloom.search.index import Index, read_about
+from lexloom.server.own_copies import own_index, own_model
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
 from lexloom.storage.versions import read_manifest
@@ -22,18 +23,6 @@ from lexloom.storage.versions import read_manifest
 POLL_SECONDS, RETRY_SECONDS = 0.5, 5
 PINNED = 4
 _log = logging.getLogger("lexloom.serve")
-
-
-def _warm(model: Embeddings) -> Embeddings:
-    """Read every table now, so that no request waits for one, or reads it from a folder that has been replaced.
-
-    A version that cannot encode fails here, and so is never served.
-    """
-    found = model.tokenizer.encode_texts([f"{model.words[0]} unseenish 苹果"])
-    model.pool(found, "weighted")
-    model.projection(1)
-    model.nearest(model.pool(found)[0], phrases=True)
-    return model
 
 
 def _lacks(folder: Place, digest: str) -> bool:
@@ -50,7 +39,7 @@ class Loaded:
         self._address, self._store = model, store
         self.registry = named[0] if (named := split_model(model, store)) else None
         self.model = self._open(model)
-        self.index = Index(index, store) if index else None
+        self.index = own_index(index, store, self.model) if index else None
         self.problems: dict[str, str] = {}  # why the newest model or index is not being served
         self.deleted: Embeddings | None = None  # `model`, if the store no longer has it
         self._due: dict[str, tuple[float, object]] = {}
@@ -67,7 +56,7 @@ class Loaded:
             if (stored := read_manifest(folder := self._folder(model.version))) is None:
                 raise InputError(f"{model.label} is not in the store. Serve another version.")
             model = open_stored(folder, stored)
-        return _warm(model)
+        return own_model(model)
 
     def _is_gone(self, model: Embeddings) -> bool:
         return _lacks(self._folder(model.version), model.manifest.digest)
@@ -145,7 +134,7 @@ class Loaded:
             current = None if index.failure else index.about["id"]  # its model may come back
 
             def take(_: object) -> None:
-                if (opened := Index(index.folder, self._store)).failure:
+                if (opened := own_index(index.folder, self._store, self.model)).failure:
                     raise InputError(opened.failure)
                 if self._lost_its_model(opened):
                     raise InputError(f"{opened.about['model']} has been deleted or replaced. Build the index again.")

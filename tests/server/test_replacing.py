@@ -1,6 +1,7 @@
 """A store is replaced by one that has other models under the same numbers."""
 
 import shutil
+import tempfile
 import threading
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
@@ -69,6 +70,41 @@ def test_until_the_check_the_old_model_needs_nothing_from_its_folder(trained, pu
         np.testing.assert_array_equal(model.encode(texts, pooling), same.encode(texts, pooling))
     np.testing.assert_array_equal(model.projection(5), same.projection(5))
     assert model.neighbors_of(texts, phrases=True) == same.neighbors_of(texts, phrases=True)
+
+
+def test_a_server_outlasts_files_that_are_overwritten_in_place(trained, other):
+    def build(project, name):
+        return lexloom.build_index("model", trained.corpus, trained.root / name, project.store, exact=False).folder
+
+    index, next_index, space = build(trained, "index"), build(other, "next"), other.load().space
+    with serving(trained, "--index", index) as client:
+
+        def answers():
+            encoded = client.post("/v1/embeddings", json={"input": "fruit of the rivr"}).json()
+            return encoded, client.get("/search", params={"query": "river"}).json()
+
+        before = answers()
+        for file in *trained.store.rglob("*.npy"), *index.iterdir():
+            file.write_bytes(b"")  # as `cp` does before it writes
+        assert answers() == before and before[1]["method"] == "hybrid"
+        shutil.copytree(other.store, trained.store, dirs_exist_ok=True)
+        shutil.copytree(next_index, index, dirs_exist_ok=True)
+        eventually(lambda: [answer.get("space") for answer in answers()] == [space, space])
+
+
+def test_the_copies_leave_no_file_behind(trained, monkeypatch):
+    index = lexloom.build_index("model", trained.corpus, trained.root / "index", trained.store).folder
+    (temporary := trained.root / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    assert Loaded("model", trained.store, index).index.search("river").method == "hybrid"
+    assert not list(temporary.iterdir())
+
+
+def test_an_index_that_is_half_copied_is_not_served_though_its_sizes_fit(trained):
+    index = lexloom.build_index("model", trained.corpus, trained.root / "index", trained.store).folder
+    np.save(index / "vectors.npy", -np.load(index / "vectors.npy"))
+    with pytest.raises(lexloom.LexloomError, match="checksums"):
+        Loaded("model", trained.store, index)
 
 
 def test_nothing_is_served_while_the_replacement_is_incomplete(trained, other, monkeypatch):
