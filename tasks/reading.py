@@ -55,7 +55,7 @@ class Texts:
         return Size(sum(self.written.shards), "B")
 
 
-@stage("read", version=10, libraries=_READERS, per_shard=True)
+@stage("read", version=11, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
     own = group.files[0].source.settings

@@ -21,6 +21,11 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(name))
 
 
+def is_leftover(name: str) -> bool:
+    """Tell whether it is bookkeeping, or the folder of rows that a job has not committed."""
+    return is_bookkeeping(name) or name == "_temporary"
+
+
 def is_delta(fs: fsspec.AbstractFileSystem, folder: str) -> bool:
     with suppress(PermissionError):
         return bool(fs.exists(posixpath.join(folder, "_delta_log")))

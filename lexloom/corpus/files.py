@@ -320,8 +320,11 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
     seen, checked = set[str](), set[str]()
     for source in names:
         fs, path = _locate(source)
+        entries = _expand(fs, path, source, excluded, seen)
+        if len(names) > 1 and datasets.is_leftover(last := posixpath.basename(path.rstrip("/"))):
+            entries = iter([(last, _ignored(path))])  # A shell's pattern has matched it.
         try:
-            for name, info in _expand(fs, path, source, excluded, seen):
+            for name, info in entries:
                 # One file of a table may be meant as it is. Several are what a shell makes of a pattern.
                 if not _is_web(fs) and (info["name"] != path or len(names) > 1):
                     datasets.refuse_table(fs, info["name"], checked)

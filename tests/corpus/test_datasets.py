@@ -43,6 +43,9 @@ def test_a_dataset_has_the_files_that_pyarrow_finds(lake, tokenize, pattern):
 
 def test_what_is_named_is_read(lake, tokenize):
     assert tokenize(lake / "_temporary") == ["never committed"]
+    as_the_shell_expands = find_files(sorted(lake.glob("[!.]*")))
+    assert [file.path for file in as_the_shell_expands.files] == [file.path for file in find_files(lake).files]
+    assert "_temporary" in below(lake, as_the_shell_expands.ignored)
     assert tokenize(lake / "day=1/_notes.txt") == tokenize(f"{lake}/*/_*.txt") == ["some notes"]
     assert below(lake, find_files([lake, lake / "day=1/_notes.txt"]).ignored) == ["_temporary"]
 

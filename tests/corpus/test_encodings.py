@@ -54,6 +54,14 @@ def test_a_page_that_was_converted_to_utf_8_needs_no_setting(tmp_path, tokenize,
     assert tokenize(save(tmp_path / "a.html", f"<meta charset={stale}><p>Café 苹果".encode())) == ["café 苹果"]
 
 
+@pytest.mark.parametrize("name", ["a.html", "a.html.gz"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("ascii_bytes", [65_535, 65_536, 300_000])
+def test_that_holds_however_much_ascii_comes_first(tmp_path, tokenize, ascii_bytes, encoding, name):
+    page = "<meta charset=iso-8859-1><p>".ljust(ascii_bytes - 3) + "Café au lait"
+    assert tokenize(save(tmp_path / name, page.encode(encoding))) == ["café au lait"]
+
+
 @pytest.mark.parametrize(
     ("format_", "stored", "inherited"), [(1, "utf-8", None), (1, "big5", "big5"), (2, "utf-8", "utf-8")]
 )

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Literal, NamedTuple, cast
 
 from fsspec.compression import compr
@@ -107,19 +108,55 @@ def undecoded(line: int, encoding: Encoding) -> BadRecord:
     return BadRecord(line, f"{problem}. {advice}")
 
 
-def _choose_encoding(start: bytes, given: str | None, is_markup: bool) -> Encoding:
+class _Rejoined(io.RawIOBase):
+    """What was read ahead of a stream, and then the rest of it."""
+
+    def __init__(self, ahead: IO[bytes], rest: IO[bytes]) -> None:
+        self._ahead, self._rest = ahead, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._ahead.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._ahead.close()
+        super().close()
+
+
+def _beyond_ascii(binary: IO[bytes]) -> tuple[bytes, IO[bytes]]:
+    """Give the first bytes that can tell encodings apart, and a stream that still starts where `binary` did.
+
+    A page may open with any amount of scripts and styles, which are ASCII.
+    """
+    ahead = SpooledTemporaryFile(MAX_RECORD)  # noqa: SIM115
+    while (block := binary.read(HEAD_BYTES)) and block.isascii():
+        ahead.write(block)
+    block += binary.read(1000)  # The first such character may be at the very end of the block.
+    ahead.write(block)
+    ahead.seek(0)
+    return block, io.BufferedReader(_Rejoined(ahead, binary))
+
+
+def _choose_encoding(binary: IO[bytes], given: str | None, is_markup: bool) -> tuple[Encoding, IO[bytes]]:
+    start, binary = peek(binary)
     if marked := bom_encoding(start):
-        return Encoding(marked, "mark")
+        return Encoding(marked, "mark"), binary
     # Pages that were converted to UTF-8 often keep their old declaration.
     overrules = given is not None and codecs.lookup(given).name in ("utf-8", "utf-8-sig")
     if is_markup and not overrules and (declared := declared_encoding(start)):
-        if declared != "utf-8" and is_evidently_utf_8(start):
-            return Encoding("utf-8", "content")
+        if declared != "utf-8":
+            sample, binary = _beyond_ascii(binary)
+            if is_evidently_utf_8(sample):
+                return Encoding("utf-8", "content"), binary
         if declared == "replacement":  # the Encoding Standard's name for HZ, ISO-2022-CN and their kind
             problem = "it declares an encoding that browsers no longer read"
             raise Unreadable(1, f"{problem}. Save it as UTF-8, and set corpus.encoding to utf-8")
-        return Encoding(superset(declared), "declaration")
-    return Encoding(superset(given or "utf-8"))
+        return Encoding(superset(declared), "declaration"), binary
+    return Encoding(superset(given or "utf-8")), binary
 
 
 class _Decompressed(io.RawIOBase):
@@ -164,8 +201,7 @@ class Text:
     def __init__(
         self, binary: IO[bytes], encoding: str | None, setting: str = "corpus.encoding", *, is_markup: bool = False
     ) -> None:
-        start, binary = peek(binary)
-        self.encoding = _choose_encoding(start, encoding, is_markup)
+        self.encoding, binary = _choose_encoding(binary, encoding, is_markup)
         self._file = io.TextIOWrapper(binary, self.encoding.name, errors="lexloom.mark")
         try:
             self.head = self._file.read(4096).lstrip("\ufeff")
