@@ -47,9 +47,18 @@ from lexloom.versions.inheriting import check_steps
 from lexloom.versions.manifest import Gate
 
 
-def _publishable_words(corpus: TokenizedCorpus, settings: Settings) -> pl.Series:
-    unlimited = settings.model_copy(update={"vocabulary": settings.vocabulary.model_copy(update={"max_size": None})})
-    return read_table(choose_vocabulary(corpus.shards, unlimited).path / VOCABULARY)["word"]
+def _publishable_words(corpus: TokenizedCorpus, settings: Settings, **changes: int) -> pl.Series:
+    unlimited = settings.vocabulary.model_copy(update={"max_size": None, **changes})
+    chosen = choose_vocabulary(corpus.shards, settings.model_copy(update={"vocabulary": unlimited}))
+    return read_table(chosen.path / VOCABULARY)["word"]
+
+
+def _withheld(base: Embeddings, corpus: TokenizedCorpus, settings: Settings, allowed: pl.Series) -> list[str]:
+    """Count the new words that only `vocabulary.min_documents` keeps out."""
+    words = set(_publishable_words(corpus, settings, min_documents=1)) - set(allowed)
+    if count := int((base.places(list(words)) < 0).sum()):
+        return [f"New words in too few documents to be published (vocabulary.min_documents): {count:,}."]
+    return []
 
 
 def _extended(base: Embeddings, corpus: TokenizedCorpus, m: float, allowed: pl.Series) -> Embeddings:
@@ -134,4 +143,5 @@ def extend(
             version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
         summary = finish_untrained(registry, version, not earlier, blocking, corpus.summary)
         summary.warnings += [*warnings, BUCKETS_CLEARED] if is_cleared else warnings
+        summary.warnings += _withheld(base, corpus, settings, allowed)
         return summary, version.words - len(base)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lexloom.operations.checks import find_corpus
+from lexloom.operations.extending import extend
 from lexloom.runtime.runner import running
 from lexloom.settings import check_resources, check_settings
 from lexloom.tasks.preparing import prepare_corpus
@@ -83,6 +84,12 @@ def test_nor_does_any_place_in_one_of_a_few_books(tmp_path, prepare, place):
     lines = sentences(600)
     books = [" ".join([*lines[:place], *ticket(10), *lines[place:]]), " ".join(sentences(600, 1))]
     assert SECRET not in prepare(save_records(tmp_path / "books.jsonl", books)) and prepare.unit == "passage"
+
+
+def test_an_extension_counts_the_new_words_that_it_withholds(trained):
+    file = save(trained.root / "ticket.txt", "\n".join(ticket(50)))
+    summary, added = extend("model", file, "wider", 1, trained.store, trained.work, {})
+    assert added == 0 and summary.warnings[-1].endswith("(vocabulary.min_documents): 1.")
 
 
 def test_phrases_are_counted_in_records_and_in_long_stretches_of_a_file(tmp_path, prepare):
