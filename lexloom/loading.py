@@ -39,7 +39,7 @@ def load(model: Address, store: Address | None = None, space: str | None = None)
     """
     with redacting_errors(), explaining_missing_packages():
         pinned = _pinned(model, store)
-        if pinned and (earlier := downloaded(pinned)) and not is_replaced(pinned, earlier[1]):
+        if pinned and (earlier := downloaded(pinned)) and not is_replaced(pinned, earlier[1]["digest"]):
             embeddings = open_version(earlier[0], Manifest.from_json(earlier[1]))
         else:
             embeddings = open_stored(*locate(model, store))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import xxhash
 
@@ -124,20 +124,25 @@ def download_files(folder: Place) -> list[Place]:
     return [_downloads() / name for name in sorted(found, key=lambda name: name.endswith(".json"))]
 
 
-def is_replaced(folder: Place, manifest: Mapping[str, Any]) -> bool:
+def fate_of(folder: Place, digest: str) -> Literal["deleted", "replaced"] | None:
+    """Ask the store what became of the version with this digest. Give None if it is there, or in an outage."""
+    with suppress(Exception):
+        if (stored := (folder / MANIFEST).read_json()) is None:
+            return "deleted"
+        if stored["digest"] != digest:
+            return "replaced"
+    return None
+
+
+def is_replaced(folder: Place, digest: str) -> bool:
     """Whether the store says in good time that the folder now holds another version, as a store made again may.
 
     It is asked on a thread of its own, since a client may go on retrying for minutes through an outage.
     """
-    answers: list[Manifest | None] = []
-
-    def ask() -> None:
-        with suppress(Exception):
-            answers.append((folder / MANIFEST).read_json())
-
-    (asking := threading.Thread(target=ask, daemon=True)).start()
+    answers: list[str | None] = []
+    (asking := threading.Thread(target=lambda: answers.append(fate_of(folder, digest)), daemon=True)).start()
     asking.join(ANSWER_SECONDS)
-    return any(stored not in (None, manifest) for stored in answers)
+    return "replaced" in answers
 
 
 def downloaded(folder: Place) -> tuple[Path, Manifest] | None:

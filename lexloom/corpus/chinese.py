@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 from lexloom._utils.lazy import pl
+from lexloom.corpus.columns import BASIC_HAN
 from lexloom.corpus.simplifying import opencc_converter
 from lexloom.corpus.simplifying import simplify as simplify
 
 Dictionary = tuple[tuple[str, int | None], ...]  # words, and perhaps their frequencies
 RUNS_AT_ONCE = 5000
-HAN_RUN = re.compile("[\u3400-\u9fff]+")
+HAN_RUN = re.compile(f"[{BASIC_HAN}]+")
 
 
 def converter() -> Any:

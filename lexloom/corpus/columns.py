@@ -14,7 +14,9 @@ from lexloom._utils.installation import is_installed
 from lexloom._utils.lazy import pl
 
 HAN = r"\p{Han}"
-HAN_RANGES = "\u3400-\u9fff\U00020000-\U0003ffff"  # for Python's `re`, which knows no scripts
+# These ranges are for Python's `re`, which knows no scripts.
+BASIC_HAN = "\u3400-\u9fff"
+HAN_RANGES = f"{BASIC_HAN}\U00020000-\U0003ffff"
 _HAN_SCRIPT = (
     "[\u2e80-\u2e99\u2e9b-\u2ef3\u2f00-\u2fd5\u3005\u3007\u3021-\u3029\u3038-\u303b\u3400-\u4dbf\u4e00-\u9fff"
     "\uf900-\ufa6d\ufa70-\ufad9\U00016fe2\U00016fe3\U00016ff0\U00016ff1\U00020000-\U0003ffff]"

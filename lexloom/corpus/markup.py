@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from lexloom.corpus.columns import rewrite_matching
-from lexloom.corpus.placeholders import PLACEHOLDERS
+from lexloom.corpus.placeholders import PLACEHOLDER
 
 _BLOCKS = (
     "address article aside blockquote body br caption dd details div dl dt figcaption figure footer form h1 h2 h3 "
@@ -37,7 +37,6 @@ _TAG_OR_CODE = re.compile(
     r" *+(?P<empty>/)?>",
     re.ASCII,
 )
-_PLACEHOLDER = re.compile("|".join(PLACEHOLDERS))
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _BEFORE_A_WORD, _AFTER_A_WORD = re.compile(r"""(?m)(?:^|\w |["'(])\Z"""), re.compile(r""" [a-z]|[?"')]""")
 
@@ -91,8 +90,8 @@ def _is_markup_by_place(tag: re.Match[str], text: str, is_repeated: bool) -> boo
     """Judge a known tag with no attributes and no partner. It is markup unless it stands where a word would."""
     before, after = text[max(tag.start() - 40, 0) : tag.start()], text[tag.end() : tag.end() + 40]
     # A placeholder stands for a word, so its brackets must not pass for those of a neighbouring tag.
-    before = _PLACEHOLDER.sub("x", before)
-    after = "?" if _PLACEHOLDER.match(after) else _PLACEHOLDER.sub("x", after)
+    before = PLACEHOLDER.sub("x", before)
+    after = "?" if PLACEHOLDER.match(after) else PLACEHOLDER.sub("x", after)
     if before.rstrip(" \t")[-1:] in ("", "\n", ">") and after.lstrip(" \t")[:1] in ("", "\n", "<"):
         return bool(before or after)  # a tag that is the whole text is a query for that word
     if before.endswith(">") or after.startswith("<"):

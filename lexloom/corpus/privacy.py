@@ -12,7 +12,7 @@ import polars as pl
 
 from lexloom.corpus import private_ips, private_keys, private_numbers, private_urls
 from lexloom.corpus.columns import rewrite_matching
-from lexloom.corpus.placeholders import PLACEHOLDERS, PRIVATE
+from lexloom.corpus.placeholders import PLACEHOLDER, PLACEHOLDERS, PRIVATE
 
 __all__ = ["PLACEHOLDERS", "mask_patterns", "mask_private", "may_be_private"]
 
@@ -77,13 +77,12 @@ def mask_private(segments: pl.Series) -> pl.Series:
 
 def mask_patterns(segments: pl.Series, patterns: Sequence[str]) -> pl.Series:
     """Mask the matches of the user's own regular expressions, in any letter case."""
-    placeholder = re.compile(f"({'|'.join(PLACEHOLDERS)})")
     compiled = [re.compile(pattern, re.IGNORECASE) for pattern in patterns]
 
     def mask(text: str) -> str:
         for pattern in compiled:
             if pattern.search(text):
-                parts = placeholder.split(text)
+                parts = PLACEHOLDER.split(text)
                 parts[::2] = [pattern.sub(PRIVATE, part) for part in parts[::2]]
                 text = "".join(parts)
         return text

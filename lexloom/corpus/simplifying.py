@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-_HAN = "\u3400-\u9fff"
+from lexloom.corpus.columns import BASIC_HAN
+
 _KANA = "\u3041-\u3096\u30a1-\u30fa"
-_CLAUSE = re.compile(f"[{_HAN}{_KANA}々ー]+")
-_NOT_HAN = re.compile(f"[^{_HAN}]")
+_CLAUSE = re.compile(f"[{BASIC_HAN}{_KANA}々ー]+")
+_NOT_HAN = re.compile(f"[^{BASIC_HAN}]")
 CONTEXT = 5  # characters on each side that can bear on a word
 JIEBA_TOTAL = 60_000_000  # the sum of the frequencies in jieba's dictionary, roughly
 JIEBA_RARE = 4

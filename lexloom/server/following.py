@@ -18,20 +18,11 @@ from lexloom.search.index import Index, read_about
 from lexloom.server.own_copies import own_index, own_model
 from lexloom.storage.place import Address, Place
 from lexloom.storage.registry import locate, split_model
-from lexloom.storage.versions import read_manifest
+from lexloom.storage.versions import fate_of, read_manifest
 
 POLL_SECONDS, RETRY_SECONDS = 0.5, 5
 PINNED = 4
 _log = logging.getLogger("lexloom.serve")
-
-
-def _lacks(folder: Place, digest: str) -> bool:
-    """Whether the store answers that the folder holds no version, or another. An outage is not such an answer."""
-    try:
-        stored = read_manifest(folder)
-    except Exception:
-        return False
-    return stored is None or stored["digest"] != digest
 
 
 class Loaded:
@@ -59,7 +50,7 @@ class Loaded:
         return own_model(model)
 
     def _is_gone(self, model: Embeddings) -> bool:
-        return _lacks(self._folder(model.version), model.manifest.digest)
+        return fate_of(self._folder(model.version), model.manifest.digest) is not None
 
     def pinned(self, selector: str) -> Embeddings:
         """Return the version that a number or an alias names, and keep the last few open."""
@@ -87,7 +78,7 @@ class Loaded:
         folders = [named[0].folder(about["version"])] if named else []
         with suppress(InputError):  # this machine may lack the library for that kind of address
             folders.append(Place.at(about["folder"]))
-        return all(_lacks(folder, about["digest"]) for folder in folders)
+        return all(fate_of(folder, about["digest"]) for folder in folders)
 
     def _drop_deleted(self) -> None:
         """Stop answering from versions that the store no longer has, since they may hold forgotten text."""

@@ -1,6 +1,7 @@
 """A run's settings: what it was given, on top of what it inherits from production and from the private records."""
 
 import uuid
+from operator import attrgetter
 from typing import Any
 
 from lexloom._utils.redaction import redact
@@ -65,12 +66,8 @@ def _lasting(source: SourceSettings) -> dict[str, Any]:
 
 def record_private_settings(settings: Settings, work: Address | None, name: str) -> Settings:
     """Save what no version may hold, and give settings that name the record. Its id is random, so it tells nothing."""
-    corpus, records = settings.corpus, _records(work, name)
-    values = {
-        "corpus.query": corpus.query,
-        "corpus.where": corpus.where,
-        "sources": list(map(_lasting, settings.sources)),
-    }
+    records, values = _records(work, name), {key: attrgetter(key)(settings) for key in PRIVATE_KEYS}
+    values["sources"] = list(map(_lasting, settings.sources))
     if not any(values.values()):
         return settings
     earlier = (file for file in sorted(records.names()) if file.startswith(_PREFIX))

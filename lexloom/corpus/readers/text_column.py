@@ -6,14 +6,15 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+from lexloom.corpus.chinese import HAN_RUN
+from lexloom.corpus.columns import BASIC_HAN
 from lexloom.corpus.readers.column_names import Role, is_inside_text, role_of
 from lexloom.corpus.readers.paths import EACH, Path, as_text, plain_name, spelled
 from lexloom.corpus.readers.stream import UNDECODED
 
 LONG, FEW, SHORT = 8, 4, 2  # words in a column's average cell
 MEASURED_CELLS = 200
-_WORD = re.compile(r"[\u3400-\u9fff]{1,2}|(?<!\S)[^\s\w]*[^\W\d][^\s\u3400-\u9fff]*")
-_HAN = re.compile(r"[\u3400-\u9fff]")
+_WORD = re.compile(rf"[{BASIC_HAN}]{{1,2}}|(?<!\S)[^\s\w]*[^\W\d][^\s{BASIC_HAN}]*")
 _CODE = re.compile(r"[!-~]*[\d_/@][!-~]*")
 # Chinese sentences have these marks and particles, while names and addresses seldom do.
 _CHINESE_SENTENCE = re.compile(r"[。\uff0c\uff01\uff1f,!?的了是很不吗呢吧我你]")
@@ -32,7 +33,7 @@ def _has_words(text: str) -> bool:
 
 def _is_running(text: str) -> bool:
     """Names and addresses have capitals where running text has lower case."""
-    if _HAN.search(text):
+    if HAN_RUN.search(text):
         return bool(_CHINESE_SENTENCE.search(text))
     later = _WORD.findall(text)[1:]
     return 2 * sum(not word[0].isupper() for word in later) > len(later)
@@ -84,7 +85,7 @@ class Column:
 
     @cached_property
     def is_chinese(self) -> bool:
-        return 2 * sum(bool(_HAN.search(cell)) for cell in self._worded) > len(self._worded)
+        return 2 * sum(bool(HAN_RUN.search(cell)) for cell in self._worded) > len(self._worded)
 
     @cached_property
     def is_running(self) -> bool:
