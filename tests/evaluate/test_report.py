@@ -14,7 +14,7 @@ from lexloom._utils.arrays import unit_rows
 from lexloom.evaluate.report.pages import markdown_text
 from lexloom.evaluate.report.word_map import layout
 
-from support.corpora import WORDS, save, sentences
+from support.corpora import WORDS, save_records, sentences
 from support.projects import Project
 
 HOSTILE = "</text></svg><script>alert(1)</script><img/src=//example.invalid/a>$x_{$"
@@ -26,9 +26,9 @@ def project(tmp_path_factory):
     """Version 2 has lost a word, and has Chinese ones and one that looks like markup."""
     project = Project(tmp_path_factory.mktemp("reported"))
     lines = [f"{line} {SECRET}" for line in sentences(30, 8)]
-    secret = save(project.corpus / "secret.txt", "\n".join(lines * 2))
+    secret = save_records(project.corpus / "secret.jsonl", lines * 2)
     odd = (f"{' '.join(WORDS['fruit'][n : n + 8])} 苹果 {HOSTILE} {WORDS['fruit'][-n]}" for n in range(20))
-    save(project.corpus / "odd.txt", "\n".join([*odd, lines[0][:-9]] * 2))
+    save_records(project.corpus / "odd.jsonl", [*odd, lines[0][:-9]] * 2)
     settings = {
         "text.pretokenized": True,
         "evaluate.probes": ["苹果", HOSTILE],

@@ -36,7 +36,9 @@ def test_a_heavy_source_that_is_replaced_makes_a_refresh_train_from_scratch(proj
 def test_an_import_weights_its_frequencies_and_contexts(trained):
     trained.load().to_gensim().save_word2vec_format(file := str(trained.root / "vectors.txt"))
     for name, (settings, corpus) in weighted_and_repeated(trained).items():
-        import_vectors(file, name, trained.store, trained.work, settings, corpus, Wanted(), False)
+        import_vectors(
+            file, name, trained.store, trained.work, settings, corpus, Wanted(None, None, "utf-8", False), False
+        )
     weighted, repeated = trained.load("weighted"), trained.load("repeated")
     assert weighted.frequencies == pytest.approx(repeated.frequencies)
     np.testing.assert_allclose(weighted.encode(sentences(5)), repeated.encode(sentences(5)), atol=1e-5)
