@@ -41,7 +41,8 @@ def _by_content(group: FileGroup) -> Any:
     source, files = group.files[0].source, zip(group.digests, group.files, strict=True)
     contents = [(digest, file.extension, file.compression) for digest, file in files]
     partitions = [selection.partitions for file in group.files if (selection := selection_of(file))]
-    return [contents, partitions, cache_key(source.settings), source.exclusions, source.first_day]
+    choice = [source.exclusions, source.loose_exclusions, source.first_day]
+    return [contents, partitions, cache_key(source.settings), choice]
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Texts:
         return Size(sum(self.written.shards), "B")
 
 
-@stage("read", version=8, libraries=_READERS, per_shard=True)
+@stage("read", version=11, libraries=_READERS, per_shard=True)
 def read(context: Context, group: FileGroup, settings: Settings, revision: int, whole_files: bool) -> Texts:
     """Read and clean the files into shards of text."""
     own = group.files[0].source.settings

@@ -7,8 +7,8 @@ from typing import Literal, Self, get_args
 from lexloom.errors import InputError
 
 LARGE_SHARE = 0.1
-# What `vocabulary.min_documents` counts, smallest first. A record may also be a paragraph of one of a few text files.
-Unit = Literal["passage", "record", "file"]
+# What `vocabulary.min_documents` counts, smallest first. A corpus of stretches or files may have records too.
+Unit = Literal["passage", "record", "stretch", "file"]
 UNITS = get_args(Unit)
 
 
@@ -29,6 +29,7 @@ class SourceAccount:
     first_day: str | None = None  # of its window, as YYYY-MM-DD
     days: dict[str, int] = field(default_factory=dict)  # its characters, by their day in the window
     too_old: int = 0  # the characters that the window left out
+    undated: int = 0  # and those that were left out for having no date
 
 
 def aged_share(before: Sequence[SourceAccount], now: Sequence[SourceAccount]) -> float:

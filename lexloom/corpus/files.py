@@ -54,6 +54,8 @@ class Source:
     weight: float = 1
     exclusions: tuple[str, ...] = ()  # the conditions of the rows to forget
     first_day: str | None = None  # of its window, as YYYY-MM-DD
+    loose_exclusions: tuple[str, ...] = ()  # those of other models, which hold only in a file that has their columns
+    is_exempt: bool = False  # from all conditions to forget
 
 
 _PLAIN = Source("corpus", CorpusSettings.model_construct())
@@ -318,8 +320,11 @@ def find_files(sources: Sources, exclude: Sequence[str] = (), any_extension: boo
     seen, checked = set[str](), set[str]()
     for source in names:
         fs, path = _locate(source)
+        entries = _expand(fs, path, source, excluded, seen)
+        if len(names) > 1 and datasets.is_leftover(last := posixpath.basename(path.rstrip("/"))):
+            entries = iter([(last, _ignored(path))])  # A shell's pattern has matched it.
         try:
-            for name, info in _expand(fs, path, source, excluded, seen):
+            for name, info in entries:
                 # One file of a table may be meant as it is. Several are what a shell makes of a pattern.
                 if not _is_web(fs) and (info["name"] != path or len(names) > 1):
                     datasets.refuse_table(fs, info["name"], checked)

@@ -1,9 +1,9 @@
 """Read and clean a group of files into shards of bounded size.
 
 A shard is a folder with `segments.parquet` (`text`, a row for each segment), `documents.parquet`, whose rows own the
-segments in order, and `owners.npy`, which numbers each segment's document as `vocabulary.min_documents` counts them.
-`files.npy` numbers each segment's file. Beside the shards, `rejected.parquet` lists the records that gave no
-document, and the documents that are junk.
+segments in order, and `owners.npy`, which numbers each segment's document, or its file if that counts as one.
+`files.npy` numbers each segment's file, and `paragraphs.npy` flags those of the other text files. Beside the shards,
+`rejected.parquet` lists the records that gave no document, and the documents that are junk.
 """
 
 from collections import Counter
@@ -28,7 +28,7 @@ from lexloom.corpus.tokens import FILES
 from lexloom.errors import InputError, LexloomError
 
 SEGMENTS, DOCUMENTS, REJECTED = "segments.parquet", "documents.parquet", "rejected.parquet"
-OWNERS = "owners.npy"
+OWNERS, PARAGRAPHS = "owners.npy", "paragraphs.npy"
 CLEANING_STEPS = "markup", "invisible", "private"
 BATCH_CHARACTERS = 1_000_000
 EXCERPT = 300  # characters
@@ -66,6 +66,7 @@ class Reading:
         self.skipped = Counter[str]()
         self.left_out = [0] * len(files)  # the characters of each file's rows that a condition or the window left out
         self.days = Counter[str]()  # the characters of the rows that met the conditions, in the window or not, by day
+        self.undated = 0  # and those of such rows that have no date
         # For each file, the characters that it had and those that each step took away.
         self.characters = {name: np.zeros(len(files), np.int64) for name in ("read", *CLEANING_STEPS)}
         self._bad: list[tuple[int, int, None, str, str]] = []
@@ -115,6 +116,7 @@ class Reading:
             if selection:
                 self.left_out[number] = selection.left_out
                 self.days.update(selection.days)
+                self.undated += selection.undated
 
     def cleaned(self, tokenizer: Tokenizer, threads: int) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
         """The documents that have text and their segments, a batch at a time."""
@@ -149,8 +151,10 @@ class Reading:
         starts = segments["document"].is_first_distinct().arg_true().to_numpy().astype(np.int64)
         offsets = np.append(starts, len(segments))
         sizes = np.diff(offsets_of(segments["text"].str.len_bytes().to_numpy())[offsets])
-        is_part = pl.col("is_whole_file") & self._whole_files & (pl.col("row").shift(-1) == pl.col("row"))
-        documents = segments[starts].select("file", "line", "id", "piece", goes_on=is_part.fill_null(False))
+        is_whole = pl.col("is_whole_file") & self._whole_files
+        goes_on = (is_whole & (pl.col("row").shift(-1) == pl.col("row"))).fill_null(False)
+        is_paragraph = pl.col("is_plain") & ~is_whole
+        documents = segments[starts].select("file", "line", "id", "piece", goes_on=goes_on, is_paragraph=is_paragraph)
         return documents.with_columns(segments=np.diff(offsets), bytes=sizes), segments["text"]
 
     def _without_junk(self, segments: pl.DataFrame) -> pl.DataFrame:
@@ -215,6 +219,7 @@ class Written:
     characters: dict[str, list[int]]  # for each file: those `read`, and those that each step of cleaning removed
     left_out: list[int]  # as in `Reading`
     days: dict[str, int]
+    undated: int
 
 
 def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder: Path, threads: int) -> Written:
@@ -226,9 +231,9 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
         shard.mkdir()
         documents.write_parquet(shard / DOCUMENTS)
         segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
-        owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum().to_numpy()
-        np.save(shard / OWNERS, np.repeat(owners, documents["segments"].to_numpy()))
-        np.save(shard / FILES, np.repeat(documents["file"].to_numpy(), documents["segments"].to_numpy()))
+        owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum()
+        for name, column in {OWNERS: owners, FILES: documents["file"], PARAGRAPHS: documents["is_paragraph"]}.items():
+            np.save(shard / name, np.repeat(column.to_numpy(), documents["segments"].to_numpy()))
         sizes.append(int(documents["bytes"].sum()))
         read += len(documents)
     rejected = reading.rejected()
@@ -244,4 +249,5 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
         characters,
         reading.left_out,
         dict(reading.days),
+        reading.undated,
     )

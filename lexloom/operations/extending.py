@@ -11,14 +11,15 @@ from lexloom.corpus.columns import read_table
 from lexloom.corpus.files import Sources
 from lexloom.corpus.tokenizer import Tokenized
 from lexloom.corpus.tokens import TokenShard
+from lexloom.corpus.weighing import is_weighted, weighted_counts
 from lexloom.evaluate.evaluation import standard_scores
 from lexloom.evaluate.gates import consumers_gate
 from lexloom.evaluate.own_gates import own_gates
 from lexloom.evaluate.scores import COVERAGE, HELD_OUT
 from lexloom.loading import load
 from lexloom.model.embeddings import Embeddings
-from lexloom.model.folder import FIRST_VECTORS, SOURCES, VECTORS, VOCABULARY
-from lexloom.model.history import first_version, save_first_version
+from lexloom.model.folder import FIRST_VECTORS, HISTORY, SOURCES, VECTORS, VOCABULARY
+from lexloom.model.history import first_version, history_of, save_first_version
 from lexloom.operations.checks import check_run, settings_for
 from lexloom.operations.evaluating import scores_beside_baselines
 from lexloom.operations.summary import UntrainedSummary
@@ -31,7 +32,7 @@ from lexloom.settings.given import given_values
 from lexloom.storage.cache import digest_of
 from lexloom.storage.place import Address, draft_folder
 from lexloom.storage.registry import Registry
-from lexloom.tasks.corpus import choose_vocabulary
+from lexloom.tasks.corpus import choose_vocabulary, weights_of
 from lexloom.tasks.extending import without_blocked_words
 from lexloom.tasks.importing import BUCKETS_CLEARED, may_hint_at_blocked
 from lexloom.tasks.preparing import TokenizedCorpus, tokenize_corpus
@@ -39,21 +40,39 @@ from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.stabilising import fit_consumers
 from lexloom.versions.blocking import settle_block_list
 from lexloom.versions.catalog import find_version, inherited_settings
-from lexloom.versions.exclusions import add_exclusion, known_exclusions
+from lexloom.versions.exclusions import add_exclusion
 from lexloom.versions.fingerprint import origin_of
+from lexloom.versions.forgotten_rows import check_no_rows, exclusions_of
 from lexloom.versions.inheriting import check_steps
 from lexloom.versions.manifest import Gate
 
 
-def _publishable_words(corpus: TokenizedCorpus, settings: Settings) -> pl.Series:
-    unlimited = settings.model_copy(update={"vocabulary": settings.vocabulary.model_copy(update={"max_size": None})})
-    return read_table(choose_vocabulary(corpus.shards, unlimited).path / VOCABULARY)["word"]
+def _publishable_words(corpus: TokenizedCorpus, settings: Settings, **changes: int) -> pl.Series:
+    unlimited = settings.vocabulary.model_copy(update={"max_size": None, **changes})
+    chosen = choose_vocabulary(corpus.shards, settings.model_copy(update={"vocabulary": unlimited}))
+    return read_table(chosen.path / VOCABULARY)["word"]
+
+
+def _withheld(base: Embeddings, corpus: TokenizedCorpus, settings: Settings, allowed: pl.Series) -> list[str]:
+    """Count the new words that only `vocabulary.min_documents` keeps out."""
+    words = set(_publishable_words(corpus, settings, min_documents=1)) - set(allowed)
+    if count := int((base.places(list(words)) < 0).sum()):
+        return [f"New words in too few documents to be published (vocabulary.min_documents): {count:,}."]
+    return []
 
 
 def _extended(base: Embeddings, corpus: TokenizedCorpus, m: float, allowed: pl.Series) -> Embeddings:
     shards = (TokenShard.load(shard.path) for shard in corpus.shards)
     parts = (Tokenized(shard.words, *shard.segments) for shard in shards)
     return base.extend_by_tokens(parts, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
+
+
+def _weigh_new_words(base: Embeddings, extended: Embeddings, corpus: TokenizedCorpus, out: Path) -> None:
+    """The published counts are unweighted, so the frequencies are written apart, as in a trained version."""
+    history, words = history_of(extended), extended.vocabulary["word"][len(base) :]
+    counts = weighted_counts([shard.path for shard in corpus.shards], weights_of(corpus.shards), words)
+    extended.frequencies = np.append(base.frequencies, counts / (base.manifest.tokens or 1))
+    history.with_columns(frequency=extended.frequencies).write_parquet(out / HISTORY)
 
 
 def _moving_words(
@@ -81,14 +100,16 @@ def extend(
     settings = settings_for(base, values)
     if name == base.name:
         check_steps(inherited_settings(base.manifest), settings, name)
-    inherited = known_exclusions(registry.sibling(base.name), work) if name != base.name else []
-    listing, settings, sets = check_run(sources, name, store, work, settings, inherited)
+    inherited = exclusions_of(base.manifest, store, work) if name != base.name else []
+    listing, settings, sets = check_run(sources, name, store, work, settings, inherited or ())
+    if inherited is None:
+        check_no_rows(listing, base.name)
     with (
         running(work, check_resources(values)) as runner,
         draft_folder(runner.cache.drafts) as copied,
         draft_folder(runner.cache.drafts) as changed,
     ):
-        for condition in inherited:
+        for condition in inherited or ():
             add_exclusion(registry, work, condition)
         check_supplied = partial(check_supplied_list, registry, store, listing)
         blocking = settle_block_list(registry, work, settings, base.manifest, check_supplied)
@@ -107,6 +128,8 @@ def extend(
             extended = _extended(base, corpus, m, allowed)
             np.save(changed / VECTORS, extended.vectors)
             extended.vocabulary.write_parquet(changed / VOCABULARY)
+            if is_weighted(weights_of(corpus.shards)):
+                _weigh_new_words(base, extended, corpus, changed)
             gates = [_moving_words(base, extended, corpus, sets, settings, changed)] if m < 1 else []
             gates += own_gates(settings.steps.gates, extended, base)
             files = {file: base.folder / file for file in base.manifest.own_files}
@@ -120,4 +143,5 @@ def extend(
             version = publish_untrained(registry, extended, manifest, files, trained_on, blocking)
         summary = finish_untrained(registry, version, not earlier, blocking, corpus.summary)
         summary.warnings += [*warnings, BUCKETS_CLEARED] if is_cleared else warnings
+        summary.warnings += _withheld(base, corpus, settings, allowed)
         return summary, version.words - len(base)
