@@ -80,7 +80,7 @@ def learn(corpus: Corpus, settings: Settings, base: Base | None, start: WarmStar
         vectors = texts = fuse_base(corpus, corpus.document_lengths, vectors, texts, knowledge)
     files = fit_tables(corpus, vectors, texts)  # for unseen words, and words in context
     if settings.phrases.max_size:
-        files = add_phrases(corpus, corpus.document_lengths, corpus.breaks, files, settings)
+        files = add_phrases(corpus, corpus.stretch_lengths, corpus.breaks, files, settings)
     return Learned.of(files, counts, svd, cbow, knowledge)
 
 

@@ -44,7 +44,7 @@ class _Privacy:
 
     def __init__(self, corpus: Corpus, carrying: Carrying, settings: Settings) -> None:
         self._words, self._carrying, self._settings = corpus.read_vocabulary()["word"], carrying, settings
-        self._counts = total_counts(word_counts(shard.path, "documents") for shard in corpus.shards)
+        self._counts = total_counts(word_counts(shard.path, "documents", "stretches") for shard in corpus.shards)
 
     def _among(self, words: pl.Series, condition: pl.Expr) -> Flags:
         return numbers_in(self._counts.filter(condition)["word"], words) >= 0
@@ -58,7 +58,7 @@ class _Privacy:
             return is_published
         is_private = BlockList(lists.block, self._settings.text).covers(words)
         if self._carrying.recounts_documents:
-            is_private |= self._among(words, pl.col("documents") < least_documents(lists))
+            is_private |= self._among(words, pl.col("stretches") < least_documents(lists))
             # All of a base's words start afresh, or those that did would be known to be in the corpus.
             is_private |= model.is_of_base
         # A word of the keep list may have been in no document at all.

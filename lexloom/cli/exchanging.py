@@ -31,11 +31,10 @@ def _listed(file: Path | None) -> list[str] | None:
 
 def _export_portable(portable: "Portable", label: str, output: Path, texts: list[str] | None, as_json: bool) -> None:
     from lexloom.cli.output import folder_written
-    from lexloom.formats.portable import CARD, LEAST_AGREEMENT, check_replaceable
+    from lexloom.formats.portable import CARD, LEAST_AGREEMENT
 
     agreement, (rows, dim) = portable.agreement(texts), portable.static.embedding.shape
     with folder_written(output) as folder:
-        check_replaceable(output)
         portable.save(folder, agreement)
         (folder / CARD).write_text(portable.card(agreement), encoding="utf-8")
     if as_json:
@@ -89,8 +88,9 @@ def export(
         raise InputError("Give either --int8 or --float16.")
     embeddings = load(model, store)
     if kind == "model2vec":
-        from lexloom.formats.portable import Portable
+        from lexloom.formats.portable import Portable, check_replaceable
 
+        check_replaceable(output)
         portable = Portable(embeddings, "int8" if int8 else "float16" if float16 else "float32", top, dim)
         return _export_portable(portable, embeddings.label, output, _listed(texts), as_json)
     chosen = select(embeddings, _listed(words), top, dim, float16, infer, phrases)

@@ -53,6 +53,7 @@ def index(
             "exact",
             "columns",
             "bad_records",
+            "skipped_records",
             "skipped_files",
             "ignored_files",
         )
@@ -61,6 +62,8 @@ def index(
     print(f"Indexed {about['passages']:,} passages with {about['model']}, for {kind} search, in {output}")
     if about["bad_records"]:
         print(f"  skipped  {about['bad_records']:,} bad records")
+    for reason, count in about["skipped_records"].items():
+        print(f"  skipped  {reason.replace('_', ' ')} {count:,}")
     for line in file_lines(about["columns"], about["skipped_files"], about["ignored_files"]):
         print(line)
     return None

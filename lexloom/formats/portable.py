@@ -73,9 +73,10 @@ class Portable:
         self, model: Embeddings, precision: Precision = "float32", top: int | None = None, dim: int | None = None
     ) -> None:
         self._model, self._projection = model, model.projection(dim) if dim not in (None, model.dim) else None
-        steps = steps_of(model.tokenizer, set(model.words), folds_case(model))
-        keys, scores, rows = pieces_of(model, steps.whole, top)
-        rows, others = self._projected(rows), traditional_spellings(model, keys) | other_cases(model, keys)
+        is_folded = folds_case(model)
+        steps = steps_of(model.tokenizer, set(model.words), is_folded)
+        keys, scores, rows = pieces_of(model, steps.whole, is_folded, top)
+        rows, others = self._projected(rows), traditional_spellings(model, keys) | other_cases(model, keys, is_folded)
         for key in others.keys() & keys:  # A spelling that is a piece itself keeps its own row.
             del others[key]
         mapping = np.array([*range(len(keys)), *others.values()], np.int32)

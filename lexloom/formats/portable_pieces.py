@@ -79,19 +79,19 @@ def folds_case(model: Embeddings) -> bool:
     return bool(model.manifest.imported) and not model.buckets and all(word == word.lower() for word in model.words)
 
 
-def _tokens(model: Embeddings, top: int | None) -> tuple[pl.Series, Floats]:
+def _tokens(model: Embeddings, is_folded: bool, top: int | None) -> tuple[pl.Series, Floats]:
     """List the `top` words, with their counts."""
     words, counts = model.vocabulary.head(top or len(model))
-    if folds_case(model) and model.manifest.imported:
+    if is_folded and model.manifest.imported:
         words = words.str.to_lowercase()
     # An import may have no counts, and then its order is the best guide to them.
     guessed = len(words) / np.arange(1, len(words) + 1)
     return words, np.maximum(counts.to_numpy(), 1.0) if model.manifest.tokens else guessed
 
 
-def pieces_of(model: Embeddings, whole: Collection[str], top: int | None = None) -> Pieces:
+def pieces_of(model: Embeddings, whole: Collection[str], is_folded: bool, top: int | None = None) -> Pieces:
     """Give UNKNOWN, then the `top` words and the `whole` terms, and then the pieces for all other words."""
-    words, counts = _tokens(model, top)
+    words, counts = _tokens(model, is_folded, top)
     parts = [
         Pieces([UNKNOWN], np.zeros(1), np.zeros((1, model.dim), np.float32)),
         _words(model, words, counts, sorted(whole)),
@@ -121,9 +121,9 @@ def traditional_spellings(model: Embeddings, keys: list[str]) -> dict[str, int]:
     return found
 
 
-def other_cases(model: Embeddings, keys: list[str]) -> dict[str, int]:
+def other_cases(model: Embeddings, keys: list[str], is_folded: bool) -> dict[str, int]:
     """Map the usual other cases of an import's keys to the rows that the model finds for them."""
-    if not model.manifest.imported or folds_case(model):
+    if not model.manifest.imported or is_folded:
         return {}
     rows = {key: row for row, key in enumerate(keys)}
     spellings = {case(word) for word in model.words for case in (str.lower, str.capitalize)}

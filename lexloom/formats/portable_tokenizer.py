@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from lexloom.corpus.cleaning import LOOK_ALIKES
+from lexloom.corpus.columns import HAN
 from lexloom.corpus.placeholders import EMAIL, IP, PRIVATE, URL
 from lexloom.corpus.tokenizer import DOTTED_ENDINGS
 from lexloom.corpus.tokenizer import Tokenizer as OwnTokenizer
@@ -18,8 +19,7 @@ from lexloom.corpus.tokenizer import Tokenizer as OwnTokenizer
 START, END = "▁", "▕"  # These mark a word's two ends, so that a known word matches only as a whole.
 UNKNOWN = "[UNK]"
 
-_HAN = r"\p{Han}"
-_LETTER, _ALNUM = rf"[\p{{L}}\p{{M}}&&[^{_HAN}]]", rf"[\p{{L}}\p{{N}}\p{{M}}&&[^{_HAN}]]"
+_LETTER, _ALNUM = rf"[\p{{L}}\p{{M}}&&[^{HAN}]]", rf"[\p{{L}}\p{{N}}\p{{M}}&&[^{HAN}]]"
 _PICTURE = r"[\x{2300}-\x{23FF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}\x{1F000}-\x{1FAFF}]"
 _SINGLE_BEFORE, _SINGLE_AFTER = f"(?<!{_ALNUM}{{2}})", f"(?={_ALNUM}(?!{_ALNUM}))"
 _DIGIT_BEFORE = "|".join(rf"(?<=\d{_LETTER}{{{letters}}})" for letters in range(6))
@@ -35,7 +35,7 @@ _BINDING = [
     rf"(?<={_ALNUM})\+(?!{_ALNUM})|(?<={_ALNUM}\+)\+|(?<={_LETTER}){_SINGLE_BEFORE}#(?!{_ALNUM})",
 ]
 _DOT_NET = rf"(?<![.\p{{L}}\p{{N}}])\.(?=(?i:net(?:core)?)(?!{_LETTER}))"
-_BETWEEN_SCRIPTS = rf"(?<={_HAN})(?!{_HAN})|(?<!{_HAN})(?={_HAN})|(?={_PICTURE})(?![\x{{1F3FB}}-\x{{1F3FF}}])"
+_BETWEEN_SCRIPTS = rf"(?<={HAN})(?!{HAN})|(?<!{HAN})(?={HAN})|(?={_PICTURE})(?![\x{{1F3FB}}-\x{{1F3FF}}])"
 _INVISIBLE = r"[\p{Cf}\x{FE00}-\x{FE0F}]"
 _TAG = r"</?[A-Za-z][A-Za-z0-9]{0,20}(?:\s+[A-Za-z-]{1,40}=[^<>]{0,500})?\s*/?>"
 _ENTITIES = {"&amp;": "&", "&#0*39;|&apos;|&rsquo;": "'", "&(?:[a-zA-Z]{2,8}|#[0-9]{1,7});": " "}

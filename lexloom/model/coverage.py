@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lexloom._utils.arrays import Flags
+from lexloom._utils.arrays import Flags, Integers
 from lexloom.corpus.chinese import HAN_RUN
 from lexloom.model.lookup import Lookup
 
-MAX_MISSING_TOKENS, MAX_MISSING_WORDS = 0.15, 0.2
+MAX_MISSING_TOKENS, MAX_MISSING_WORDS = 0.15, 0.5
+COMMON_WORDS, MAX_UNUSED = 100, 0.25
 MAX_SPLIT_OTHERWISE = 0.05
 LISTED = 20
 
@@ -49,9 +50,14 @@ def _is_by_character(words: Sequence[str]) -> bool | None:
     return max(lengths) == 1 if len(lengths) >= max(50, len(words[:5000]) / 2) else None
 
 
+def _lacks_common_words(model: Lookup, places: Integers) -> bool:
+    """Most of a large vocabulary is rare words that any model lacks. But it has its own domain's commonest words."""
+    return bool(np.isin(np.arange(min(COMMON_WORDS, len(model))), places, invert=True).mean() > MAX_UNUSED)
+
+
 def coverage(model: Lookup, words: list[str], counts: Mapping[str, int] | None) -> Coverage:
     """Measure how many of the words the model lacks. Without `counts`, they are taken to be commonest first."""
-    is_missing = model.places(words) < 0
+    is_missing = (places := model.places(words)) < 0
     weights = np.array([counts.get(word, 0) for word in words], float) if counts else np.ones(len(words))
     total = max(weights.sum(), 1)
     order = np.flatnonzero(is_missing)[np.argsort(-weights[is_missing], kind="stable")]
@@ -65,7 +71,7 @@ def coverage(model: Lookup, words: list[str], counts: Mapping[str, int] | None) 
         )
     elif {_is_by_character(words), _is_by_character(model.words)} == {True, False}:
         warnings.append(f"One splits Chinese into characters, and the other into words. {advice}")
-    if share > (MAX_MISSING_TOKENS if counts else MAX_MISSING_WORDS):
+    if share > (MAX_MISSING_TOKENS if counts else MAX_MISSING_WORDS) and (counts or _lacks_common_words(model, places)):
         warnings.append(
             f"{share:.0%} of the {'tokens' if counts else 'words'} are missing from {model.label}, which suggests a "
             "domain mismatch. Extend it with your text, or train on that."

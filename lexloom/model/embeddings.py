@@ -212,18 +212,17 @@ class Embeddings(NeighborLookup):
         With `m` below 1, known words keep that share of their vectors and take the rest from their use there.
         """
         segments = (self.tokenizer.segments(text_column(batch))["text"] for batch in text_batches(texts))
-        return self.extend_by_tokens(
-            map(self.tokenizer.encode, segments), m, lambda table: table.filter(pl.col("count") >= min_count)
-        )
+        parts = ((self.tokenizer.encode(each), 1) for each in segments)
+        return self.extend_by_tokens(parts, m, lambda table: table.filter(pl.col("count") >= min_count))
 
     def extend_by_tokens(
-        self, parts: Iterable[Tokenized], m: float, choose: Callable[[pl.DataFrame], pl.DataFrame]
+        self, parts: Iterable[tuple[Tokenized, float]], m: float, choose: Callable[[pl.DataFrame], pl.DataFrame]
     ) -> Self:
-        """`choose` picks the words to add from a table of the unseen `word`s and their `count`s."""
+        """Each part has a weight. `choose` picks the words to add from a table of unseen `word`s and their `count`s."""
         _check_share(m)
         places: dict[str, int] = {}
         sums, counts = np.zeros((0, self.dim), np.float32), np.zeros(0, np.int64)
-        for words, tokens, offsets in parts:
+        for (words, tokens, offsets), weight in parts:
             found = self._find_tokens(words.to_list())
             numbers = np.array([places.setdefault(word, len(places)) for word in words], np.int64)
             if len(places) > len(counts):
@@ -236,7 +235,7 @@ class Embeddings(NeighborLookup):
                 wanted = (some.places[local] < 0) | (m < 1)
                 contexts = self._contexts(some, local, offsets[first : end + 1] - offsets[first], wanted)
                 moved, owners = np.unique(local[wanted], return_inverse=True)
-                sums[numbers[used[moved]]] += sums_by_word(contexts, owners, len(moved))
+                sums[numbers[used[moved]]] += weight * sums_by_word(contexts, owners, len(moved))
         seen = pl.DataFrame({"word": list(places), "count": counts[: len(places)]}, self.vocabulary.schema)
         known = self._token_places(list(places))
         new = choose(seen.filter(known < 0)).sort(-pl.col("count"), "word")

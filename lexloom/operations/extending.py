@@ -64,7 +64,8 @@ def _withheld(base: Embeddings, corpus: TokenizedCorpus, settings: Settings, all
 def _extended(base: Embeddings, corpus: TokenizedCorpus, m: float, allowed: pl.Series) -> Embeddings:
     shards = (TokenShard.load(shard.path) for shard in corpus.shards)
     parts = (Tokenized(shard.words, *shard.segments) for shard in shards)
-    return base.extend_by_tokens(parts, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
+    weighted = zip(parts, weights_of(corpus.shards), strict=True)
+    return base.extend_by_tokens(weighted, m, lambda new: new.filter(pl.col("word").is_in(allowed.implode())))
 
 
 def _weigh_new_words(base: Embeddings, extended: Embeddings, corpus: TokenizedCorpus, out: Path) -> None:

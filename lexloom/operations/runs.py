@@ -31,6 +31,7 @@ from lexloom.tasks.preparing import Corpus
 from lexloom.tasks.release import EvaluationSets
 from lexloom.tasks.spaces import Production, open_production
 from lexloom.tasks.states import find_state
+from lexloom.tasks.weighing import weighted_tokens
 from lexloom.versions.blocking import Blocking, settle_block_list
 from lexloom.versions.catalog import find_version, manifest_of
 from lexloom.versions.exclusions import add_exclusion, read_exclusions
@@ -177,7 +178,7 @@ def _situation(run: Run, corpus: Corpus) -> Situation:
         inputs,
         TRAINER,
         is_damaged=bool(run.damage),
-        tokens=corpus.summary.tokens,
+        tokens=weighted_tokens(corpus.shards),
         document_unit=corpus.document_unit,
         weights={source.name: source.weight for source in corpus.summary.sources},
         new_space=request.new_space,

@@ -119,7 +119,8 @@ class VocabularySettings(Section):
     """Words that occur fewer times than this get no vector of their own, and are not published."""
     min_documents: int | None = Field(None, ge=1)
     """The number of documents in which a word must occur to be published. The default is 2, or 1 if `min_count` is 1.
-    By default, a long document counts as several if the corpus has fewer than 20."""
+    One of a few text files counts once for every stretch of some thousand tokens. By default, so does a long record
+    if the corpus has fewer than 20."""
     max_size: int | None = Field(None, ge=1)
     """The most words to publish. The words in `keep` are chosen first, and then the commonest."""
     keep: Annotated[WordList, Reaches(Effect.WORDS, "vocabulary")] = ()
@@ -338,8 +339,9 @@ class Settings(Section):
         """As a version or a run's record holds them: without the block list, and with what is private left out."""
         values, hidden = self.model_dump(mode="json"), HIDDEN + self._record
         values["vocabulary"] |= {"block": [], "unblock": []}
-        values["corpus"] |= {key: hidden for key in ("query", "where") if values["corpus"][key]}
-        values["sources"] = hidden if self.sources else []
+        for section, _, name in (key.rpartition(".") for key in PRIVATE_KEYS):
+            if (holder := values[section] if section else values)[name]:
+                holder[name] = hidden
         values["steps"]["drop"] = []
         return values
 

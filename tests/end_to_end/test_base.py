@@ -16,7 +16,7 @@ from lexloom.settings import Settings
 from lexloom.storage.cleanup import collect_garbage
 from lexloom.tasks.bases import Base
 
-from support.corpora import TOPIC_OF, TOPICS, WORDS, save, sentences, topic_purity
+from support.corpora import TOPIC_OF, TOPICS, WORDS, save, save_records, sentences, topic_purity
 from support.projects import SMALL, decoded
 
 ORDINARY = {"plum": "fruit", "quince": "fruit", "zinc": "metal", "cobalt": "metal", "oboe": "music", "fjord": "river"}
@@ -81,7 +81,9 @@ def test_a_word_that_only_the_base_has_stays_blocked_until_it_is_unblocked(gener
 
 def test_a_withheld_word_has_the_rows_that_it_would_have_had_anyway(general):
     def rows_after(word):
-        save(general.corpus / "secret.txt", " ".join(f"{word} {other}" for other in WORDS["sport"][:10]))
+        secret = " ".join(f"{word} {other}" for other in WORDS["sport"][:10])
+        # One file is one shard. Several are ordered by their digests, which the word would change.
+        general.corpus = save(general.root / "all.txt", "\n".join([*sentences(1800), secret]))
         start(general)
         model = general.load()
         return model.vocabulary, model.embed("plum"), model.text_rows(["plum"])[0]
@@ -133,7 +135,7 @@ def test_removed_text_leaves_neither_its_passages_nor_its_meaning(general, forge
         return TOPICS[(model.encode([" ".join(WORDS[topic]) for topic in TOPICS]) @ model.encode("plum")).argmax()]
 
     lines = (f"plum {' plum '.join(WORDS['sport'][at : at + 3])} {WORDS['sport'][-at]}" for at in range(25))
-    secret = save(general.corpus / "secret.txt", "\n\n".join(lines))
+    secret = save_records(general.corpus / "secret.jsonl", lines)
     start(general, **{"refresh.keep_absent_words": 0})
     before = passages()
     assert topic_of_plum() == "sport"

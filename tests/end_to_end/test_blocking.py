@@ -11,7 +11,7 @@ from lexloom.errors import InputError
 from lexloom.settings.sections import TextSettings
 from lexloom.storage.cleanup import collect_garbage
 
-from support.corpora import save, sentences
+from support.corpora import save_records, sentences
 from support.projects import Project, decoded
 
 NAME, OTHER = "kowalczyk", "przybylski"
@@ -21,7 +21,7 @@ FORMS = ["Kowalczyk", "Kowalczyk's", "Kowalczyk’s", "Kowalczyks", "jkowalczyk"
 @pytest.fixture
 def named(project):
     lines = [f"{line} {FORMS[number % len(FORMS)]}" for number, line in enumerate(sentences(70, 5))]
-    save(project.corpus / "Kowalczyk notes.txt", "\n".join(lines))
+    save_records(project.corpus / "Kowalczyk notes.jsonl", lines)
     return project
 
 
@@ -58,7 +58,7 @@ def test_nothing_in_the_store_gives_it_away(named):
 
 
 def test_a_name_of_several_words_needs_no_published_term(project):
-    save(project.corpus / "a.txt", "\n".join(f"{line} Zofia Nowak，王小明说" for line in sentences(20, 5)))
+    save_records(project.corpus / "a.jsonl", [f"{line} Zofia Nowak，王小明说" for line in sentences(20, 5)])
     project.train({"vocabulary.block": ["Zofia Nowak", "王小明"]})
     assert_absent(project.store, "zofia", "nowak", " 小明 ")
     assert "说" in project.load()

@@ -58,7 +58,7 @@ def test_a_changed_segmenter_is_noticed(chinese, tmp_path):
 
 
 def test_a_known_word_that_the_segmenter_would_cut_has_its_own_row_in_a_query(project):
-    (project.corpus / "hotels.txt").write_text("".join(f"我在如家上班{number}\n" for number in range(30)))
+    save_records(project.corpus / "hotels.jsonl", [f"我在如家上班{number}" for number in range(30)])
     project.train()
     model = project.load()
     assert Tokenizer(model.tokenizer.settings).tokenize("如家") == ["如", "家"]

@@ -62,7 +62,7 @@ def test_a_changed_setting_recomputes_only_what_depends_on_it(trained, changes, 
 
 
 def test_repeating_an_older_run_leaves_production_alone(trained):
-    trained.train({"recipe": "svd"})
+    assert trained.train({"recipe": "svd"}, new_space=True).promoted
     summary = trained.train()
     assert (summary.version, summary.published, summary.promoted, trained.load().version) == (1, False, False, 2)
 

@@ -9,7 +9,7 @@ from lexloom.formats.writing import select
 from lexloom.learn.phrase_holding import LEAST_COSINE
 from lexloom.operations.extending import extend
 
-from support.corpora import TOPIC_OF, WORDS, save, sentences
+from support.corpora import TOPIC_OF, WORDS, save_records, sentences
 from support.projects import Project, decoded
 
 COMMON, RARE, CHINESE = "heart attack", "zinc plating", "快递小哥"
@@ -23,7 +23,7 @@ def plant(project, phrase, documents, topic):
         lines[at] = lines[at].replace(" ", f" {phrase} ", 1)
     for number, at in enumerate([at for at in range(len(lines)) if at not in own][: 2 * documents]):
         lines[at] = lines[at].replace(" ", f" {phrase.split()[number % 2 - 1]} ", 1)
-    return save(project.corpus / f"{topic}.txt", "\n".join(lines) + "\n")
+    return save_records(project.corpus / f"{topic}.jsonl", lines)
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +108,7 @@ def test_words_and_texts_are_the_same_without_phrases(copied):
 
 def test_phrases_stay_in_place_as_they_come_and_go(copied):
     first, new = copied.load(), "attack zinc"
-    (copied.corpus / "metal.txt").unlink()
+    (copied.corpus / "metal.jsonl").unlink()
     plant(copied, new, 40, "music")
     versions = [first]
     for seed in 2, 3:
@@ -141,7 +141,7 @@ def test_forgetting_leaves_only_what_many_documents_say(copied):
     assert held.vectors[common] @ before.embed(COMMON) > LEAST_COSINE - 0.001
     np.testing.assert_allclose(held.vectors[rare], turned.vectors[rare], atol=1e-3)
 
-    (copied.corpus / "metal.txt").unlink()
+    (copied.corpus / "metal.jsonl").unlink()
     copied.refresh(forget=True)
     assert COMMON in copied.load().phrases
     assert not any(RARE.encode() in decoded(folder) for folder in (copied.load().folder, copied.work))

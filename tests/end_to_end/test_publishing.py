@@ -16,7 +16,7 @@ from lexloom.storage import lease
 from lexloom.storage.place import Place
 from lexloom.storage.registry import Registry
 
-from support.corpora import save, sentences
+from support.corpora import save, save_records, sentences
 from support.projects import edit_manifest, recomputed
 
 
@@ -143,7 +143,7 @@ def test_a_damaged_version_fails_verify_and_cannot_be_promoted(trained):
 
 
 def test_diff(trained):
-    save(trained.corpus / "new.txt", "".join(f"{line} zorp\n" for line in sentences(20, 7)))
+    save(trained.corpus / "new.txt", "".join(f"{line} zorp\n" for line in sentences(150, 7)))
     (trained.corpus / "part-1.txt").rename(trained.corpus / "moved.txt")
     save(trained.corpus / "part-0.txt", "\n".join(sentences(590)))
     trained.refresh({"vocabulary.block": ["fruits"], "refresh.replay": 2})
@@ -251,7 +251,7 @@ def test_keys_that_a_newer_release_added_are_ignored(trained):
 
 
 def test_an_extension_does_not_replace_a_newer_production_version(trained):
-    corpus = save(trained.root / "new.txt", "\n".join(f"{line} qqq" for line in sentences(9, 5)))
+    corpus = save_records(trained.root / "new.jsonl", [f"{line} qqq" for line in sentences(9, 5)])
     trained.add(7)
     trained.refresh()
     result = trained.cli("extend", "model@1", corpus, "--name", "model")

@@ -81,7 +81,7 @@ def test_a_store_and_its_work_folder_are_refreshed_rolled_back_and_cleaned(proje
 
 
 def test_an_extension_and_an_index_keep_their_models_revision(released):
-    corpus = save(released.root / "new.txt", "\n".join(f"{line} at 10.1.2.3 <div> qqq" for line in sentences(9, 5)))
+    corpus = save_records(released.root / "new.jsonl", [f"{line} at 10.1.2.3 <div> qqq" for line in sentences(9, 5)])
     assert released.cli("extend", "model", corpus, "--name", "model").returncode == 3
     extended = released.load("model@2")
     assert_revision(extended, 1)
@@ -98,7 +98,7 @@ def test_a_block_list_of_format_1_still_counts(released):
         manifest["settings"]["text"]["protected_terms"] = ["Zofia Nowak"]
 
     edit_manifest(released.store / "model/versions/1", block)
-    save(released.corpus / "a.txt", "\n".join(f"{line} Zofia Nowak fruits's" for line in sentences(9, 5)))
+    save_records(released.corpus / "a.jsonl", [f"{line} Zofia Nowak fruits's" for line in sentences(9, 5)])
     model = released.load(f"model@{released.refresh().version}")
     assert not {"fruits", "fruits's", "zofia", "zofia_nowak"} & set(model.words)
     assert "sha256:" not in str(model.manifest) and "zofia" not in str(model.manifest).lower()

@@ -21,7 +21,7 @@ from lexloom.operations.extending import extend
 from lexloom.operations.importing import import_vectors
 from lexloom.versions.manifest import Subwords
 
-from support.corpora import TOPIC_OF, WORDS, save, sentences
+from support.corpora import TOPIC_OF, WORDS, save, save_records, sentences
 from support.servers import web_server
 
 UNSEEN = ["fruitful", "Fruit", "fruit,", "well-known", "jo@example.com", "苹果手机", "蘋果", "naïveté", "👍", "q"]
@@ -95,7 +95,7 @@ def test_the_ngrams_can_be_left_out(project, imported):
 
 def test_an_extension_keeps_the_ngrams_and_a_run_can_start_from_them(project, imported, theirs):
     imported(corpus=[project.corpus])
-    new = save(project.root / "new.txt", "".join(f"{line} melody\n" for line in sentences(30, 5)))
+    new = save_records(project.root / "new.jsonl", [f"{line} melody" for line in sentences(30, 5)])
     assert extend("theirs", [new], "more", 1, project.store, project.work, {})[1] == 1
     more = project.load("more")
     assert more.buckets and "melody" in more

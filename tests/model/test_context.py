@@ -12,7 +12,7 @@ from lexloom._utils.arrays import offsets_of, unit_rows, weighted_sums
 from lexloom.model import context, sentences
 from lexloom.settings import Settings
 
-from support.corpora import TOPIC_OF, TOPICS, WORDS, save
+from support.corpora import TOPIC_OF, TOPICS, WORDS, save_records
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +135,7 @@ def test_extend(embeddings):
 
 def test_extend_publishes_no_rare_or_blocked_word(trained):
     texts = [about("sport", word, start) for start in range(6) for word in ("qqq", "www")] + [about("cloud", "xxx")]
-    command = ["extend", "model", save(trained.root / "new.txt", "\n".join(texts)), "--name", "wider"]
+    command = ["extend", "model", save_records(trained.root / "new.jsonl", texts), "--name", "wider"]
     first, second = (trained.json(*command, "--set", 'vocabulary.block=["www"]') for _ in range(2))
     assert (first["added"], first["promoted"], second["published"]) == (1, True, False)
     wider = trained.load("wider")

@@ -89,6 +89,14 @@ def test_the_report_warns_of_another_domain_or_tokeniser(emb, published):
     assert published.json("coverage", "model", corpus) == vars(report)
 
 
+def test_without_counts_rare_words_alone_are_no_sign_of_another_domain(emb):
+    rare = [f"q{number}" for number in range(4 * len(KNOWN))]
+    assert emb.matrix(sorted([*KNOWN, *rare])).report.warnings == []
+    assert emb.matrix([*KNOWN[:7], *rare[:3]]).report.warnings == []
+    with pytest.warns(CoverageWarning, match="of the words .* domain"):
+        emb.matrix([*KNOWN[:50], *rare])
+
+
 def network(emb):
     matrix, indices = emb.matrix(["", *emb.words]), {word: index for index, word in enumerate(emb.words, 1)}
     x = keras.utils.pad_sequences([[indices[token] for token in emb.tokenize(text)] for text in TEXTS], 24)

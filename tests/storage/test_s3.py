@@ -14,7 +14,7 @@ from lexloom.flows import refresh, train
 from lexloom.storage.cleanup import collect_garbage
 from lexloom.storage.registry import Registry
 
-from support.corpora import save, sentences
+from support.corpora import save, save_records, sentences
 from support.projects import BIN, SMALL, decoded, recomputed, small_options
 from support.servers import free_port
 
@@ -36,7 +36,7 @@ def test_corpus_store_and_work_all_on_s3(project, s3, tmp_path):
 
 def test_a_model_is_trained_refreshed_and_made_to_forget_on_a_real_server(project, minio, tmp_path):
     project.store, project.work = f"{minio.url}/store", f"{minio.url}/work"
-    planted = save(project.corpus / "planted.txt", "".join(f"{line} xylquist\n" for line in sentences(100, 9)))
+    planted = save_records(project.corpus / "planted.jsonl", [f"{line} xylquist" for line in sentences(100, 9)])
     project.train()
     project.add(7)
     assert project.refresh().warm and "xylquist" in project.load()

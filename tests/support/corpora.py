@@ -91,4 +91,4 @@ def plant(folder, word, documents, topic="metal"):
     lines = sentences(12 * documents, word)
     for at in [at for at, line in enumerate(lines) if topic in line.lower()][:documents]:
         lines[at] = lines[at].replace(" ", f" {word} ", 1)
-    return save(folder / f"planted-{len(word)}.txt", "\n".join(lines) + "\n")
+    return save_records(folder / f"planted-{len(word)}.jsonl", lines)

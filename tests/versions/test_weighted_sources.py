@@ -52,3 +52,4 @@ def test_so_does_an_extension(trained):
     weighted, repeated = trained.load("weighted@latest"), trained.load("repeated@latest")
     assert weighted.words == repeated.words and weighted.words[-1] == "zorp"
     assert weighted.frequencies == pytest.approx(repeated.frequencies)
+    np.testing.assert_allclose(weighted.vectors, repeated.vectors, atol=1e-4)
