@@ -6,7 +6,7 @@ from lexloom._utils.arrays import Floats, filled_rows
 from lexloom.learn.linalg import centred
 from lexloom.learn.loss import Weights
 
-SVD_SHARE = 0.64  # of the dimensions. The others are left free for word order, of which the counts know nothing.
+SVD_SHARE = 0.4  # of the dimensions. The others are left free for word order, of which the counts know nothing.
 INPUT_LENGTH, OUTPUT_LENGTH = 2.0, 1.0
 # A trained model weighs the adjacent words several times as much as the far ones, and unevenly by dimension.
 NEAR_WEIGHT, NEAR_POWER, NEAR_SPREAD = 2.5, 1.5, 0.5
