@@ -58,7 +58,7 @@ def scratch() -> Iterator[Path]:
 class Measured:
     summary: dict[str, Any]
     seconds: float
-    cpu_seconds: float  # with the processes that it started, Prefect's server among them
+    cpu_seconds: float  # with the processes that it started
     peak_gb: float  # likewise
 
 
@@ -88,6 +88,12 @@ def lexloom(command: list[object], folder: Path, settings: Mapping[str, object] 
             sys.exit(log.read().decode())
         peak = own_peak + children_peak
         return Measured(json.load(out), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak / 1e9)
+
+
+def gigabytes(folder: Path) -> float:
+    """The size of its files. Those that are hard links to each other take room only once."""
+    found = (file.stat() for file in folder.rglob("*") if file.is_file())
+    return sum({stat.st_ino: stat.st_size for stat in found}.values()) / 1e9
 
 
 def seconds(work: Callable[..., object], *given: object, **named: object) -> float:

@@ -36,7 +36,7 @@ def try_kills(folder):
         settings = {"seed": run + 2, "checkpoint_seconds": 0}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(command_line(command, folder, settings), **quiet) as process:
-            time.sleep(seconds * (0.25 + 0.75 * run / RUNS))  # the first quarter only starts Prefect
+            time.sleep(seconds * (0.25 + 0.75 * run / RUNS))  # the first quarter only imports libraries
             process.send_signal(signal.SIGKILL)
             finished = [line.split()[0] for line in process.stderr if line.endswith((" s\n", "Cached)\n"))]
         load("m", folder / "store")  # checks every file

@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from harness import arguments, lexloom, print_row, scratch
+from harness import arguments, gigabytes, lexloom, print_row, scratch
 
 NEW_WORDS = 0.2  # of the rarer ones in each further copy: the vocabulary then grows about as the root of the text
 COMMON, SWAPPED = 5000, 0.3
@@ -39,7 +39,13 @@ with scratch() as folder:
     print_row("Corpus", "Tokens", "Words", "Seconds", "Peak GB", "Work folder GB", "Version GB")
     for name, corpus in {"English": options.data / "corpora/enwiki", "Generated": folder / "generated"}.items():
         run = lexloom(["run", corpus, "--name", "m"], folder / name)
-        work = sum(file.stat().st_size for file in (folder / name / "work").rglob("*"))
         sizes = (f"{run.summary[key]:,}" for key in ("tokens", "words"))
-        print_row(name, *sizes, run.seconds, f"{run.peak_gb:.2f}", work / 1e9, f"{run.summary['bytes'] / 1e9:.2f}")
+        print_row(
+            name,
+            *sizes,
+            run.seconds,
+            f"{run.peak_gb:.2f}",
+            f"{gigabytes(folder / name / 'work'):.2f}",
+            f"{run.summary['bytes'] / 1e9:.2f}",
+        )
         print({stage: (round(found["seconds"], 1), found["peak_mb"]) for stage, found in run.summary["stages"].items()})

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import EQUAL, arguments, english_quality, equal_runs, lexloom, print_row, scratch, seconds
+from harness import EQUAL, arguments, english_quality, equal_runs, gigabytes, lexloom, print_row, scratch, seconds
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
@@ -162,6 +162,7 @@ with scratch() as folder:
     print_row(f"{threads} threads", "Seconds", "CPU seconds", "Analogy (semantic / syntactic)", "Similarity")
     whole = lexloom(["run", corpus, "--name", "default"], folder, {"threads": threads})
     default, stages = load(whole.summary["path"]), whole.summary["stages"]
+    print(f"The version has {whole.summary['bytes'] / 1e6:.0f} MB, the work folder {gigabytes(folder / 'work'):.2f} GB")
     title = f"The whole default run, in {whole.peak_gb:.2f} GB"
     print_row(title, whole.seconds, whole.cpu_seconds, *quality(default.words, default.vectors))
     print(
@@ -171,7 +172,7 @@ with scratch() as folder:
         }
     )
     print(
-        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=12, sample=1e-4)
+        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=7, sample=1e-4)
     )
     for part in options.parts:
         word2vec(part) if part in EQUAL else globals()[part]()

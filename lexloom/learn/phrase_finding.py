@@ -4,7 +4,7 @@ Such a run recurs more than its parts would by chance, and the words around it v
 the pieces of a longer term and the pieces of a sentence that many documents repeat.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from lexloom.corpus.stopwords import LINKS, OUTSIDE_PHRASES
 from lexloom.learn.clauses import GAP, UNKNOWN, Clauses, per_token
 
 LONGEST = 5
+PARTS = 8  # It does not follow the threads, so that the result does not either.
 LEAST_USES = 4  # occurrences that differ in the words around them
 REACH = 3  # tokens on each side that tell one use from another
 FRAME = 6  # places on each side in which the fixed words of a template are looked for
@@ -47,6 +48,10 @@ class Runs(NamedTuple):
     @property
     def firsts(self) -> Integers:
         return self.positions[offsets_of(self.counts)[:-1]]
+
+    @staticmethod
+    def joined(parts: Sequence["Runs"]) -> "Runs":
+        return Runs(*map(np.concatenate, zip(*parts, strict=True)))
 
     def where(self, wanted: Flags) -> "Runs":
         return Runs(self.positions[np.repeat(wanted, self.counts)], self.counts[wanted])
@@ -105,6 +110,14 @@ def _recurring(tokens: Integers, starts: Integers, roles: _Roles, least: int) ->
         runs = Runs(positions[goes_on][order], counts).where(counts >= least)
         positions, owners = runs.positions, runs.owners
         yield runs
+
+
+def _recurring_in_parts(tokens: Integers, starts: Integers, roles: _Roles, least: int, threads: int) -> Iterator[Runs]:
+    """Runs that start with different words have nothing to do with each other, so threads can find them apart."""
+    part_of = (tokens[starts] % PARTS).astype(np.uint8)
+    parts = [_recurring(tokens, starts[part_of == part], roles, least) for part in range(PARTS)]
+    for _ in range(1, LONGEST):
+        yield Runs.joined(list(in_threads(next, parts, threads)))
 
 
 def _hashes(rows: Integers) -> Hashes:
@@ -225,7 +238,8 @@ def find_candidates(
     def cohesive() -> Iterator[tuple[Runs, Integers, Floats]]:
         """Yield the runs of each length that may be terms, with their tokens and their cohesion."""
         known, starts = _Counts(of_words), _starts(tokens, roles, of_words, words)
-        for length, runs in enumerate(_recurring(tokens, starts, roles, max(min_count, LEAST_USES)), 2):
+        recurring = _recurring_in_parts(tokens, starts, roles, max(min_count, LEAST_USES), threads)
+        for length, runs in enumerate(recurring, 2):
             rows = tokens[runs.firsts[:, None] + np.arange(length)]
             known.add(rows, runs.counts)
             cohesion = _cohesion(rows, runs.counts, known, roles)

@@ -187,7 +187,7 @@ class Schedule(Section):
     learning_rate: float
     position_weights: bool
     weight_decay: float
-    pace_power: float  # how much faster a rare word learns than a common one
+    rate_power: float  # how much faster a rare word learns than a common one
 
 
 class RefreshSettings(Section):
@@ -360,6 +360,6 @@ class Settings(Section):
             "learning_rate": 0.025 if is_skipgram else 0.05,
             "position_weights": self.train.engine == "native" and self.recipe in ("fused", "cbow"),
             "weight_decay": 0.3 if self.starts_from_svd else 0,
-            "pace_power": 0.25 if self.starts_from_svd else 0,
+            "rate_power": 0.25 if self.starts_from_svd else 0,
         }
         return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))

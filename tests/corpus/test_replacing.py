@@ -10,7 +10,7 @@ from lexloom.errors import InputError
 from lexloom.model.probes import CheckedTokenizer, TokenizerChanged, describe
 from lexloom.settings import check_settings
 
-from support.corpora import save, sentences
+from support.corpora import save_records, sentences
 from support.projects import decoded
 
 TOP_UP = [["top up", "topup"]]
@@ -100,7 +100,7 @@ def test_a_blocked_word_stays_blocked_when_a_pair_respells_it():
 
 
 def test_a_version_learns_the_replacement_and_gives_it_to_queries(project):
-    save(project.corpus / "own.txt", "\n".join(f"Top up {line} Zorblat corp" for line in sentences(30, 7)))
+    save_records(project.corpus / "own.jsonl", [f"Top up {line} Zorblat corp" for line in sentences(30, 7)])
     pairs = [*TOP_UP, ["corp", "company"], ["zorblat corp", "them"]]
     project.train({"text.replace": pairs, "vocabulary.block": ["Zorblat Corp"]})
     model = project.load()
