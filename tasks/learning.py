@@ -117,7 +117,7 @@ def _schedule(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Sc
     if start is None:
         return full
     epochs, rate = ceil(full.epochs * start.settings.epoch_share), full.learning_rate * start.settings.rate_share
-    return full.model_copy(update={"epochs": epochs, "learning_rate": rate})
+    return full.model_copy(update={"epochs": epochs, "learning_rate": rate, "warm_up": 0})
 
 
 def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None, guide: Output[None] | None) -> Size:

@@ -9,7 +9,8 @@ from lexloom.learn.loss import Weights
 SVD_SHARE = 0.4  # of the dimensions. The others are left free for word order, of which the counts know nothing.
 INPUT_LENGTH, OUTPUT_LENGTH = 2.0, 1.0
 # A trained model weighs the adjacent words several times as much as the far ones, and unevenly by dimension.
-NEAR_WEIGHT, NEAR_POWER, NEAR_SPREAD = 2.5, 1.5, 0.5
+# The start goes only part of the way, since larger weights make repetitive text diverge at twice the usual rate.
+NEAR_WEIGHT, NEAR_POWER, NEAR_SPREAD = 1.0, 1.5, 0.5
 
 
 def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
@@ -30,7 +31,7 @@ def add_svd(weights: Weights, vectors: Floats, threads: int) -> None:
 
 
 def favour_near_words(weights: Weights, seed: int) -> None:
-    """Give the position weights the shape that they would otherwise take several epochs to grow into."""
+    """Move the position weights toward the shape that they would otherwise take several epochs to grow into."""
     positions = weights.positions
     distances = np.abs(np.arange(len(positions)) - len(positions) // 2).clip(min=1)[:, None]
     unevenness = NEAR_SPREAD * np.random.default_rng(seed).standard_normal(positions.shape) / distances

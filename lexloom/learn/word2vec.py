@@ -26,12 +26,13 @@ __all__ = ["Checkpoints", "Training", "train_word2vec"]
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
 FINAL_RATE = 1e-4
+FIRST_RATE = 0.1  # of the learning rate, at the start of a warm-up
 SAFE_STEP = 0.5
 MAX_LOSS = 1.5  # times an untrained model's
 # Evidence outweighs the decay's prior once a word is trained on much more often than this in an epoch.
 DECAY_COUNT, DECAY_POWER = 160, 0.6
 OUTPUT_DECAY = 0.15  # of the inputs'. More makes retrainings agree better, but leaves some dimensions unused
-MAX_WORD_RATE = 4
+MAX_WORD_RATE = 3
 SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 
 
@@ -77,6 +78,8 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
         chosen, done, random = job
         examples = sampler.examples(text, chosen, width, random)
         rate = settings.learning_rate * (1 - done) + FINAL_RATE * done
+        if done < settings.warm_up:
+            rate *= FIRST_RATE + (1 - FIRST_RATE) * done / settings.warm_up
         if training.skipgram:
             space = skipgram_kernel.new_scratch(width, settings.window)
             skipgram_kernel.train_blocks(inputs, outputs, examples, settings.negatives, rate, space, width)

@@ -187,6 +187,7 @@ class Schedule(Section):
     learning_rate: float
     position_weights: bool
     weight_decay: float
+    warm_up: float  # the share of the training in which the rate rises, since full steps would wreck a head start
     rate_power: float  # how much faster a rare word learns than a common one
 
 
@@ -360,6 +361,7 @@ class Settings(Section):
             "learning_rate": 0.025 if is_skipgram else 0.05,
             "position_weights": self.train.engine == "native" and self.recipe in ("fused", "cbow"),
             "weight_decay": 0.3 if self.starts_from_svd else 0,
+            "warm_up": 0.1 if self.starts_from_svd else 0,
             "rate_power": 0.25 if self.starts_from_svd else 0,
         }
         return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))

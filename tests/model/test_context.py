@@ -38,6 +38,9 @@ def test_neighbour_sums_match_a_double_loop(lengths, window, decay):
             near = [other for other in range(start, end) if 0 < abs(other - at) <= window]
             expected[at] = np.abs(np.array(near) - at) ** -float(decay) @ rows[near]
     np.testing.assert_allclose(context.neighbour_sums(rows, offsets, context.Reach(window, decay)), expected, atol=1e-4)
+    wanted = np.flatnonzero(rows[:, 0] > 1)
+    some = context.neighbour_sums(rows, offsets, context.Reach(window, decay), wanted)
+    np.testing.assert_allclose(some, expected[wanted], atol=1e-4)
 
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=5))
@@ -55,6 +58,8 @@ def test_a_context_stays_in_its_segment_and_turns_with_the_vectors(lengths):
             expected[at] = np.hstack([sentence / np.linalg.norm(sentence), *beside, 1]) @ table
     views = context.context_views(vectors @ turn, shares, tokens, offsets)
     np.testing.assert_allclose(context.predicted(views, context.rotated_map(table, turn)), expected @ turn, atol=1e-4)
+    views = context.context_views(vectors, shares, tokens, offsets, wanted := tokens % 2 == 0)
+    np.testing.assert_allclose(context.predicted(views, table), expected[wanted], atol=1e-4)
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=9))

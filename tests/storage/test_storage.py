@@ -67,7 +67,10 @@ def test_a_version_of_each_stored_format_still_opens():
     """Never regenerate these. A new format adds a store beside them, made from `corpora.write_corpus`."""
     stores = sorted((Path(__file__).parents[1] / "stored").iterdir())
     assert [store.name for store in stores] == [f"format-{number + 1}" for number in range(FORMAT)]
-    assert lexloom.load("phrases", stores[1]).is_phrase("stainless steel")
+    for name in "phrases", "quantized":
+        model = lexloom.load(name, stores[1])
+        assert model.is_phrase("stainless steel")
+        assert TOPIC_OF[model.neighbors("stainless steel", phrases=False, k=3)[2][0]] == "metal"
     for folder in (folder for store in stores for folder in store.iterdir()):
         model = lexloom.load(folder.name, folder.parent)
         assert (
