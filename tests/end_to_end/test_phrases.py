@@ -91,7 +91,7 @@ def test_the_command_line_the_server_and_exports_take_phrases(original):
 
 def test_opposite_phrases_are_not_close_because_another_phrase_is(original):
     model = original.load()
-    vectors = model.phrase_table.vectors.copy()
+    vectors = np.array(model.phrase_table.vectors)
     vectors[model.phrases.index(CHINESE)] = model.embed(COMMON)
     model.phrase_table = model.phrase_table._replace(vectors=vectors)
     assert not spot_checks(model, [], [(COMMON, RARE)])["opposites"][0]["close"]

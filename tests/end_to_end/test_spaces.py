@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from lexloom.learn import fusion
 from lexloom.model.history import first_version
+from lexloom.model.quantized import load_table, quantized
 from lexloom.sklearn import SentenceVectors
 
 from support.corpora import TOPIC_OF, WORDS, plant, save, sentences, topic_purity
@@ -161,11 +162,11 @@ def test_after_forgetting_only_words_of_many_documents_keep_anything(project):
     learned = np.load(next((project.work / "cache/align").glob("*/vectors.npy")))
     is_afresh = np.isclose(new.vectors, learned, atol=1e-6).all(axis=1)
     assert is_afresh[new.index("zorp")] and not is_afresh[new.index("zorbix")]
-    texts = np.load(next((project.work / "cache/align").glob("*/text_vectors.npy")))
+    texts = load_table(next((project.work / "cache/align").glob("*/text_vectors.npy")), new.dim)
     for model in new, first_version(new):
         assert model.text_rows(["zorp"])[0] == pytest.approx(texts[new.index("zorp")], abs=2e-3)
-    assert first_version(new).embed("zorp") == pytest.approx(new.embed("zorp"), abs=1e-3)
-    assert first_version(new).embed("zorbix") == pytest.approx(old.embed("zorbix"), abs=1e-3)
+    for word, source in ("zorp", new), ("zorbix", old):
+        np.testing.assert_array_equal(first_version(new).embed([word]), quantized(source.embed([word])))
 
 
 def test_a_new_space_carries_settings_and_blocked_words_but_no_vectors(project):
