@@ -15,6 +15,7 @@ from lexloom.learn.linalg import centred, product, reduced, ridge_map
 from lexloom.learn.sparse_products import blocked_product, sparse_product
 from lexloom.learn.subwords import FormRidge
 from lexloom.learn.weight_files import load_weights
+from lexloom.model.ngrams import HAN_NEGATION
 
 OUTPUT_WEIGHT = 0.5
 CONTEXT_WEIGHT = 0.5
@@ -75,7 +76,7 @@ def context_view(counts: Path, vectors: Floats, emphasis: Floats, threads: int, 
 
 def _are_pairs(words: pl.Series) -> Flags:
     """Flag the words of two Han characters. One with a negation must not be drawn toward its opposite."""
-    return (words.str.contains(f"^{HAN}{{2}}$") & ~words.str.contains("[不没沒无無非未]")).to_numpy()
+    return (words.str.contains(f"^{HAN}{{2}}$") & ~words.str.contains(HAN_NEGATION)).to_numpy()
 
 
 def _by_agreement(view: Floats, meaning: Floats, slope: float) -> Floats:

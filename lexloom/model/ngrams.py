@@ -26,7 +26,8 @@ ALPHABET_SIZES = range(3, 9)
 FEW_WORDS = 100
 BITS: Final = 4  # So few are enough, since a word sums dozens of rows and their rounding errors mostly cancel.
 NEGATED = "¬"
-_UP_TO_NEGATION = "^<[没沒无無非未]|^.*?不"  # elsewhere in a word, the others seldom negate
+HAN_NEGATION = "[不没沒无無非未]"
+_UP_TO_NEGATION = f"^<{HAN_NEGATION}|^.*?不"  # elsewhere in a word, the others seldom negate
 
 
 def _slices(length: int, sizes: range) -> list[slice]:
