@@ -172,7 +172,7 @@ with scratch() as folder:
         }
     )
     print(
-        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=7, sample=1e-4)
+        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=10, sample=1e-4)
     )
     for part in options.parts:
         word2vec(part) if part in EQUAL else globals()[part]()

@@ -127,7 +127,7 @@ def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None
     return Size(tokens * _schedule(corpus, settings, start).epochs, "tokens")
 
 
-@stage("train", version=4, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
+@stage("train", version=5, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
 def train_word2vec(
     context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None, guide: Output[None] | None
 ) -> Trained:

@@ -32,8 +32,7 @@ class Scratch(NamedTuple):
     hidden: Floats  # BLOCK rows: each centre's mean context
     change: Floats  # BLOCK rows: what to add to each centre's context words
     errors: Floats  # BLOCK columns, with a row for each negative and then one for the centres themselves
-    shares: Floats  # 1 / the number of contexts, or 0 for a centre without any. Zeros follow, for a tile to read
-    rates: Floats  # of one tile's context words
+    shares: Floats  # 1 / the number of contexts, or 0 for a centre without any
     centres: Floats
     rows: Integers  # where the rows of `hidden` and `change` start
     taps: Integers
@@ -44,14 +43,13 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(width: int, window: int, negatives: int, max_copies: float = 1) -> Scratch:
-    shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (2, BLOCK), (1, TILE), (1, BLOCK)]
-    floats = (aligned_zeros(*shape).ravel() for shape in shapes)
-    hidden, change, errors, shares, rates, centres = floats
+    shapes = [(BLOCK, width), (BLOCK, width), (padded(negatives, TILE) + 1, BLOCK), (1, BLOCK), (1, BLOCK)]
+    hidden, change, errors, shares, centres = (aligned_zeros(*shape).ravel() for shape in shapes)
     taps, queue = np.zeros(2 * (window + TILE - 1) + 1, np.int64), new_queue(2 * BLOCK + padded(negatives, TILE))
     positions, last_merged = (aligned_zeros(2 * window + 1, width).ravel() for _ in range(2))
     rows = np.arange(BLOCK) * width
     return Scratch(
-        hidden, change, errors, shares, rates, centres, rows, taps, queue, positions, last_merged, float(max_copies)
+        hidden, change, errors, shares, centres, rows, taps, queue, positions, last_merged, float(max_copies)
     )
 
 
@@ -73,17 +71,17 @@ def _average_contexts(
 ) -> None:
     _set_taps(scratch.taps, radius, 1, width)
     scratch.hidden[:] = 0
-    for centre in range(BLOCK):
-        low, high = reach(examples, start + centre, radius)
-        scratch.shares[centre] = 1 / (high - low - 1) if high - low > 1 else 0
     first = start
     while first < start + BLOCK:  # a few centres of one segment at a time
         end = min(first + TILE, item(examples.segment_ends, first), start + BLOCK)
         low, high = reach(examples, first, radius)[0], reach(examples, end - 1, radius)[1]
         rows, taps = scratch.rows[first - start : end - start], scratch.taps[low - first + radius :]
-        shares = scratch.shares[first - start :]
-        add_convolution(scratch.hidden, rows, inputs, examples.rows[low:high], positions, taps, shares, width)
+        add_convolution(scratch.hidden, rows, inputs, examples.rows[low:high], positions, taps, width)
         first = end
+    for centre in range(BLOCK):
+        low, high = reach(examples, start + centre, radius)
+        share = scratch.shares[centre] = 1 / (high - low - 1) if high - low > 1 else 0
+        scale(scratch.hidden, centre * width, share, width)
 
 
 @step
@@ -113,15 +111,6 @@ def _find_errors(
         error = error * differs(scratch.centres, item(negatives, negative))
         factor = -rate * limit / max(total(error), limit) if negative < used else 0
         store(errors, negative * BLOCK, error * broadcast(factor, BLOCK))
-
-
-@step
-def _scale_errors(errors: Floats, word_rates: Floats, centres: Integers, negatives: Integers, width: int) -> None:
-    """Multiply each error by the rate of the word whose output row it is about to move."""
-    for negative in range(len(negatives)):
-        scale(errors, negative * BLOCK, item(word_rates, item(negatives, negative) // width), BLOCK)
-    for centre in range(BLOCK):
-        errors[len(negatives) * BLOCK + centre] *= item(word_rates, item(centres, centre) // width)
 
 
 @step
@@ -164,7 +153,7 @@ def _merge_positions(shared: Floats, scratch: Scratch) -> None:
 
 @step
 def _move_contexts(
-    inputs: Floats, word_rates: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
+    inputs: Floats, positions: Floats, examples: Examples, start: int, radius: int, scratch: Scratch, width: int
 ) -> None:
     """Give each context word the whole change of every centre that it helped to predict, as word2vec does."""
     _set_taps(scratch.taps, radius, -1, width)
@@ -173,10 +162,7 @@ def _move_contexts(
         end = min(first + TILE, item(examples.segment_ends, first), last)
         low, high = max(reach(examples, first, radius)[0], start), reach(examples, end - 1, radius)[1]
         rows, taps = scratch.rows[low - start : high - start], scratch.taps[low - first + radius :]
-        words = examples.rows[first:end]
-        for at in range(len(words)):
-            scratch.rates[at] = item(word_rates, item(words, at) // width)
-        add_convolution(inputs, words, scratch.change, rows, scratch.positions, taps, scratch.rates, width)
+        add_convolution(inputs, examples.rows[first:end], scratch.change, rows, positions, taps, width)
         first = end
 
 
@@ -198,7 +184,6 @@ def train_blocks(
     positions: Floats,
     position_steps: Floats,
     decays: Floats,
-    word_rates: Floats,
     examples: Examples,
     negatives_used: int,
     rate: float,
@@ -210,13 +195,11 @@ def train_blocks(
     The weights are flat arrays with rows of `width` floats. `positions` has a row for each offset from -window to
     window, and the middle one is zero. `position_steps` holds zeros of the same size, or is empty to freeze the
     position weights. `decays` is empty, or has two numbers for each word: the shares that its input and output rows
-    lose, at a rate of 1, whenever it is a centre. `word_rates` has a factor for each word's steps.
+    lose, at a rate of 1, whenever it is a centre.
     """
     scratch.positions[:] = positions
     scratch.last_merged[:] = positions
-    _train_blocks(
-        inputs, outputs, positions, position_steps, decays, word_rates, examples, negatives_used, rate, scratch, width
-    )
+    _train_blocks(inputs, outputs, positions, position_steps, decays, examples, negatives_used, rate, scratch, width)
 
 
 @step
@@ -226,7 +209,6 @@ def _train_blocks(
     shared_positions: Floats,
     position_steps: Floats,
     decays: Floats,
-    word_rates: Floats,
     examples: Examples,
     negatives_used: int,
     rate: float,
@@ -255,7 +237,6 @@ def _train_blocks(
             for at in range(0, width, WIDTH):
                 store(change, centre * width + at, load(outputs, row + at, WIDTH) * error)
         add_mixtures(change, rows, errors, (1, BLOCK), outputs, negatives, width, queue)
-        _scale_errors(errors, word_rates, centres, negatives, width)
         add_mixtures(outputs, negatives, errors, (BLOCK, 1), hidden, rows, width, queue)
         fetch_rest(queue, width)
         for centre in range(BLOCK):
@@ -264,7 +245,7 @@ def _train_blocks(
         moves_positions = learns_positions and block % POSITION_PERIOD == 0
         if moves_positions:
             _find_position_steps(position_steps, inputs, examples, start, radius, change, width)
-        _move_contexts(inputs, word_rates, examples, start, radius, scratch, width)
+        _move_contexts(inputs, positions, examples, start, radius, scratch, width)
         if moves_positions:
             _move_positions(positions, position_steps, radius, width)
         _shrink_centres(inputs, decays, centres, rate, scratch.shares, width)

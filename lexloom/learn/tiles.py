@@ -125,14 +125,7 @@ def add_mixtures(
 def _convolver(lanes: int) -> Callable[..., None]:
     @step
     def convolve(
-        out: Floats,
-        out_rows: Integers,
-        source: Floats,
-        source_rows: Integers,
-        weights: Floats,
-        taps: Integers,
-        factors: Floats,
-        at: int,
+        out: Floats, out_rows: Integers, source: Floats, source_rows: Integers, weights: Floats, taps: Integers, at: int
     ) -> None:
         zero = broadcast(0, lanes)
         sums = zero, zero, zero, zero
@@ -141,13 +134,7 @@ def _convolver(lanes: int) -> Callable[..., None]:
         for k in range(len(source_rows)):
             w = load(weights, item(taps, k + 3) + at, lanes), w[0], w[1], w[2]
             sums = _each_plus(sums, load(source, item(source_rows, k) + at, lanes), w)
-        scaled = (
-            sums[0] * broadcast(item(factors, 0), lanes),
-            sums[1] * broadcast(item(factors, 1), lanes),
-            sums[2] * broadcast(item(factors, 2), lanes),
-            sums[3] * broadcast(item(factors, 3), lanes),
-        )
-        _add_rows(out, out_rows, len(out_rows), at, scaled)
+        _add_rows(out, out_rows, len(out_rows), at, sums)
 
     return convolve
 
@@ -157,21 +144,11 @@ _convolve_wide, _convolve_narrow = _convolver(WIDE // 2), _convolver(WIDTH)
 
 @step
 def add_convolution(
-    out: Floats,
-    out_rows: Integers,
-    source: Floats,
-    source_rows: Integers,
-    weights: Floats,
-    taps: Integers,
-    factors: Floats,
-    width: int,
+    out: Floats, out_rows: Integers, source: Floats, source_rows: Integers, weights: Floats, taps: Integers, width: int
 ) -> None:
-    """row i of out += factors[i] * Σ_k row k of source * the row of weights at taps[k - i + 3]
-
-    There are up to TILE rows of out, and at least TILE factors.
-    """
+    """row i of out += Σ_k row k of source * the row of weights at taps[k - i + 3], for up to TILE rows of out"""
     wide_end = width - width % (WIDE // 2)
     for at in range(0, wide_end, WIDE // 2):
-        _convolve_wide(out, out_rows, source, source_rows, weights, taps, factors, at)
+        _convolve_wide(out, out_rows, source, source_rows, weights, taps, at)
     for at in range(wide_end, width, WIDTH):
-        _convolve_narrow(out, out_rows, source, source_rows, weights, taps, factors, at)
+        _convolve_narrow(out, out_rows, source, source_rows, weights, taps, at)

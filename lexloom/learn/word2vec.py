@@ -32,7 +32,6 @@ MAX_LOSS = 1.5  # times an untrained model's
 # Evidence outweighs the decay's prior once a word is trained on much more often than this in an epoch.
 DECAY_COUNT, DECAY_POWER = 160, 0.6
 OUTPUT_DECAY = 0.15  # of the inputs'. More makes retrainings agree better, but leaves some dimensions unused
-MAX_WORD_RATE = 3
 SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 
 
@@ -41,22 +40,14 @@ class Checkpoints(Protocol):
     def save(self, write: Callable[[Path], None]) -> None: ...
 
 
-def _word_rates(training: Training) -> Floats:
-    """Return a factor for each word's learning rate. A rare word gets few steps, so they are longer, as in AdaGrad."""
-    uses = (training.counts * keep_probabilities(training.counts, training.settings.sample)).clip(min=1e-9)
-    typical = np.exp(np.average(np.log(uses), weights=uses))
-    word_rates: Floats = np.minimum((typical / uses) ** training.settings.rate_power, MAX_WORD_RATE).astype(np.float32)
-    return word_rates
-
-
-def _decays(training: Training, word_rates: Floats) -> Floats:
+def _decays(training: Training) -> Floats:
     """Return each word's input and output weight decay in turn, or an empty array if decay is off."""
     counts, settings = training.counts, training.settings
     if not settings.weight_decay:
         return np.zeros(0, np.float32)
     uses = (counts if training.evidence is None else training.evidence) * keep_probabilities(counts, settings.sample)
     shares = settings.weight_decay * (1 + uses / DECAY_COUNT) ** -DECAY_POWER
-    return np.outer(shares * word_rates, [1, OUTPUT_DECAY]).astype(np.float32).ravel()
+    return np.outer(shares, [1, OUTPUT_DECAY]).astype(np.float32).ravel()
 
 
 def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iterator[Weights]:
@@ -69,8 +60,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
     inputs, outputs, positions = (table.ravel() for table in tables)
     drawn = skipgram_kernel.SHARED_NEGATIVES if training.skipgram else settings.negatives
     sampler = Sampler(training.counts, settings.sample, settings.window, drawn)
-    word_rates = _word_rates(training)
-    decays = _decays(training, word_rates)
+    decays = _decays(training)
     # Small steps can bear more copies of a word in a block, unless position weights magnify them.
     max_copies = 1 if settings.position_weights else max(SAFE_STEP / (settings.learning_rate * settings.window), 1)
 
@@ -87,17 +77,7 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
             steps = np.zeros(positions.size if settings.position_weights else 0, np.float32)
             scratch = cbow_kernel.new_scratch(width, settings.window, settings.negatives, max_copies)
             cbow_kernel.train_blocks(
-                inputs,
-                outputs,
-                positions,
-                steps,
-                decays,
-                word_rates,
-                examples,
-                settings.negatives,
-                rate,
-                scratch,
-                width,
+                inputs, outputs, positions, steps, decays, examples, settings.negatives, rate, scratch, width
             )
         return done
 

@@ -24,7 +24,7 @@ def text_of(segments):
     return Segments(np.concatenate(segments).astype(np.int32), offsets_of([len(part) for part in segments]))
 
 
-def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positions, decays, word_rates):
+def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positions, decays):
     """Every gradient of a block is taken before any weight moves."""
     window = len(positions) // 2
     for block, radius in enumerate(examples.radii):
@@ -43,13 +43,13 @@ def numpy_steps(inputs, outputs, positions, examples, used, rate, learns_positio
         wrong = expit(hidden @ old_outputs[negatives].T) * (words[:, None] != negatives) * shares[:, None]
         draws = (negatives[:, None] == negatives).sum(axis=1)
         wrong *= -rate / np.maximum(wrong.sum(axis=0) * draws * max(used, BLOCK) / cbow_kernel.MAX_NEGATIVE_ERROR, 1)
-        np.add.at(outputs, words, (word_rates[words] * own)[:, None] * hidden)
-        np.add.at(outputs, negatives, word_rates[negatives, None] * wrong.T @ hidden)
+        np.add.at(outputs, words, own[:, None] * hidden)
+        np.add.at(outputs, negatives, wrong.T @ hidden)
         changes = own[:, None] * old_outputs[words] + wrong @ old_outputs[negatives]
         steps = np.zeros_like(positions)
         for change, around in zip(changes, centres.values(), strict=True):
             for word, position in around:
-                inputs[word] += word_rates[word] * change * old_positions[position]
+                inputs[word] += change * old_positions[position]
                 steps[position] += change * old_inputs[word]
         if learns_positions and block % cbow_kernel.POSITION_PERIOD == 0:
             limit = cbow_kernel.MAX_POSITION_STEP
@@ -78,11 +78,10 @@ def test_steps_match_numpy(dim, window, negatives, learns_positions):
     steps = np.zeros(tables[2].size * learns_positions, np.float32)
     scratch = cbow_kernel.new_scratch(width, window, negatives, max_copies=1.5)
     decays = random.random((30 * learns_positions, 2), np.float32)
-    word_rates = 0.2 + random.random(30, np.float32)
-    flat = (array.ravel() for array in (*tables, steps, decays, word_rates))
+    flat = (array.ravel() for array in (*tables, steps, decays))
     cbow_kernel.train_blocks(*flat, examples(width), negatives, 0.05, scratch, width)
 
-    numpy_steps(*expected, examples(1), negatives, 0.05, learns_positions, decays, word_rates)
+    numpy_steps(*expected, examples(1), negatives, 0.05, learns_positions, decays)
     for table, reference in zip(tables, expected, strict=True):
         np.testing.assert_allclose(table, reference, atol=2e-4)
 
