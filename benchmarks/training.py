@@ -33,6 +33,7 @@ parser = arguments(__doc__)
 parser.add_argument(
     "--parts", nargs="*", default=["cbow", "skipgram", "counting", "factorizing", "commands", "scaling"]
 )
+parser.add_argument("--fasttext-epochs", type=int, default=5, help="With fewer, its time for five is estimated.")
 options = parser.parse_args()
 corpus, threads = options.data / "corpora/enwiki", pl.thread_pool_size()
 
@@ -72,15 +73,18 @@ def word2vec(recipe):
 
 
 def scaling():
-    """Whole runs in turn, on one thread and on all."""
-    for turn in range(2):
-        one, many = (
-            lexloom(["run", corpus, "--name", "m"], folder / f"{turn}-{count}", {"threads": count})
-            for count in (1, threads)
-        )
-        for run in one, many:
-            print(run.seconds, run.cpu_seconds, {name: each["seconds"] for name, each in run.summary["stages"].items()})
-        print(f"{threads} threads: {one.seconds / many.seconds:.2f} times one thread's speed")
+    """The whole run again, on one thread."""
+    one = lexloom(["run", corpus, "--name", "m"], folder / "one-thread", {"threads": 1})
+    print(
+        one.seconds,
+        one.cpu_seconds,
+        one.peak_gb,
+        {name: each["seconds"] for name, each in one.summary["stages"].items()},
+    )
+    serial = (threads * whole.seconds - one.seconds) / (threads - 1) if threads > 1 else 0
+    print(
+        f"{threads} threads: {one.seconds / whole.seconds:.2f} times one thread's speed, so {serial:.0f} s are serial"
+    )
 
 
 def fasttext():
@@ -88,9 +92,15 @@ def fasttext():
     import fasttext
 
     lexloom(["tokenize", corpus, "-o", tokens := folder / "tokens.txt"], folder)
-    started, cpu = time.perf_counter(), time.process_time()
-    fasttext.train_unsupervised(str(tokens), dim=200, thread=threads, verbose=0)
-    print_row("fastText's skip-gram", time.perf_counter() - started, cpu := time.process_time() - cpu)
+
+    def cpu_seconds(epochs):
+        started = time.process_time()
+        fasttext.train_unsupervised(str(tokens), dim=200, thread=threads, epoch=epochs, verbose=0)
+        return time.process_time() - started
+
+    setup, epochs = cpu_seconds(0), options.fasttext_epochs
+    cpu = setup + (cpu_seconds(epochs) - setup) * 5 / epochs
+    print(f"fastText's skip-gram: {cpu:.0f} CPU seconds, of which {setup:.0f} before its first epoch")
     print(f"The whole run: {whole.cpu_seconds / cpu:.3f} of fastText's CPU time")
 
 
@@ -172,7 +182,7 @@ with scratch() as folder:
         }
     )
     print(
-        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=10, sample=1e-4)
+        "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=12, sample=1e-4)
     )
     for part in options.parts:
         word2vec(part) if part in EQUAL else globals()[part]()

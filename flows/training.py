@@ -1,8 +1,9 @@
 """The `train` and `refresh` flows, which share one body:
 
-                                      ┌─ count ─ merge ─ SVD ─ train CBOW ─┐
-read, clean ─ deduplicate ─ tokenise ─┴─ encode with a base ───────────────┴─ fuse ─ phrases ─┐
-   ┌──────────────────────────────────────────────────────────────────────────────────────────┘
+                                      ┌─ count ─ merge ─ SVD ─┐
+read, clean ─ deduplicate ─ tokenise ─┼─ train CBOW ──────────┼─ fuse ─ phrases ─┐
+                                      └─ encode with a base ──┘                  │
+   ┌─────────────────────────────────────────────────────────────────────────────┘
    └─ align ─ stabilise ─ evaluate ─ gate ─ publish
 """
 
@@ -28,7 +29,7 @@ from lexloom.tasks.fusing import fuse_base
 from lexloom.tasks.learning import WarmStart, factorize, fit_tables, learn_texts, train_word2vec
 from lexloom.tasks.phrases import add_phrases
 from lexloom.tasks.preparing import Corpus, prepare_corpus
-from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches, guide_of
+from lexloom.tasks.recipes import Learned, check_capacity, count_and_merge, fuse_branches
 from lexloom.tasks.release import EvaluationSets, baselines, evaluate, gate, report
 from lexloom.versions.manifest import Score
 from lexloom.versions.plan import Mode
@@ -73,7 +74,7 @@ def learn(corpus: Corpus, settings: Settings, base: Base | None, start: WarmStar
     check_capacity(corpus, settings)
     counts = count_and_merge(corpus, settings) if settings.recipe in ("fused", "svd", "conec") else None
     svd = factorize(counts, settings, start) if counts and settings.recipe != "conec" else None
-    cbow = train_word2vec(corpus, settings, start, guide_of(svd, settings, start)) if settings.recipe != "svd" else None
+    cbow = train_word2vec(corpus, settings, start) if settings.recipe != "svd" else None
     vectors = fuse_branches(corpus, counts, svd, cbow)
     texts = learn_texts(corpus, corpus.document_lengths, vectors, settings)
     if knowledge := consult_base(corpus, base, settings) if base else None:

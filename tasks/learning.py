@@ -14,7 +14,7 @@ from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, training_text
 from lexloom.corpus.weighing import is_weighted
 from lexloom.errors import NO_CONTEXTS, InputError
-from lexloom.learn import cells, context_map, counting, fusion, merging, starting, subwords, svd, warm, word2vec
+from lexloom.learn import cells, context_map, counting, fusion, merging, subwords, svd, warm, word2vec
 from lexloom.learn.bags import Bags, gather_bags
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
@@ -117,24 +117,19 @@ def _schedule(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Sc
     if start is None:
         return full
     epochs, rate = ceil(full.epochs * start.settings.epoch_share), full.learning_rate * start.settings.rate_share
-    return full.model_copy(update={"epochs": epochs, "learning_rate": rate, "warm_up": 0})
+    return full.model_copy(update={"epochs": epochs, "learning_rate": rate})
 
 
-def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None, guide: Output[None] | None) -> Size:
+def _tokens_to_train(corpus: Corpus, settings: Settings, start: WarmStart | None) -> Size:
     tokens = weighted_tokens(corpus.shards)
     if start:
         tokens = min(tokens, round(start.added * (1 + start.settings.replay)))
     return Size(tokens * _schedule(corpus, settings, start).epochs, "tokens")
 
 
-@stage("train", version=5, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
-def train_word2vec(
-    context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None, guide: Output[None] | None
-) -> Trained:
-    """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old.
-
-    `guide` has the SVD's vectors, if a training from scratch should start from them.
-    """
+@stage("train", version=6, libraries=("gensim",), varies_with_threads=True, resumable=True, size=_tokens_to_train)
+def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: WarmStart | None) -> Trained:
+    """Train CBOW or skip-gram: on the whole corpus, or from a warm start on the new text and a replay of old."""
     usage, shard_weights = usage_of(corpus.vocabulary), weights_of(corpus.shards)
     words, counts, folders = usage.words, usage.weighted, [shard.path for shard in corpus.shards]
     schedule, seed, threads = _schedule(corpus, settings, start), settings.seed, context.threads
@@ -150,11 +145,7 @@ def train_word2vec(
             chosen = warm.choose_segments(text, repeats, is_new, is_new_word, start.settings.replay, seed)
             text, repeats = text.take(chosen), repeats[chosen]
         else:
-            first = starting.initial_weights(len(words), settings.dim, schedule.window, seed)
-            if guide:
-                starting.add_svd(first, np.load(guide.path, "r"), threads)
-            if guide and schedule.position_weights:
-                starting.favour_near_words(first, seed)
+            first = word2vec.initial_weights(len(words), settings.dim, schedule.window, seed)
         is_skipgram = settings.recipe == "skipgram"
         training = word2vec.Training(
             text, counts, schedule, seed, threads, Path(scratch), is_skipgram, repeats, usage.evidence

@@ -6,14 +6,13 @@ from typing import Any
 from lexloom.corpus.stopwords import stopwords
 from lexloom.corpus.tokenizer import Tokenizer
 from lexloom.corpus.vocabulary import check_size
-from lexloom.model.folder import VECTORS
 from lexloom.runtime.runner import current_runner
 from lexloom.runtime.stage import Output, run_all
 from lexloom.settings import Settings
 from lexloom.settings.sections import CountSettings
 from lexloom.tasks.corpus import weights_of
 from lexloom.tasks.encoding import PASSAGES_FOLDER, WORDS_FOLDER, Knowledge
-from lexloom.tasks.learning import Counts, Factorized, Trained, WarmStart, count, encode_contexts, fuse, merge
+from lexloom.tasks.learning import Counts, Factorized, Trained, count, encode_contexts, fuse, merge
 from lexloom.tasks.preparing import Corpus
 
 CONEC_COUNTS = CountSettings(window=5, weighting="flat", stopwords=(), sample=0)  # as published
@@ -63,11 +62,6 @@ def count_and_merge(corpus: Corpus, settings: Settings) -> Output[Counts]:
     plain = (replace(shard, facts=replace(shard.facts, weight=1)) for shard in corpus.shards)
     counts = run_all(count.call(shard, settings, passed_over) for shard in plain)
     return merge(counts, weights_of(corpus.shards), corpus.vocabulary, settings)
-
-
-def guide_of(svd: Output[Factorized] | None, settings: Settings, start: WarmStart | None) -> Output[None] | None:
-    """The vectors that CBOW starts from, if any. A refresh has production's weights instead."""
-    return svd / VECTORS if svd and settings.starts_from_svd and not start else None
 
 
 def fuse_branches(

@@ -21,12 +21,11 @@ from lexloom.learn.loss import LossProbe, Weights
 from lexloom.learn.simd import padded
 from lexloom.learn.training import Training
 
-__all__ = ["Checkpoints", "Training", "train_word2vec"]
+__all__ = ["Checkpoints", "Training", "initial_weights", "train_word2vec"]
 
 CHUNK_TOKENS = 100_000
 MIN_CHUNKS = 16  # so that the rate falls smoothly on a small corpus too
 FINAL_RATE = 1e-4
-FIRST_RATE = 0.1  # of the learning rate, at the start of a warm-up
 SAFE_STEP = 0.5
 MAX_LOSS = 1.5  # times an untrained model's
 # Evidence outweighs the decay's prior once a word is trained on much more often than this in an epoch.
@@ -38,6 +37,13 @@ SAVING_SHARE = 0.03  # of the time, at most, goes to checkpoints
 class Checkpoints(Protocol):
     def load(self, scratch: Path) -> Path | None: ...
     def save(self, write: Callable[[Path], None]) -> None: ...
+
+
+def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
+    inputs = (np.random.default_rng(seed).random((words, dim), np.float32) - 0.5) * np.float32(2 / dim)
+    positions = np.ones((2 * window + 1, dim), np.float32)
+    positions[window] = 0
+    return Weights(inputs, np.zeros_like(inputs), positions)
 
 
 def _decays(training: Training) -> Floats:
@@ -68,8 +74,6 @@ def _native_epochs(training: Training, start: Weights, first_epoch: int) -> Iter
         chosen, done, random = job
         examples = sampler.examples(text, chosen, width, random)
         rate = settings.learning_rate * (1 - done) + FINAL_RATE * done
-        if done < settings.warm_up:
-            rate *= FIRST_RATE + (1 - FIRST_RATE) * done / settings.warm_up
         if training.skipgram:
             space = skipgram_kernel.new_scratch(width, settings.window)
             skipgram_kernel.train_blocks(inputs, outputs, examples, settings.negatives, rate, space, width)

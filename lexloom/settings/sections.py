@@ -162,7 +162,7 @@ class TrainSettings(Section):
     the other recipes."""
     epochs: int | None = Field(None, ge=1)
     """The number of passes over the corpus. The default is 12 for 16 million tokens. It rises to 50 for small corpora,
-    and falls to 4 for large ones. `fused` with the native engine needs only 0.8 times as many."""
+    and falls to 4 for large ones."""
     sample: float | None = Field(None, ge=0, lt=1)
     """Words whose share of the corpus is above this are skipped at random, and 0 turns that off. The default is 1e-4,
     or more for a corpus of under 16 million tokens."""
@@ -187,7 +187,6 @@ class Schedule(Section):
     learning_rate: float
     position_weights: bool
     weight_decay: float
-    warm_up: float  # the share of the training in which the rate rises, since full steps would wreck a head start
 
 
 class RefreshSettings(Section):
@@ -345,21 +344,15 @@ class Settings(Section):
         values["steps"]["drop"] = []
         return values
 
-    @property
-    def starts_from_svd(self) -> bool:
-        """Whether CBOW does, in which case it needs fewer epochs."""
-        return self.recipe == "fused" and self.train.engine == "native"
-
     def schedule(self, tokens: int) -> Schedule:
         """A small corpus needs more passes, and can spare fewer of its common words."""
         smallness, is_skipgram = 16e6 / max(tokens, 1), self.recipe == "skipgram"
         defaults = {
             "negatives": {"fused": 32, "skipgram": 5}.get(self.recipe, 16),
-            "epochs": round(min(max(12 * smallness**0.3, 4), 50) * (0.8 if self.starts_from_svd else 1)),
+            "epochs": min(max(round(12 * smallness**0.3), 4), 50),
             "sample": float(f"{1e-4 * min(max(smallness**0.5, 1), 30):.1g}"),
             "learning_rate": 0.025 if is_skipgram else 0.05,
             "position_weights": self.train.engine == "native" and self.recipe in ("fused", "cbow"),
-            "weight_decay": 0.3 if self.starts_from_svd else 0,
-            "warm_up": 0.1 if self.starts_from_svd else 0,
+            "weight_decay": 0.3 if self.train.engine == "native" and self.recipe == "fused" else 0,
         }
         return Schedule.model_validate(defaults | self.train.model_dump(exclude_none=True))

@@ -47,8 +47,8 @@ def test_an_identical_run_is_cached_and_publishes_nothing(trained):
     ("changes", "stages"),
     [
         ({"train.epochs": 6}, {"train", "fuse"}),
-        ({"count.window": 3}, {"count", "merge", "svd", "train", "fuse"}),
-        ({"count.sample": 0.001}, {"merge", "svd", "train", "fuse"}),
+        ({"count.window": 3}, {"count", "merge", "svd", "fuse"}),
+        ({"count.sample": 0.001}, {"merge", "svd", "fuse"}),
         ({"dim": 9}, {"svd", "train", "fuse"}),
         ({"vocabulary.max_size": 150}, {"vocabulary", "merge", "svd", "train", "fuse"}),
         ({"recipe": "svd"}, set()),

@@ -12,8 +12,7 @@ from lexloom.corpus.tokens import Segments, TokenShard
 from lexloom.learn import bags, counting, merging, text_table, warm
 from lexloom.learn.repeats import Repeats
 from lexloom.learn.shelf import Shelf
-from lexloom.learn.starting import initial_weights
-from lexloom.learn.word2vec import Training, train_word2vec
+from lexloom.learn.word2vec import Training, initial_weights, train_word2vec
 from lexloom.settings import check_settings
 from lexloom.settings.sections import TextSettings
 

@@ -15,8 +15,7 @@ from lexloom.errors import DivergedError
 from lexloom.learn import cbow_kernel, skipgram_kernel, word2vec
 from lexloom.learn.examples import BLOCK, Sampler
 from lexloom.learn.simd import padded
-from lexloom.learn.starting import add_svd, favour_near_words, initial_weights
-from lexloom.learn.word2vec import Training, train_word2vec
+from lexloom.learn.word2vec import Training, initial_weights, train_word2vec
 from lexloom.settings import check_settings
 
 
@@ -146,7 +145,7 @@ def test_subsampling_keeps_word2vecs_share_of_a_long_segment():
 PLAIN = {"position_weights": False, "window": 5, "learning_rate": 0.025}
 
 
-def fit(text, tmp_path, skipgram=False, threads=1, start=None, **settings):
+def fit(text, tmp_path, skipgram=False, threads=1, **settings):
     training = Training(
         text,
         np.bincount(text.tokens),
@@ -156,9 +155,7 @@ def fit(text, tmp_path, skipgram=False, threads=1, start=None, **settings):
         tmp_path,
         skipgram,
     )
-    return train_word2vec(
-        training, start or initial_weights(len(training.counts), 32, training.settings.window, 1), text
-    )
+    return train_word2vec(training, initial_weights(len(training.counts), 32, training.settings.window, 1), text)
 
 
 @pytest.mark.parametrize(
@@ -172,33 +169,6 @@ def test_templated_text_does_not_collapse(tmp_path, skipgram, settings):
     )
     assert losses[-1] < (1.3 if skipgram else 0.3)
     assert np.linalg.norm(weights.outputs, axis=1).max() < 20
-
-
-def head_start(text):
-    """Start from the SVD of the words' PPMI within segments."""
-    bags = np.array([np.bincount(part, minlength=text.tokens.max() + 1) for part in np.split(*text)[1:-1]], float)
-    pairs = bags.T @ bags
-    ppmi = np.log((pairs * pairs.sum() / np.outer(pairs.sum(0), pairs.sum(0))).clip(min=1))
-    left, values, _ = np.linalg.svd(ppmi)
-    weights = initial_weights(len(ppmi), 32, 10, 1)
-    add_svd(weights, left * values**0.5, 1)
-    favour_near_words(weights, 1)
-    return weights
-
-
-def test_a_start_from_the_svd_learns_more_in_one_epoch(tmp_path):
-    random = np.random.default_rng(0)
-    text = text_of([30 * (number % 10) + random.integers(0, 30, 12) for number in range(500)])
-    plain, guided = (fit(text, tmp_path, start=start, sample=0, epochs=1)[1][-1] for start in (None, head_start(text)))
-    assert guided < 0.9 * plain
-
-
-@pytest.mark.parametrize("rate", [0.05, 0.1])
-def test_templated_text_does_not_collapse_after_a_start_from_the_svd(tmp_path, rate):
-    templates = [np.array([0, 1, 0, 1, 2, 3, 0, 1, 4 + number % 40, 0, 1] * 3) for number in range(3000)]
-    text = text_of([*templates, *np.random.default_rng(0).integers(44, 300, (300, 20))])
-    weights, losses = fit(text, tmp_path, start=head_start(text), sample=0, learning_rate=rate)
-    assert losses[-1] < 0.3 and np.linalg.norm(weights.outputs, axis=1).max() < 20
 
 
 def test_position_weights_learn_as_much_on_many_threads_as_on_one(tmp_path, monkeypatch):
