@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from lexloom.model.slips import Slips, _forms
+from lexloom.model.slips import FORM_WEIGHT, Slips, _forms
 
 from support.corpora import WORDS
 
@@ -42,12 +42,15 @@ def test_every_word_within_one_edit_is_a_candidate():
 def test_a_space_corrects_or_does_not_and_says_how_sure_it_is(published):
     model, word = published.load(), WORDS["metal"][0]
     slip = word[:3] + word[2:]
-    assert model.neighbors(slip, 1)[0][0] == word and model.similarity(slip, word) > 0.99
+    assert model.similarity(slip, word) > 0.99
     np.testing.assert_allclose(model.embed([slip, "qqq", "riverz"])[0], model.embed(slip), atol=1e-6)
     plain = model.with_manifest(replace(model.manifest, corrects_spelling=False))
     assert plain.similarity(slip, word) < model.similarity(slip, word)
     known, corrected, unknown, nothing = model.confidence([word, slip, "qwhjqx", "?!"])
     assert known == 1 > corrected > 0.5 > unknown >= nothing == 0
+    # A topic's made-up words have nearly one vector, so only the exact mix shows which of them was meant.
+    mix = FORM_WEIGHT * (1 - corrected) * plain.embed(slip) + corrected * model.embed(word)
+    np.testing.assert_allclose(model.embed(slip), mix / np.linalg.norm(mix), atol=1e-5)
 
 
 def test_many_slips_are_corrected_a_few_at_a_time(published, monkeypatch):
