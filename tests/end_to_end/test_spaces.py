@@ -56,7 +56,11 @@ def test_a_pickled_classifier_survives_retrainings_that_replace_the_corpus(train
     lengths = [np.linalg.norm(model.text_rows(KNOWN), axis=1) for model in (old, new)]
     assert np.median(abs(lengths[1] / lengths[0] - 1)) < 0.05
     assert (old.encode(sentences(50, 9)) * new.encode(sentences(50, 9))).sum(axis=1).min() > 0.98
-    assert (old.in_context(texts[0]) * new.in_context(texts[0])).sum(axis=1).min() > 0.95
+    # In any two trainings a few made-up words differ enough to count as changed, so one short text would test luck.
+    in_context = np.concatenate(
+        [(old.in_context(text) * new.in_context(text)).sum(axis=1) for text in sentences(50, 9)]
+    )
+    assert np.quantile(in_context, 0.05) > 0.98 and in_context.min() > 0.9
 
 
 @pytest.mark.parametrize("recipe", ["fused", "conec"])
