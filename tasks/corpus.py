@@ -117,7 +117,7 @@ def list_removals(
     templates.write_parquet(context.out / TEMPLATES)
 
 
-@stage("tokenize", version=6, libraries=("polars", "rjieba"), per_shard=True)
+@stage("tokenize", version=7, libraries=("polars", "rjieba"), per_shard=True)
 def tokenize(
     context: Context, text: TextShard, dropped: Output[None], spacing: Spacing, settings: Settings, revision: int
 ) -> Tokens:

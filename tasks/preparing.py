@@ -252,7 +252,8 @@ def tokenize_corpus(listing: Listing, settings: Settings, revision: int = REVISI
 def prepare_corpus(listing: Listing, settings: Settings, revision: int = REVISION) -> Corpus:
     tokenized = tokenize_corpus(listing, settings, revision)
     parts = [(shard.only(lambda name: name not in _KEPT_APART), shard) for shard in tokenized.shards]
-    parts.sort(key=lambda part: part[0].ref.digest)  # so names make no difference
+    # Neither the files' names nor the way that tokens are stored may change what is learned.
+    parts.sort(key=lambda part: (part[0].facts.content, part[0].ref.digest))
     shards = [shard for shard, _ in parts]
     index, vocabulary = stages.index_text(shards), stages.choose_vocabulary(shards, settings)
     documents = sum(shard.facts.documents for shard in shards)

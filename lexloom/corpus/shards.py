@@ -230,7 +230,7 @@ def write_shards(reading: Reading, shard_size: int, tokenizer: Tokenizer, folder
         shard = folder / str(number)
         shard.mkdir()
         documents.write_parquet(shard / DOCUMENTS)
-        segments.to_frame().write_parquet(shard / SEGMENTS, compression="lz4", statistics=False)
+        segments.to_frame().write_parquet(shard / SEGMENTS, compression_level=1, statistics=False)
         owners = (~documents["goes_on"]).shift(1, fill_value=False).cum_sum()
         for name, column in {OWNERS: owners, FILES: documents["file"], PARAGRAPHS: documents["is_paragraph"]}.items():
             np.save(shard / name, np.repeat(column.to_numpy(), documents["segments"].to_numpy()))

@@ -22,7 +22,7 @@ HELD_OUT_ONE_IN = 100
 SAMPLE_TOKENS = 100_000
 MIN_RECURRENCES = 1000
 SCAN_TOKENS = 4_000_000
-SEGMENT_HASHES, HELD_OUT = "segments.parquet", "held_out.parquet"
+TOKENS, SEGMENT_HASHES, HELD_OUT = "tokens.parquet", "segments.parquet", "held_out.parquet"
 FILES, DOCUMENT_LENGTHS, STRETCH_LENGTHS = "files.npy", "document_lengths.npy", "stretch_lengths.npy"
 BREAKS = "breaks.npy"  # a bit for each token, set if it follows punctuation
 
@@ -96,13 +96,14 @@ class TokenShard:
         """Write the shard to a folder. The `columns` are added to its table of words."""
         counts = np.bincount(self.segments.tokens, minlength=len(self.words))
         pl.DataFrame({"word": self.words, "count": counts, **columns}).write_parquet(folder / "words.parquet")
-        np.save(folder / "tokens.npy", self.segments.tokens)
+        pl.DataFrame({"token": self.segments.tokens}).write_parquet(folder / TOKENS, compression_level=1)
         np.save(folder / "offsets.npy", self.segments.offsets)
         np.save(folder / "hashes.npy", self.hashes)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        tokens, offsets, hashes = (np.load(folder / f"{name}.npy") for name in ("tokens", "offsets", "hashes"))
+        tokens = read_table(folder / TOKENS)["token"].to_numpy(writable=True)
+        offsets, hashes = (np.load(folder / f"{name}.npy") for name in ("offsets", "hashes"))
         return cls(word_counts(folder)["word"], Segments(tokens, offsets), hashes)
 
 

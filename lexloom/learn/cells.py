@@ -38,9 +38,12 @@ def write_cells(row_groups: Iterable[Rows], folder: Path, weight_type: DTypeLike
     types = {"word": pa.int32(), "context": pa.int32(), "weight": pa.from_numpy_dtype(weight_type)}
     schema = pa.schema(pa.field(name, kind, nullable=False) for name, kind in types.items())
     first, cells = 0, 0
-    # Neighbouring values mostly have the same high bytes, which compress well once they are split from the low ones.
-    encodings = {"word": "DELTA_BINARY_PACKED", "context": "BYTE_STREAM_SPLIT", "weight": "BYTE_STREAM_SPLIT"}
-    options = {"compression": "zstd", "compression_level": 1, "use_dictionary": False, "column_encoding": encodings}
+    # Words and contexts ascend. Whole weights are mostly small, and floats repeat, since most cells have one pair.
+    is_whole = np.issubdtype(weight_type, np.integer)
+    encodings = dict.fromkeys(["word", "context"], "DELTA_BINARY_PACKED")
+    encodings |= {"weight": "BYTE_STREAM_SPLIT"} if is_whole else {}
+    options: dict[str, Any] = {"column_encoding": encodings, "use_dictionary": [] if is_whole else ["weight"]}
+    options |= {"compression": "zstd", "compression_level": 1}
     with pq.ParquetWriter(
         folder / FILE, schema, write_statistics=["word"], write_batch_size=2**16, max_rows_per_page=2**18, **options
     ) as writer:

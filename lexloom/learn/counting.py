@@ -15,6 +15,7 @@ from lexloom._utils.arrays import Flags, Integers, blocks, offsets_of
 from lexloom._utils.jit import kernel
 from lexloom.corpus.tokens import Segments, TokenShard
 from lexloom.learn.cells import WORDS, Rows, write_cells
+from lexloom.learn.row_sums import RowSums, drain, mark, new_row_sums
 from lexloom.learn.simd import item
 
 PRECISION = 55440  # every distance up to 12 divides it
@@ -57,12 +58,12 @@ def _count_rows(
     starts: Integers,
     is_stopword: Flags,
     weights: Integers,
-    sums: Integers,
+    summed: RowSums,
     out: Rows,
 ) -> None:
-    size = 0
+    sums = summed.sums
     for row in range(len(starts) - 1):
-        to_right = 1 if is_stopword[row] else 2
+        size, to_right = out.offsets[row], 1 if is_stopword[row] else 2
         for slot in range(starts[row], starts[row + 1]):
             left = item(lefts, slot)
             for side in range(2):
@@ -75,11 +76,9 @@ def _count_rows(
                     sums[np.uint32(context)] = before + weights[side, rank]
                     out.contexts[np.uint64(size)] = context
                     size += before == 0  # only a new context is kept, without a branch
-        out.offsets[row + 1] = size
         for cell in range(out.offsets[row], size):
-            context = np.uint32(item(out.contexts, cell))
-            out.weights[np.uint64(cell)] = sums[context]
-            sums[context] = 0
+            mark(summed, np.uint32(item(out.contexts, cell)))
+        drain(summed, out, row)
 
 
 def _weight_type(counts: Integers, weights: Integers) -> type[np.integer[Any]]:
@@ -95,17 +94,21 @@ def count_rows(text: Segments, is_stopword: Flags, weights: Integers) -> Iterato
     contexts = np.empty(len(text.tokens) + len(text.offsets) + 1, np.int32)
     lefts = np.empty(len(text.tokens), np.int32)
     _index(text, is_stopword, starts.copy(), contexts, lefts)
-    sums = np.zeros(words, _weight_type(counts, weights))
+    summed = new_row_sums(words, kind := _weight_type(counts, weights))
     for first, end in blocks(starts, BLOCK_TOKENS):
         most = int(np.minimum(counts[first:end] * weights.size, words).sum()) + 1
-        out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, sums.dtype))
-        _count_rows(contexts, lefts, starts[first : end + 1], is_stopword[first:end], weights, sums, out)
+        out = Rows(np.zeros(end - first + 1, np.int64), np.empty(most, np.int32), np.empty(most, kind))
+        _count_rows(contexts, lefts, starts[first : end + 1], is_stopword[first:end], weights, summed, out)
         yield Rows(out.offsets, out.contexts[: out.offsets[-1]], out.weights[: out.offsets[-1]])
 
 
 def count_shard(shard: TokenShard, stopwords: Collection[str], weights: Integers, folder: Path) -> int:
     """Write the shard's words and cells, and return the number of cells."""
-    is_stopword = shard.words.is_in(list(stopwords)).to_numpy(writable=True)
-    pl.DataFrame({"word": shard.words}).write_parquet(folder / WORDS)
     text = shard.segments.where(~shard.held_out)
-    return write_cells(count_rows(text, is_stopword, weights), folder, _weight_type(np.bincount(text.tokens), weights))
+    counts = np.bincount(text.tokens, minlength=len(shard.words))
+    # With the commonest words first, most contexts are near each other, which suits both the cache and compression.
+    order = np.argsort(-counts, kind="stable")
+    words, text = shard.words.gather(order), text._replace(tokens=np.argsort(order).astype(np.int32)[text.tokens])
+    pl.DataFrame({"word": words}).write_parquet(folder / WORDS)
+    is_stopword = words.is_in(list(stopwords)).to_numpy(writable=True)
+    return write_cells(count_rows(text, is_stopword, weights), folder, _weight_type(counts, weights))

@@ -10,20 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import Floats, Hashes, Integers, blocks, offsets_of
+from lexloom._utils.arrays import Floats, Integers, blocks, offsets_of
 from lexloom._utils.jit import kernel
 from lexloom._utils.parallel import in_threads
 from lexloom.corpus.columns import numbers_in, read_table
 from lexloom.corpus.weighing import whole_factors
 from lexloom.learn.cells import WORDS, Rows, read_groups
+from lexloom.learn.row_sums import RowSums, drain, mark, new_row_sums
 from lexloom.learn.shelf import Shelf, Shelved
 from lexloom.learn.simd import item
 
 BLOCK_TOKENS = 200_000
-_ONE = np.uint64(1)
 
 
 class _Ordered(NamedTuple):
@@ -62,28 +61,16 @@ def _in_order(folder: Path, factor: np.int64, vocabulary: pl.Series, shelf: Shel
 
 
 @kernel
-def _sum_rows(cells: Rows, runs: Integers, row_runs: Integers, sums: Integers, seen: Hashes, out: Rows) -> None:
-    """Sum each row's `runs` of `cells`. `seen` has a bit for each context, and scanning it gives them in order."""
-    coarse, size = np.zeros(len(seen) // 64 + 1, np.uint64), 0  # a bit for each 64 bits of `seen`
+def _sum_rows(cells: Rows, runs: Integers, row_runs: Integers, summed: RowSums, out: Rows) -> None:
+    """Sum each row's `runs` of `cells`."""
     for row in range(len(row_runs) - 1):
         for run in runs[row_runs[row] : row_runs[row + 1]]:
             for cell in range(cells.offsets[run], cells.offsets[run + 1]):
                 if item(cells.contexts, cell) >= 0:
                     context = np.uint32(item(cells.contexts, cell))
-                    sums[context] += item(cells.weights, cell)
-                    seen[context >> 6] |= _ONE << np.uint64(context & 63)
-                    coarse[context >> 12] |= _ONE << np.uint64(context >> 6 & 63)
-        for high, words in enumerate(coarse):
-            while words:
-                word = np.uint64(64 * high) + trailing_zeros(words)
-                bits, words = seen[word], words & (words - _ONE)
-                while bits:
-                    found, bits = np.uint64(64) * word + trailing_zeros(bits), bits & (bits - _ONE)
-                    out.contexts[np.uint64(size)], out.weights[np.uint64(size)] = found, sums[found]
-                    sums[found], size = 0, size + 1
-                seen[word] = 0
-            coarse[high] = 0
-        out.offsets[row + 1] = size
+                    summed.sums[context] += item(cells.weights, cell)
+                    mark(summed, context)
+        drain(summed, out, row)
 
 
 @kernel
@@ -103,8 +90,7 @@ def _sum_block(shards: Sequence[_Ordered], first: int, end: int, size: int) -> R
     words, lengths, contexts, weights = map(np.concatenate, zip(*parts, strict=True))
     runs, row_runs = np.argsort(words), offsets_of(np.bincount(words - first, minlength=end - first))
     out = Rows(np.zeros(end - first + 1, np.int64), np.empty_like(contexts), np.empty(len(weights), np.int64))
-    sums, seen = np.zeros(size, np.int64), np.zeros(size // 64 + 1, np.uint64)
-    _sum_rows(Rows(offsets_of(lengths), contexts, weights), runs, row_runs, sums, seen, out)
+    _sum_rows(Rows(offsets_of(lengths), contexts, weights), runs, row_runs, new_row_sums(size, np.int64), out)
     return Rows(out.offsets, out.contexts[: out.offsets[-1]], out.weights[: out.offsets[-1]])
 
 
