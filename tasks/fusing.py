@@ -4,13 +4,12 @@ import shutil
 
 import numpy as np
 
-from lexloom._utils.arrays import unit_rows
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.tokens import segments_of
 from lexloom.learn import base_fusion
 from lexloom.learn.bags import bags_of
 from lexloom.learn.base_vectors import ENCODED, Encoded
-from lexloom.learn.weight_files import load_weights
+from lexloom.learn.weight_files import load_directions
 from lexloom.model.folder import TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.quantized import load_table, save_table
 from lexloom.runtime.stage import Context, Output, stage
@@ -33,7 +32,7 @@ def fuse_base(
     words, threads = read_table(knowledge.words.path / VOCABULARY)["word"], context.threads
     base = base_fusion.without_mean(Encoded.load(knowledge.word_vectors.path / ENCODED).vectors, threads)
     evidence = usage_of(corpus.vocabulary).evidence
-    vectors = base_fusion.fuse_words(unit_rows(load_weights(learned.path / VECTORS)), evidence, base, threads)
+    vectors = base_fusion.fuse_words(load_directions(learned.path / VECTORS, threads), evidence, base, threads)
     text = segments_of(read_table(knowledge.passages.path / TEXTS)["tokens"], words)
     encoded = Encoded.load(knowledge.passage_vectors.path / ENCODED)
     passages = base_fusion.Passages(bags_of(text, len(words)), encoded.vectors)

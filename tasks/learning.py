@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from lexloom._utils.arrays import Floats, unit_rows
+from lexloom._utils.arrays import Floats
 from lexloom.corpus.columns import read_table
 from lexloom.corpus.subsampling import keep_probabilities
 from lexloom.corpus.tokens import SEGMENT_HASHES, TokenShard, training_text
@@ -19,7 +19,7 @@ from lexloom.learn.bags import Bags, gather_bags
 from lexloom.learn.loss import Weights
 from lexloom.learn.shelf import Shelf
 from lexloom.learn.text_table import learn_text_table
-from lexloom.learn.weight_files import load_weights, save_weights
+from lexloom.learn.weight_files import load_directions, load_weights, save_weights
 from lexloom.model.folder import BASE_VECTORS, CONTEXT_MAP, HISTORY, LENGTHS, TEXT_VECTORS, VECTORS, VOCABULARY
 from lexloom.model.history import new_history
 from lexloom.model.quantized import save_table
@@ -69,7 +69,7 @@ class Trained:
     held_out_loss: list[float | None]  # after each epoch
 
 
-@stage("count", version=3, per_shard=True)
+@stage("count", version=4, per_shard=True)
 def count(context: Context, tokens: Output[Tokens], settings: Settings, stopwords: list[str]) -> Counts:
     """Count one shard's co-occurrences. This needs no vocabulary, so an added file recounts only its own shard."""
     weights = counting.distance_weights(settings.count.window, settings.count.weighting, settings.count.sides)
@@ -164,7 +164,7 @@ def train_word2vec(context: Context, corpus: Corpus, settings: Settings, start: 
     return Trained(losses)
 
 
-@stage("fuse", version=9)
+@stage("fuse", version=10)
 def fuse(
     context: Context,
     vocabulary: Output[Vocabulary],
@@ -182,7 +182,7 @@ def fuse(
 @stage("conec", version=2)
 def encode_contexts(context: Context, counts: Output[Counts], trained: Output[Trained]) -> None:
     """Give each word the mean of its contexts' CBOW vectors."""
-    base = unit_rows(load_weights(trained.path / VECTORS))
+    base = load_directions(trained.path / VECTORS, context.threads)
     occurrences = read_table(counts.path / cells.WORDS)["count"].to_numpy().astype(np.float32)
     means = fusion.context_means(counts.path, base, occurrences, context.threads)
     np.save(context.out / VECTORS, means)
@@ -204,7 +204,8 @@ def learn_texts(
 ) -> None:
     """Learn the table for texts. `lengths` are those of each shard's documents."""
     bags = bags_of_corpus(corpus, lengths, context.threads)
-    table = learn_text_table(bags, unit_rows(load_weights(learned.path / VECTORS)), settings.seed, context.threads)
+    vectors = load_directions(learned.path / VECTORS, context.threads)
+    table = learn_text_table(bags, vectors, settings.seed, context.threads)
     save_table(context.out / TEXT_VECTORS, table)
 
 
@@ -212,7 +213,8 @@ def learn_texts(
 def fit_tables(context: Context, corpus: Corpus, learned: Output[object], texts: Output[None]) -> None:
     """Gather the model's files: the final vectors, the text table, and the two tables for unseen words."""
     rows, out = words_of(learned, corpus.vocabulary), context.out
-    vectors, table = subwords.complete(rows["word"], load_weights(learned.path / VECTORS), context.threads)
+    vectors = load_directions(learned.path / VECTORS, context.threads)
+    table = subwords.complete(rows["word"], vectors, context.threads)
     np.save(out / VECTORS, vectors)
     link_or_copy(texts.path / TEXT_VECTORS, out / TEXT_VECTORS)
     table.save(out)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lexloom._utils.arrays import unit_rows
 from lexloom.corpus.tokens import TokenShard
 from lexloom.learn.clauses import Part, gather_clauses
 from lexloom.learn.phrases import learn_phrases
+from lexloom.learn.weight_files import load_directions
 from lexloom.model.folder import VECTORS
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.settings import Settings
@@ -35,5 +35,5 @@ def add_phrases(
         link_or_copy(files.path / name, context.out / name)
     (words, counts), tokens = corpus.read_vocabulary(), corpus.summary.tokens
     text = gather_clauses(_parts(corpus, lengths, breaks), words, tokens)
-    vectors = unit_rows(np.load(files.path / VECTORS, "r")[: len(words)])  # A base's words come after those.
+    vectors = load_directions(files.path / VECTORS, context.threads)[: len(words)]  # A base's words come after those.
     learn_phrases(text, words, vectors, counts.to_numpy() / tokens, settings, context.threads).save(context.out)

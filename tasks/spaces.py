@@ -27,8 +27,7 @@ from lexloom.model.folder import (
     VECTORS,
     VOCABULARY,
 )
-from lexloom.model.ngrams import BITS
-from lexloom.model.quantized import load_table, save_table
+from lexloom.model.quantized import Quantized, load_table, save_table
 from lexloom.runtime.stage import Context, Output, stage
 from lexloom.storage.registry import Registry
 from lexloom.tasks.corpus import Vocabulary, words_of
@@ -81,8 +80,8 @@ def rotate(context: Context, vocabulary: Output[Vocabulary], files: Output[None]
             scale = target.manifest.length if file.name == VECTORS else 1
             np.save(context.out / file.name, product(np.load(file, "r"), scale * rotation, context.threads))
         elif file.name in (NGRAM_VECTORS, PHRASE_VECTORS):
-            rotated = product(np.asarray(load_table(file, target.dim)), rotation, context.threads)
-            save_table(context.out / file.name, rotated, BITS if file.name == NGRAM_VECTORS else 8)
+            table = Quantized(np.load(file), target.dim)
+            save_table(context.out / file.name, product(np.asarray(table), rotation, context.threads), table.bits)
         elif file.name in (NGRAMS, LENGTHS, VOCABULARY, HISTORY, PHRASES):
             shutil.copyfile(file, context.out / file.name)
     # A space's default pooling never changes, so one that has no text table gains none.

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lexloom._utils.arrays import Floats, Integers, row_lengths, row_slices, unit_rows
+from lexloom._utils.arrays import Floats, Integers, row_slices, unit_rows
 from lexloom.corpus.columns import HAN
 from lexloom.learn.sparse_products import sparse_product
 
@@ -134,8 +134,11 @@ def with_affixes(words: pl.Series, counts: Floats, meaning: Floats, vectors: Flo
     pulls = [pull * scales[rows] for pull, rows in zip(pulls, moved, strict=True)]
     relatives = matrix(pulls, moved, [source, derived], len(words), len(words))
     offsets = matrix([pulls[0], -pulls[1]], moved, [affix, affix], len(words), len(support))
-    start = sparse_product(offsets, affixes, threads, onto=vectors.copy())
+    # Most words of a large vocabulary are in no pair, so only the others are worked on.
+    rows = np.unique(moved)
+    relatives, some = relatives[rows][:, rows], vectors[rows]
+    start = sparse_product(offsets[rows], affixes, threads, onto=some.copy())
     for _ in range(STEPS):
-        vectors[:] = sparse_product(relatives, vectors, threads, onto=start.copy())
-        vectors /= row_lengths(vectors)[:, None]
+        some = unit_rows(sparse_product(relatives, some, threads, onto=start.copy()))
+    vectors[rows] = some
     return vectors

@@ -1,7 +1,9 @@
 """A corpus as bags of words, one for each passage."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import repeat
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -49,13 +51,17 @@ class Bags(NamedTuple):
 
 
 class _Gathered(NamedTuple):
-    """What one shard adds, with its weight."""
+    """What some shards add, with their weights. Each list has an item for each shard."""
 
-    sample: sparse.csr_array
-    hashes: Hashes  # of the sample's passages
+    samples: list[sparse.csr_array]
+    hashes: list[Hashes]  # of the sample's passages
+    weights: list[Floats]  # likewise
     having: Floats  # for each feature, the passages that have it
     passages: float
     evidence: float
+
+    def plus(self, other: "_Gathered") -> "_Gathered":
+        return _Gathered(*map(add, self, other))
 
 
 def features_of(words: pl.Series) -> Features:
@@ -97,18 +103,13 @@ def gather_bags(
         hashes = hash_runs(hash_texts(shard.words.to_list())[text.tokens], text.offsets)
         chosen = np.flatnonzero((hashes / 2**64 <= limit * weight) & (np.diff(counts.indptr) > 0))
         evidence = min(weight, 1) * len(text.tokens)
-        return _Gathered(counts[chosen], hashes[chosen], weight * having, weight * counts.shape[0], evidence)
+        sample = [counts[chosen]], [hashes[chosen]], [np.full(len(chosen), float(weight))]
+        return _Gathered(*sample, weight * having, weight * counts.shape[0], evidence)
 
-    samples, keys, having, passages, evidence = [], [], np.zeros(len(features.names)), 0.0, 0.0
-    for part in in_threads(gather, zip(shards, weights or repeat(1.0), strict=False), threads):
-        samples.append(part.sample)
-        keys.append(part.hashes)
-        having += part.having
-        passages += part.passages
-        evidence += part.evidence
-    hashes, of_rows = np.concatenate(keys), np.repeat(weights or [1.0] * len(keys), list(map(len, keys)))
+    total = reduce(_Gathered.plus, in_threads(gather, zip(shards, weights or repeat(1.0), strict=False), threads))
+    hashes, of_rows = np.concatenate(total.hashes), np.concatenate(total.weights)
     draws = hashes / 2**64 / of_rows
     order = np.lexsort((hashes, draws))
-    rarity = inverse_document_frequency(having, passages)
-    sample = sparse.vstack(samples, "csr")[order]
-    return Bags(sample, features, rarity, max(round(evidence), 1), of_rows[order], np.append(draws[order], limit))
+    rarity = inverse_document_frequency(total.having, total.passages)
+    sample, evidence = sparse.vstack(total.samples, "csr")[order], max(round(total.evidence), 1)
+    return Bags(sample, features, rarity, evidence, of_rows[order], np.append(draws[order], limit))

@@ -13,6 +13,16 @@ from lexloom._utils.parallel import for_each, in_threads
 BLOCK_ROWS = 4096
 
 
+def fill_rows(out: Floats, block_of: Callable[[slice], Floats], threads: int) -> Floats:
+    """Fill `out` a block of rows at a time, so that no temporary array is as large as it."""
+
+    def fill(rows: slice) -> None:
+        out[rows] = block_of(rows)
+
+    for_each(fill, row_slices(len(out), BLOCK_ROWS), threads)
+    return out
+
+
 def centred(view: Floats, seen: Flags, threads: int) -> Floats:
     """Subtract the mean and scale rows to unit length, in place. Words not `seen` are zero, and count for nothing."""
     mean = (seen.astype(np.float32) @ view) / np.float32(max(int(seen.sum()), 1))
@@ -29,12 +39,7 @@ def product(tall: Floats, small: Floats, threads: int, out: Floats | None = None
     """`tall @ small`, worked out in float32. `out` may be `tall` itself, which saves fresh memory and its time."""
     result = np.empty((len(tall), small.shape[1]), np.float32) if out is None else out
     small = small.astype(np.float32)
-
-    def multiply(rows: slice) -> None:
-        result[rows] = tall[rows].astype(np.float32, copy=False) @ small
-
-    for_each(multiply, row_slices(len(tall), BLOCK_ROWS), threads)
-    return result
+    return fill_rows(result, lambda rows: tall[rows].astype(np.float32, copy=False) @ small, threads)
 
 
 def inner(a: Floats, b: Floats, threads: int, emphasis: Floats | None = None) -> Floats:

@@ -261,6 +261,5 @@ def find_candidates(
         }
         return Candidates(pl.DataFrame(table).filter(is_kept), uses.where(is_kept).positions)
 
-    # The main thread finds the longer runs while the others judge the shorter ones.
-    found = [Candidates(pl.DataFrame(schema=_SCHEMA), tokens[:0]), *in_threads(standing, cohesive(), threads)]
+    found = [Candidates(pl.DataFrame(schema=_SCHEMA), tokens[:0]), *in_threads(standing, [*cohesive()], threads)]
     return Candidates(pl.concat(each.table for each in found), np.concatenate([each.positions for each in found]))

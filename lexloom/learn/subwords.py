@@ -131,15 +131,14 @@ def fit_table(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
     return ridge.table(product(duals, evening @ spread(vectors, CALIBRATION, threads), threads, out=duals))
 
 
-def complete(words: pl.Series, learned: Floats, threads: int) -> tuple[Floats, NgramTable]:
-    """Return the unit vectors to publish and their n-gram table, which also fills the rows that learned nothing."""
-    vectors = unit_rows(learned)
+def complete(words: pl.Series, vectors: Floats, threads: int) -> NgramTable:
+    """Return the n-gram table of these unit vectors, and fill in place the rows that learned nothing."""
     table = fit_table(words, vectors, threads)
     is_blank = ~filled_rows(vectors)
     vectors[is_blank] = table.embed(words.filter(is_blank))
-    if is_blank.all() or not (np.isfinite(learned).all() and np.isfinite(table.vectors).all()):
+    if is_blank.all() or not (np.isfinite(vectors).all() and np.isfinite(table.vectors).all()):
         raise DivergedError("The vectors came out empty or not finite, and nothing was published.")
     # A word with no context and no form still gets a direction of its own, which is near no other word's.
     is_blank = ~filled_rows(vectors)
     vectors[is_blank] = unit_rows(random_signs(words.filter(is_blank), 0, vectors.shape[1]))
-    return vectors, table
+    return table

@@ -9,12 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from lexloom._utils import progress
-from lexloom._utils.arrays import Floats, reduce_runs, row_lengths, row_slices, unit_rows
+from lexloom._utils.arrays import Floats, reduce_runs, row_lengths, unit_rows
 from lexloom._utils.nearest import largest_products
-from lexloom._utils.parallel import for_each
 from lexloom.corpus.stopwords import QUESTION_WORDS
 from lexloom.learn.bags import Bags, Sample
-from lexloom.learn.linalg import BLOCK_ROWS, conjugate_gradients, inner, principal_axes, product, spread
+from lexloom.learn.linalg import conjugate_gradients, fill_rows, inner, principal_axes, product, spread
 from lexloom.learn.sparse_products import sparse_product
 from lexloom.learn.svd import SINGULAR_POWER, truncated_svd
 from lexloom.model.alignment import nearest_rotation
@@ -78,14 +77,12 @@ def joined(sample: Sample, tables: Sequence[tuple[Floats, float]], dim: int, thr
     factors = [np.float32(weight / length) for (_, weight), length in zip(tables, lengths, strict=True)]
     passages = unit_rows(np.hstack([factor * each for factor, each in zip(factors, sums, strict=True)]))
     axes = principal_axes(passages * np.sqrt(sample.emphasis)[:, None], threads)[1][:, :dim]
-    result = np.empty((len(tables[0][0]), axes.shape[1]), np.float32)
 
-    def project(rows: slice) -> None:
-        both = np.hstack([factor * table[rows] for factor, (table, _) in zip(factors, tables, strict=True)])
-        result[rows] = both @ axes.astype(np.float32)
+    def side_by_side(rows: slice) -> Floats:
+        return np.hstack([factor * table[rows] for factor, (table, _) in zip(factors, tables, strict=True)])
 
-    for_each(project, row_slices(len(result), BLOCK_ROWS), threads)
-    return result
+    result, axes = np.empty((len(tables[0][0]), axes.shape[1]), np.float32), axes.astype(np.float32)
+    return fill_rows(result, lambda rows: side_by_side(rows) @ axes, threads)
 
 
 def refitted(

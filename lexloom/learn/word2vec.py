@@ -43,7 +43,7 @@ def initial_weights(words: int, dim: int, window: int, seed: int) -> Weights:
     inputs = (np.random.default_rng(seed).random((words, dim), np.float32) - 0.5) * np.float32(2 / dim)
     positions = np.ones((2 * window + 1, dim), np.float32)
     positions[window] = 0
-    return Weights(inputs, np.zeros_like(inputs), positions)
+    return Weights(inputs, np.zeros(inputs.shape, np.float32), positions)
 
 
 def _decays(training: Training) -> Floats:

@@ -136,7 +136,8 @@ class NgramTable:
         return self.vectors[chosen if self.rows is None else self.rows[chosen]]
 
     def filter(self, wanted: Flags) -> Self:
-        return type(self)(self.ngrams.filter(wanted), self.vectors_of(wanted))
+        rows = np.flatnonzero(wanted) if self.rows is None else self.rows[wanted]
+        return type(self)(self.ngrams.filter(wanted), self.vectors, rows)
 
     @cached_property
     def _index(self) -> tuple[Hashes, Integers]:

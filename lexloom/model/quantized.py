@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lexloom._utils.arrays import Flags, Floats, Integers, row_slices
 
+type Bits = Literal[4, 8]
 BLOCK_ROWS = 4096
 _LARGEST = {8: 127, 4: 7}
 # For each byte, the two numbers from -8 to 7 in its low and its high half.
@@ -22,7 +23,7 @@ class Quantized:
 
     def __init__(self, records: NDArray[np.void], dim: int) -> None:
         self.records, self.shape = records, (len(records), dim)
-        self._is_paired = "pairs" in (records.dtype.names or ())
+        self.bits: Bits = 4 if "pairs" in (records.dtype.names or ()) else 8
 
     def __len__(self) -> int:
         return len(self.records)
@@ -31,12 +32,12 @@ class Quantized:
         return self._decoded(self.records[rows])
 
     def take(self, rows: Integers | list[int], axis: Literal[0], mode: Literal["raise", "clip"] = "raise") -> Floats:
-        """As in NumPy, this is faster than indexing."""
+        """This is faster than indexing. It has NumPy's signature, so that it serves wherever an array does."""
         return self._decoded(self.records.take(rows, axis, mode=mode))
 
     def _decoded(self, chosen: NDArray[np.void]) -> Floats:
         scales = chosen["scale"][..., None]
-        if not self._is_paired:
+        if self.bits == 8:
             whole: Floats = chosen["values"] * scales
             return whole
         pairs = chosen["pairs"]
@@ -52,8 +53,10 @@ class Quantized:
 type Table = Quantized | Floats
 
 
-def quantized(table: Table, bits: Literal[4, 8] = 8) -> Quantized:
+def quantized(table: Table, bits: Bits = 8) -> Quantized:
     """Round each row to multiples of its own scale. Rounding a row again leaves it exactly as it is."""
+    if isinstance(table, Quantized) and table.bits == bits:
+        return table
     (rows, dim), largest = table.shape, _LARGEST[bits]
     field = ("values", np.int8, (dim,)) if bits == 8 else ("pairs", np.uint8, ((dim + 1) // 2,))
     records = np.zeros(rows, [("scale", np.float32), field])
@@ -71,7 +74,7 @@ def quantized(table: Table, bits: Literal[4, 8] = 8) -> Quantized:
     return Quantized(records, dim)
 
 
-def save_table(file: Path, table: Table, bits: Literal[4, 8] = 8) -> None:
+def save_table(file: Path, table: Table, bits: Bits = 8) -> None:
     np.save(file, quantized(table, bits).records)
 
 

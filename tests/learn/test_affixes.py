@@ -53,7 +53,7 @@ def test_chinese_words_share_their_characters_but_not_with_their_negation():
 
 
 def test_a_word_with_no_context_and_no_form_still_has_unit_length():
-    learned = np.random.default_rng(0).normal(size=(4, 8)).astype("f4") * np.array([[1], [1], [0], [0]], "f4")
-    vectors, _ = subwords.complete(pl.Series(["river", "rivers", "4a", "xq"]), learned, 1)
+    vectors = unit_rows(np.random.default_rng(0).normal(size=(4, 8)) * [[1], [1], [0], [0]]).astype("f4")
+    subwords.complete(pl.Series(["river", "rivers", "4a", "xq"]), vectors, 1)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-6)
     assert (vectors[2] != vectors[3]).any()
