@@ -1,7 +1,6 @@
 """The fixtures that tests share. Other helpers are in `support`."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 
@@ -39,8 +38,23 @@ def published(tmp_path_factory):
 @pytest.fixture
 def trained(published, tmp_path):
     """A copy, elsewhere, of the project with one version."""
-    shutil.copytree(published.root, tmp_path, dirs_exist_ok=True)
-    return Project(tmp_path)
+    return published.copy_to(tmp_path)
+
+
+@pytest.fixture
+def count_failures(monkeypatch):
+    """A list of errors. Counting a shard raises one of them, for as long as any is left."""
+    from lexloom.learn import counting
+
+    real, failures = counting.count_shard, []
+
+    def flaky(*arguments):
+        if failures:
+            raise failures.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(counting, "count_shard", flaky)
+    return failures
 
 
 @pytest.fixture

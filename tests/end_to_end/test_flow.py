@@ -8,7 +8,6 @@ import pytest
 
 import lexloom
 from lexloom.errors import DivergedError, InputError
-from lexloom.learn import counting
 
 from support.corpora import WORDS, sentences, topic_purity
 from support.projects import SMALL, recomputed
@@ -101,17 +100,10 @@ def test_one_thread_gives_the_same_bytes_under_any_file_names(project, published
     assert not np.array_equal(project.load().vectors, published.load().vectors)
 
 
-def test_io_errors_are_retried_and_bad_input_is_not(project, monkeypatch):
-    real, failures = counting.count_shard, [OSError("the disk blinked")]
-
-    def flaky(*arguments):
-        if failures:
-            raise failures.pop()
-        return real(*arguments)
-
-    monkeypatch.setattr(counting, "count_shard", flaky)
+def test_io_errors_are_retried_and_bad_input_is_not(project, count_failures):
+    count_failures.append(OSError("the disk blinked"))
     assert project.train().published
-    failures.append(InputError("a retry would succeed"))
+    count_failures.append(InputError("a retry would succeed"))
     with pytest.raises(InputError):
         project.train({"count.window": 2})
 

@@ -40,10 +40,7 @@ def first(tmp_path_factory):
 
 @pytest.fixture
 def tickets(first, tmp_path):
-    shutil.copytree(first.root, tmp_path, dirs_exist_ok=True)
-    project = Project(tmp_path)
-    project.corpus = tmp_path / "tickets.csv"
-    return project
+    return first.copy_to(tmp_path)
 
 
 def forgetting(project, where=WHERE, **options):

@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -37,8 +35,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def copied(original, tmp_path):
-    shutil.copytree(original.root, tmp_path, dirs_exist_ok=True)
-    return Project(tmp_path)
+    return original.copy_to(tmp_path)
 
 
 def cosine(before, after, phrase):

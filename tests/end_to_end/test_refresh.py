@@ -90,7 +90,7 @@ def test_a_word_that_gathers_its_count_over_deliveries_enters_and_then_finds_its
 
 
 def test_it_says_why_it_trains_from_scratch(project):
-    assert "nothing is in production" in project.refresh({"dim": 12, "train.sample": 0, "threads": 1}).why_cold
+    assert "nothing is in production" in project.refresh({"dim": 12, "train.sample": 0}).why_cold
     assert "train.window" in project.refresh({"train.window": 8}).why_cold
     project.add(7, 360)
     assert project.refresh().warm
@@ -200,6 +200,6 @@ def test_the_machines_resources_are_not_inherited(project):
 
 
 def test_retraining_publishes_what_an_upgraded_trainer_made(trained, monkeypatch):
-    assert not trained.refresh({"threads": 1}, from_scratch=True).published
+    assert not trained.refresh(from_scratch=True).published
     monkeypatch.setitem(STAGES, "fuse", replace(STAGES["fuse"], version=999))
-    assert trained.refresh({"threads": 1}, from_scratch=True).published
+    assert trained.refresh(from_scratch=True).published

@@ -71,7 +71,8 @@ def test_missing_words(emb):
     rows = {
         way: emb.matrix([*KNOWN, "fruitful", "qqq"], way).weights[-2:] for way in ("form", "noise", "mean", "zeros")
     }
-    assert np.array_equal(rows["form"][0], emb.embed("fruitful")) and rows["form"][1].any() and not rows["zeros"].any()
+    assert rows["form"][0] == pytest.approx(emb.embed("fruitful"), abs=1e-6)  # A batch may round differently.
+    assert rows["form"][1].any() and not rows["zeros"].any()
     np.testing.assert_allclose(rows["mean"][0], emb.embed(KNOWN).mean(axis=0), atol=1e-6)
     assert rows["noise"].all() and abs(rows["noise"][0] @ rows["form"][0]) < 0.8
     ways = [emb.matrix(KNOWN[: 100 - n] + [f"q{i}" for i in range(n)], "auto").missing for n in (4, 5, 20, 21)]

@@ -20,7 +20,6 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from lexloom import InputError
 from lexloom.flows import refresh
-from lexloom.learn import counting
 from lexloom.settings import check_settings
 
 from support.corpora import save, sentences
@@ -149,19 +148,12 @@ def test_a_held_back_run_is_failed_with_its_summary_and_alias_moves_are_events(t
     assert eventually(lambda: moves() == {("latest", 2), ("production", 2), ("production", 1)})
 
 
-def test_a_task_is_retried_after_an_io_error_and_not_after_bad_input(project, prefect_api, monkeypatch):
-    real, failures = counting.count_shard, [OSError("the disk blinked")]
-
-    def flaky(*arguments):
-        if failures:
-            raise failures.pop()
-        return real(*arguments)
-
-    monkeypatch.setattr(counting, "count_shard", flaky)
+def test_a_task_is_retried_after_an_io_error_and_not_after_bad_input(project, prefect_api, count_failures):
+    count_failures.append(OSError("the disk blinked"))
     with temporary_settings({PREFECT_API_URL: prefect_api}):
         assert project.train().published
         query = {"flow_runs": {"id": {"any_": [latest_run(prefect_api)["id"]]}}}
-        failures.append(InputError("a retry would succeed"))
+        count_failures.append(InputError("a retry would succeed"))
         with pytest.raises(InputError):
             project.train({"count.window": 2})
 

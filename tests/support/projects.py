@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -22,6 +23,12 @@ class Project:
         self.root, self.store, self.work = root, root / "store", root / "work"
         self.corpus = write_corpus(root / "corpus")
 
+    def copy_to(self, root):
+        shutil.copytree(self.root, root, dirs_exist_ok=True)
+        copy = Project(root)
+        copy.corpus = root / self.corpus.relative_to(self.root)
+        return copy
+
     def train(self, changes=None, corpus=None, **options):
         from lexloom.flows import train
 
@@ -30,6 +37,8 @@ class Project:
     def refresh(self, changes=None, corpus=None, **options):
         from lexloom.flows import refresh
 
+        # No refresh inherits `threads`, and on several threads each training would come out differently.
+        changes = changes if isinstance(changes, str | Path) else {"threads": 1} | (changes or {})
         return refresh(corpus or self.corpus, "model", self.store, self.work, changes, **options)
 
     def add(self, seed, lines=100):

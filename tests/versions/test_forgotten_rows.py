@@ -21,18 +21,16 @@ SECRET, WHERE = "kowalczyk", "customer = 17"
 def first(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("tickets"))
     texts = [text + f" {SECRET}" * (row % 90 == 17) for row, text in enumerate(sentences(1800))]
-    pl.DataFrame({"customer": [row % 90 for row in range(1800)], "text": texts}).write_csv(project.root / "tickets.csv")
-    project.train(None, project.root / "tickets.csv")
+    project.corpus = project.root / "tickets.csv"
+    pl.DataFrame({"customer": [row % 90 for row in range(1800)], "text": texts}).write_csv(project.corpus)
+    project.train()
     add_exclusion(Registry(project.store, "model"), project.work, WHERE)
     return project
 
 
 @pytest.fixture
 def tickets(first, tmp_path):
-    shutil.copytree(first.root, tmp_path, dirs_exist_ok=True)
-    project = Project(tmp_path)
-    project.corpus = tmp_path / "tickets.csv"
-    return project
+    return first.copy_to(tmp_path)
 
 
 def index(project, corpus, model="model", **options):
