@@ -169,6 +169,12 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
+def print_stages(run: Measured) -> None:
+    """Show each stage's seconds, CPU seconds and peak megabytes."""
+    stages = run.summary["stages"].items()
+    print({name: (round(each["seconds"], 1), round(each["cpu_seconds"], 1), each["peak_mb"]) for name, each in stages})
+
+
 def print_table(title: str, columns: Mapping[str, Mapping[str, object]]) -> None:
     print()
     print_row(title, *columns)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from harness import arguments, gigabytes, lexloom, print_row, scratch
+from harness import arguments, gigabytes, lexloom, print_row, print_stages, scratch
 
 NEW_WORDS = 0.2  # of the rarer ones in each further copy: the vocabulary then grows about as the root of the text
 COMMON, SWAPPED = 5000, 0.3
@@ -48,4 +48,4 @@ with scratch() as folder:
             f"{gigabytes(folder / name / 'work'):.2f}",
             f"{run.summary['bytes'] / 1e9:.2f}",
         )
-        print({stage: (round(found["seconds"], 1), found["peak_mb"]) for stage, found in run.summary["stages"].items()})
+        print_stages(run)

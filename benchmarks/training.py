@@ -12,7 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import EQUAL, arguments, english_quality, equal_runs, gigabytes, lexloom, print_row, scratch, seconds
+from harness import (
+    EQUAL,
+    arguments,
+    english_quality,
+    equal_runs,
+    gigabytes,
+    lexloom,
+    print_row,
+    print_stages,
+    scratch,
+    seconds,
+)
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
@@ -75,12 +86,8 @@ def word2vec(recipe):
 def scaling():
     """The whole run again, on one thread."""
     one = lexloom(["run", corpus, "--name", "m"], folder / "one-thread", {"threads": 1})
-    print(
-        one.seconds,
-        one.cpu_seconds,
-        one.peak_gb,
-        {name: each["seconds"] for name, each in one.summary["stages"].items()},
-    )
+    print_row(f"On one thread, in {one.peak_gb:.2f} GB", one.seconds, one.cpu_seconds)
+    print_stages(one)
     serial = (threads * whole.seconds - one.seconds) / (threads - 1) if threads > 1 else 0
     print(
         f"{threads} threads: {one.seconds / whole.seconds:.2f} times one thread's speed, so {serial:.0f} s are serial"
@@ -175,12 +182,7 @@ with scratch() as folder:
     print(f"The version has {whole.summary['bytes'] / 1e6:.0f} MB, the work folder {gigabytes(folder / 'work'):.2f} GB")
     title = f"The whole default run, in {whole.peak_gb:.2f} GB"
     print_row(title, whole.seconds, whole.cpu_seconds, *quality(default.words, default.vectors))
-    print(
-        {
-            name: (round(stage["seconds"], 1), round(stage["cpu_seconds"], 1), stage["peak_mb"])
-            for name, stage in stages.items()
-        }
-    )
+    print_stages(whole)
     print(
         "Its kernel:", share_of_the_fma_limit(default, stages["train"], window=10, negatives=32, epochs=12, sample=1e-4)
     )

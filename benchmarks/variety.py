@@ -14,6 +14,7 @@ from harness import (
     equal_runs,
     lexloom,
     print_row,
+    print_stages,
     print_table,
     read_text,
     scratch,
@@ -24,7 +25,8 @@ from lexloom import Index, build_index, load
 
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs, to reuse next time")
-parser.add_argument("--parts", nargs="*", default=["inputs", "features"])
+parser.add_argument("--parts", nargs="*", default=["inputs", "trainers", "features"])
+parser.add_argument("--inputs", nargs="*", default=["chinese", "short", "dim50", "dim300", "million"])
 options = parser.parse_args()
 english, chinese, news = (options.data / "corpora" / name for name in ("enwiki", "zhwiki", "reuters"))
 warnings.filterwarnings("ignore", ".* are missing from")
@@ -39,21 +41,27 @@ def clauses():
     return file
 
 
+def cases():
+    """Yield the name, corpus and settings of each input that was asked for."""
+    corpora = {"chinese": [chinese], "million": [english, chinese]}
+    settings = {"dim50": {"dim": 50}, "dim300": {"dim": 300}, "million": EVERY_WORD}
+    for name in options.inputs:
+        yield name, [clauses()] if name == "short" else corpora.get(name, [english]), settings.get(name, {})
+
+
 def inputs():
-    cases = {
-        "chinese": ([chinese], {}),
-        "short": ([clauses()], {}),
-        "dim50": ([english], {"dim": 50}),
-        "dim300": ([english], {"dim": 300}),
-        "million": ([english, chinese], EVERY_WORD),
-    }
-    print_row("Input", "Documents", "Words", "Seconds", "Peak GB", "CBOW against gensim")
-    for name, (corpus, settings) in cases.items():
-        run = lexloom(["run", *corpus, "--name", name], place := folder / name, settings)
-        ours, _, theirs, _ = equal_runs("cbow", corpus, place, settings, EQUAL["cbow"] | {"epochs": 2})
-        sizes = f"{run.summary['documents']['read']:,}", f"{run.summary['words']:,}"
-        print_row(name, *sizes, run.seconds, run.peak_gb, theirs / ours["stages"]["train"]["seconds"])
-        print({stage: round(found["seconds"], 1) for stage, found in run.summary["stages"].items()})
+    print_row("Input", "Documents", "Words", "Seconds", "Peak GB")
+    for name, corpus, settings in cases():
+        run = lexloom(["run", *corpus, "--name", name], folder / name, settings)
+        print_row(name, f"{run.summary['documents']['read']:,}", f"{run.summary['words']:,}", run.seconds, run.peak_gb)
+        print_stages(run)
+
+
+def trainers():
+    print_row("Input", "CBOW against gensim, for two epochs")
+    for name, corpus, settings in cases():
+        ours, _, theirs, _ = equal_runs("cbow", corpus, folder / name, settings, EQUAL["cbow"] | {"epochs": 2})
+        print_row(name, theirs / ours["stages"]["train"]["seconds"])
 
 
 def times_of(name):

@@ -80,7 +80,7 @@ def test_a_new_space_waits_for_promote(trained):
 
 def test_a_candidate_is_published_and_not_promoted(trained):
     trained.add(7)
-    summary = trained.json("refresh", trained.corpus, "--name", "model", "--no-promote")
+    summary = trained.json("refresh", trained.corpus, "--name", "model", "--no-promote", "--set", "threads=1")
     assert (summary["published"], summary["promoted"], trained.load().version) == (True, False, 1)
     assert trained.refresh().promoted and trained.load().version == 2
 
