@@ -66,7 +66,7 @@ with scratch() as folder:
     for name, settings in {"templates off": {"dedup.templates": "false"}, "defaults": {}}.items():
         command = ["tokenize", corpus, "-o", folder / "tokens"]
         summary = lexloom(command, folder / name, {"threads": 1, **settings}).summary
-        removed = pl.read_parquet(summary["removed_path"]).filter(pl.col("reason") != "empty")
+        removed = pl.read_parquet(summary["removed_path"]).drop_nulls("kept_id")  # Junk is no copy of anything.
         copies, near = removed.filter(pl.col("reason") != "template"), removed.filter(reason="near_duplicate")
         precisions = [precision(part, pairs) for part in (copies, near, removed)]
         print_row(name, *precisions, recall(copies, pairs), recall(copies, inexact))
