@@ -70,6 +70,19 @@ def test_any_sharding_gives_the_double_loops_counts(tmp_path_factory, texts, sto
     assert np.array_equal(found, np.float32([[expected[a, b] for b in vocabulary] for a in vocabulary]))
 
 
+def test_a_shards_words_are_commonest_first_and_its_cells_are_sorted(tmp_path):
+    random = np.random.default_rng(0)
+    texts = [[f"w{word}" for word in random.zipf(1.1, 500) % 20_000] for _ in range(60)]
+    [folder] = count_shards([texts], [], counting.distance_weights(5), tmp_path)
+    counted = Counter(
+        word for text, held in zip(texts, shard_of(texts).held_out, strict=True) if not held for word in text
+    )
+    counts = [counted[word] for word in pl.read_parquet(folder / cells.WORDS)["word"]]
+    assert counts == sorted(counts, reverse=True) and len(counts) > 64 * 64
+    pairs = pl.read_parquet(folder / cells.FILE).select("word", "context").rows()
+    assert pairs == sorted(set(pairs)) and len(pairs) > len(counts)
+
+
 def test_rows_are_the_same_in_many_blocks(monkeypatch):
     random = np.random.default_rng(0)
     texts = [[f"w{word}" for word in random.zipf(1.5, 60) % 200] for _ in range(50)]
