@@ -18,16 +18,14 @@ from lexloom.keras import embedding_layer, fit
 from lexloom.model.matrix import Matrix
 
 SETS = {"sst2": ("en", 32), "trec": ("en", 16), "waimai-10k": ("zh", 32)}  # the language, and the tokens kept
-SEEDS, MAIN_SIZE = [0, 1, 2], 3000
+SIZES, SEEDS, MAIN_SIZE = [500, 1000, 3000, None], [0, 1, 2], 3000
 MODES = "frozen", "tuned", "two-stage"
 
 parser = arguments(__doc__)
 parser.add_argument("--keep", type=Path, help="a folder for the runs, the peers and the results so far")
 parser.add_argument("--sets", nargs="*", default=list(SETS))
 parser.add_argument("--plot", type=Path, default=Path("downstream.png"))
-parser.add_argument("--quick", action="store_true", help=f"train only on {MAIN_SIZE} examples")
 options = parser.parse_args()
-SIZES = [MAIN_SIZE] if options.quick else [500, 1000, MAIN_SIZE, None]
 
 
 def vectors_for(language):

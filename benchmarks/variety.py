@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -41,12 +42,17 @@ def clauses():
     return file
 
 
+@cache
 def cases():
-    """Yield the name, corpus and settings of each input that was asked for."""
-    corpora = {"chinese": [chinese], "million": [english, chinese]}
-    settings = {"dim50": {"dim": 50}, "dim300": {"dim": 300}, "million": EVERY_WORD}
-    for name in options.inputs:
-        yield name, [clauses()] if name == "short" else corpora.get(name, [english]), settings.get(name, {})
+    """Give the name, corpus and settings of each input that was asked for."""
+    known = {
+        "chinese": ([chinese], {}),
+        "short": ([clauses()] if "short" in options.inputs else [], {}),
+        "dim50": ([english], {"dim": 50}),
+        "dim300": ([english], {"dim": 300}),
+        "million": ([english, chinese], EVERY_WORD),
+    }
+    return [(name, *known[name]) for name in options.inputs]
 
 
 def inputs():

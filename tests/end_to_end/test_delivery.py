@@ -26,15 +26,10 @@ def verdict(summary):
     return next(gate for gate in summary.gates if gate.name == "delivery")
 
 
-def with_prose(root):
-    project = Project(root)
-    project.corpus = root / "prose"
-    return project
-
-
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
-    project = with_prose(tmp_path_factory.mktemp("delivery"))
+    project = Project(tmp_path_factory.mktemp("delivery"))
+    project.corpus = project.root / "prose"
     for number in range(3):
         save_records(project.corpus / f"part-{number}.jsonl", prose(500, number))
     assert project.train(CHEAP).promoted
@@ -43,8 +38,7 @@ def first(tmp_path_factory):
 
 @pytest.fixture
 def served(first, tmp_path):
-    shutil.copytree(first.root, tmp_path, dirs_exist_ok=True)
-    return with_prose(tmp_path)
+    return first.copy_to(tmp_path)
 
 
 def spam(count):
