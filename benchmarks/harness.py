@@ -200,6 +200,7 @@ def conll(data: Path, corpus: Path) -> tuple[Tagging, dict[str, object]]:
     [found], digits = sets_in(data, tagging="ner/conll2003"), str.maketrans("0123456789", "1" * 10)
     for sentence in (each for split in (found.train, *found.tests.values()) for document in split for each in document):
         sentence.texts[:] = (token.lower().translate(digits) for token in sentence.texts)
+    corpus.parent.mkdir(parents=True, exist_ok=True)
     corpus.write_text(
         "\n".join(" ".join(each.texts) for document in found.train for each in document), encoding="utf-8"
     )
